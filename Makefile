@@ -1,0 +1,46 @@
+# make        builds everything, and installs nothing
+# make demo   installs what is missing, builds, traces the sample and prints its report
+# make test   installs what is missing, builds and runs the tests
+# make lint   runs the formatter check and the linters
+#
+# Each file in mk/ has the rules of one part, and adds to the lists that the targets below use.
+
+VERSION := 0.1.0
+BUILD ?= build
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+
+CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror
+COMMON_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -MMD -MP
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+ifeq ($(V),1)
+quiet =
+else
+quiet = @printf '  %-5s %s\n' $1 $@;
+endif
+
+PRODUCTS :=      # what plain make builds
+TEST_PROGRAMS := # what the tests need besides
+UNIT_TESTS :=    # cmocka programs
+GENERATED :=     # headers that the tracer includes
+TIDY_INCLUDES := # -I flags that clang-tidy needs besides the tracer's
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+include $(wildcard mk/*.mk)
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+
+.PHONY: all test-programs clean
+all: $(PRODUCTS)
+test-programs: $(PRODUCTS) $(TEST_PROGRAMS) $(UNIT_TESTS)
+
+clean:
+	rm -rf $(BUILD)

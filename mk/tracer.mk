@@ -1,0 +1,34 @@
+# The pinsnoop program, its probes, and its unit tests.
+
+TRACER_PACKAGES := glib-2.0 jansson libbpf libdw libelf libzstd zlib libprotobuf-c libmicrohttpd \
+	ncursesw
+TRACER_INCLUDES = -iquote user -iquote . -iquote bpf -isystem $(BUILD)/generated \
+	-DPINSNOOP_VERSION='"$(VERSION)"' \
+	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(TRACER_PACKAGES))))
+TRACER_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(TRACER_PACKAGES)) -liberty -lm
+
+CORE_SOURCES := $(shell find user -name '*.c' -not -path 'user/tag/*' -not -path 'user/fiber/*')
+CORE_OBJECTS := $(CORE_SOURCES:.c=.o)
+TOOL_OBJECTS := $(patsubst %.c,%.o,$(wildcard tools/pinsnoop/*.c))
+
+PRODUCTS += $(BUILD)/bin/pinsnoop
+UNIT_TESTS += $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+
+$(BUILD)/obj/%.o: %.c | $$(GENERATED)
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(CC) $(COMMON_CFLAGS) $(CPPFLAGS) $(TRACER_INCLUDES) -c -o $@ $<
+
+$(BUILD)/asan/%.o: %.c | $$(GENERATED)
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(CC) $(COMMON_CFLAGS) -O1 $(SANITIZE) $(TRACER_INCLUDES) -c -o $@ $<
+
+$(BUILD)/bin/pinsnoop: $$(addprefix $(BUILD)/obj/,$$(CORE_OBJECTS) $(TOOL_OBJECTS))
+	@mkdir -p $(@D)
+	$(call quiet,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TRACER_LIBS)
+
+$(BUILD)/asan/core.a: $$(addprefix $(BUILD)/asan/,$$(CORE_OBJECTS))
+	$(call quiet,AR)rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/unit/test_%: $(BUILD)/asan/tests/unit/test_%.o $(BUILD)/asan/core.a
+	@mkdir -p $(@D)
+	$(call quiet,LINK)$(CC) $(SANITIZE) -o $@ $^ $(TRACER_LIBS) -lcmocka

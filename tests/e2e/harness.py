@@ -1,0 +1,134 @@
+"""Starts real programs, traces them with the real binary, and reads the result."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+PINSNOOP = Path(os.environ.get("PINSNOOP", BUILD / "bin/pinsnoop"))
+SAMPLES = BUILD / "samples"
+PROGRAMS = BUILD / "tests"
+MS = 1_000_000
+PATIENCE = 60  # seconds; only a hang comes near it
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="loading the probes needs root")
+
+
+def need_program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed; run tools/setup test")
+
+
+def pinsnoop(*args, status=0, prefix=(), **options):
+    """Runs one command to its end. A status of None accepts any."""
+    command = [str(part) for part in (*prefix, PINSNOOP, *args)]
+    result = subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=PATIENCE, **options
+    )
+    assert status in (None, result.returncode), f"status {result.returncode}: {result.stderr}"
+    return result
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def events(trace, kind, *args):
+    lines = json_lines(pinsnoop("replay", trace, "--format", "json", *args).stdout)
+    return [event for event in lines if event["type"] == kind]
+
+
+def pins(trace, *args):
+    return events(trace, "pin", *args)
+
+
+def report(*args):
+    return json.loads(pinsnoop("report", *args, "--format", "json").stdout)
+
+
+def functions(pin):
+    return [frame["function"] for frame in pin["frames"]]
+
+
+def through(found, function):
+    """The pins with this function on their stack."""
+    return [pin for pin in found if function in functions(pin)]
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+class Process(subprocess.Popen):
+    """A background process whose stdout and stderr go to one file."""
+
+    def __init__(self, command, log, **options):
+        self.log = log
+        with log.open("wb") as output:
+            options = {"stdin": subprocess.PIPE, "stdout": output, "stderr": output, **options}
+            super().__init__([str(part) for part in command], start_new_session=True, **options)
+
+    @property
+    def output(self):
+        return self.log.read_text(errors="replace")
+
+    def expect(self, text):
+        wait_until(lambda: text in self.output or self.poll() is not None, repr(text))
+        assert text in self.output, f"ended without {text!r}: {self.output[-2000:]}"
+        return self
+
+    def finish(self, status=0):
+        assert self.wait(PATIENCE) == status, self.output[-2000:]
+
+    def interrupt(self):
+        self.send_signal(signal.SIGINT)
+        self.finish()
+
+
+class Bench:
+    """One test's folder and processes."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.processes = []
+        self.traces = 0
+
+    def new_trace(self):
+        self.traces += 1
+        return self.folder / f"{self.traces}.pinsnoop"
+
+    def start(self, *command, **options):
+        log = self.folder / f"{len(self.processes)}.log"
+        self.processes.append(Process(command, log, **{"cwd": self.folder, **options}))
+        return self.processes[-1]
+
+    def attach(self, pid, *args, prefix=()):
+        """Returns the tracer once it is tracing; its file is `.trace`."""
+        trace = self.new_trace()
+        tracer = self.start(*prefix, PINSNOOP, "attach", pid, "-o", trace, *args)
+        tracer.trace = trace
+        return tracer.expect("Tracing")
+
+    def run(self, *command, options=(), **keywords):
+        """Traces a command to its end; the file is the result's `.trace`."""
+        trace = self.new_trace()
+        result = pinsnoop("run", "-o", trace, *options, "--", *command, **keywords)
+        result.trace = trace
+        return result
+
+    def close(self):
+        for process in self.processes:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()

@@ -1,0 +1,24 @@
+#include "base/base.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+bool fail_as(GError **error, enum failure kind, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_propagate_error(error, g_error_new_valist(PINSNOOP_ERROR, kind, format, args));
+	va_end(args);
+	return false;
+}
+
+void close_fd(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}

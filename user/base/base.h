@@ -1,0 +1,47 @@
+/* What every file of the tracer uses: GLib, the error convention and a few small macros. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * The error convention: a function that can fail takes a GError ** last, and returns false or
+ * NULL with it set. A message gives the cause and then, after a semicolon, what to try next.
+ * Only tools/ prints one.
+ */
+#define PINSNOOP_ERROR g_quark_from_static_string("pinsnoop")
+
+enum failure {
+	FAILURE_OTHER,
+	FAILURE_USAGE,	/* the command line is at fault: exit status 2 */
+	FAILURE_DENIED, /* more rights, or another kernel, would help */
+};
+
+bool fail_as(GError **error, enum failure kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+#define fail(error, ...) fail_as(error, FAILURE_OTHER, __VA_ARGS__)
+
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+/* Declares @item, a pointer to each element of a GArray in turn. */
+#define array_for_each(type, item, array)                                                          \
+	for (__typeof__(type) *(item) = (void *)(array)->data;                                     \
+	     (item) && (item) < (__typeof__(item))(void *)(array)->data + (array)->len; (item)++)
+
+/* Declares @value, each value of a GHashTable in turn. @iter is for removing entries. */
+#define table_for_each(type, value, iter, table)                                                   \
+	for (__typeof__(type) *(value) = (g_hash_table_iter_init(iter, table), NULL);              \
+	     g_hash_table_iter_next(iter, NULL, (void **)&(value));)
+
+/* A descriptor that is closed at the end of its scope, unless it is negative. */
+#define auto_fd __attribute__((cleanup(close_fd)))
+void close_fd(int *fd);
+
+/* `auto_ptr(foo) x = foo_create()` calls foo_destroy(), which takes NULL, at the end of scope. */
+#define auto_ptr(name) __attribute__((cleanup(name##_cleanup))) struct name *
+#define DEFINE_AUTO(name)                                                                          \
+	static inline void name##_cleanup(struct name **pointer)                                   \
+	{                                                                                          \
+		name##_destroy(*pointer);                                                          \
+	}
