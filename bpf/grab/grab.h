@@ -1,0 +1,60 @@
+/*
+ * A grab is the part of an adapter that reads a thread at the instant it blocks. It is compiled
+ * twice: into the probes, and into capture/ for threads that the probes did not see fall asleep.
+ * So it touches the target only through grab_read() and grab_copy(), and loops only to a bound.
+ *
+ * Each has a layout, which its adapter fills in, and two functions:
+ *
+ *   void X_look(const struct X_layout *, const struct position *, struct sighting *);
+ *       runs at every sleep of every thread of the process, and at every CPU tick: keep it short.
+ *   void X_save(const struct X_layout *, struct sample_buffer *);
+ *       runs when a task holds the thread. It copies the stack, and whatever else will be gone or
+ *       changed by the time the adapter sees the sample.
+ */
+#pragma once
+
+#include "sample.h"
+
+enum verdict {
+	VERDICT_IDLE,	/* no task is on the thread */
+	VERDICT_PAUSED, /* one is, and the runtime itself makes it wait */
+	VERDICT_HELD,	/* one is, and keeps the thread */
+	VERDICT_UNREADABLE,
+};
+
+/* Starts out as zeros. */
+struct sighting {
+	enum verdict verdict;
+	bool carrier; /* the thread is one, held or not */
+	__u64 task_id;
+	/* Not 0 in a wait that can take several sleeps, and the same in each of them. */
+	__u64 wait_key;
+	/* Changes when the task leaves the carrier. 0: unknown, so it is never a CPU pin. */
+	__u64 mount_key;
+};
+
+#define grab_inline static inline __attribute__((always_inline))
+
+#ifdef __bpf__
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+/* Fails on a page that is not resident, as the probes cannot wait for one. */
+grab_inline bool grab_read(void *out, __u32 size, __u64 address)
+{
+	return bpf_probe_read_user(out, size, (const void *)address) == 0;
+}
+#else
+bool grab_read(void *out, __u32 size, __u64 address);
+#endif
+
+/* Adds a segment. Returns its size: less than asked when the buffer or readable memory ends. */
+int grab_copy(struct sample_buffer *buffer, __u64 address, __u64 size);
+
+#define grab_value(out, address) grab_read(out, sizeof(*(out)), address)
+
+grab_inline __u64 grab_mix(__u64 key, __u64 value)
+{
+	return (key + value + (key >> 32)) * 0x9e3779b97f4a7c15ULL;
+}

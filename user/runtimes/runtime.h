@@ -1,0 +1,96 @@
+/*
+ * The adapter interface. An adapter is all that pinsnoop knows of one runtime: how to recognise
+ * it, what to copy when one of its threads blocks (its grab, in bpf/grab/), and what that means.
+ */
+#pragma once
+
+#include "bpf/grab/config.h"
+#include "target/copies.h"
+#include "target/target.h"
+#include "trace/event.h"
+
+struct native;
+
+struct runtime_options {
+	bool tasks, mutexes;
+	const char *carriers;	  /* a glob on thread names, or NULL */
+	const char **idle_frames; /* a NULL-ended list of patterns, or NULL */
+};
+
+/* What an adapter works with. All of it outlives the adapter. */
+struct runtime_context {
+	struct target *target;
+	struct native *native;
+	struct catalog *catalog;
+	const struct runtime_options *options;
+	struct sink *sink; /* for notes, losses, task events and censuses */
+	uint64_t epoch_ns; /* the monotonic time at which the session began */
+};
+
+/* Embedded in an adapter's state. */
+struct runtime {
+	const struct runtime_ops *ops;
+	struct process_event description; /* the recorder adds pid, name, command and carriers */
+	struct grab_config grab;	  /* a change takes effect after the next poll */
+	/* Only a stack tells its idle waits from pins, so blocks under the threshold are unknown.
+	 */
+	bool judges_by_stack;
+};
+
+enum detection {
+	DETECTION_ABSENT,  /* ask again when the mappings change */
+	DETECTION_PENDING, /* there but still starting: ask again in a few milliseconds */
+	DETECTION_REFUSED, /* there but unsafe to read: the error says why */
+	DETECTION_FOUND,
+};
+
+enum explanation {
+	EXPLANATION_IDLE,    /* no pin: the thread had no task after all */
+	EXPLANATION_PAUSED,  /* no pin: the runtime made it wait */
+	EXPLANATION_PARTIAL, /* a pin; a fresh sample might say more */
+	EXPLANATION_WHOLE,
+};
+
+struct runtime_thread {
+	int tid;
+	uint64_t tls; /* its thread pointer, which /proc does not give; 0 if the grab needs none */
+	bool carrier;
+};
+
+/* Strings that an adapter hands back stay valid until its next call. */
+struct runtime_ops {
+	enum detection (*detect)(const struct runtime_context *context,
+				 struct runtime **runtime_ret, GError **error);
+	void (*destroy)(struct runtime *runtime);
+
+	/*
+	 * Adds the task's name, the reason, the stack and the lock waited for to @pin. It comes
+	 * with the rest filled in, which may be corrected. The process may be gone, and the sample
+	 * may be shed, or that of a running thread, whose reason is CPU.
+	 */
+	enum explanation (*explain)(struct runtime *runtime, const struct sample *sample,
+				    struct pin *pin);
+
+	/* Appends a struct runtime_thread for each carrier, and any other thread that it knows. */
+	void (*list_threads)(struct runtime *runtime, GArray *threads);
+
+	/* The rest may be NULL. */
+
+	/* Fills in all but the pid. It is called up to a hundred times a second. */
+	void (*read_scheduler)(struct runtime *runtime, struct scheduler_event *scheduler);
+
+	/*
+	 * Says what waiter->who, a pinned task or a party named by an earlier answer, is doing now
+	 * and whom it waits for. @asleep is a fresh sample of its thread, with the top of the stack
+	 * as the last segment; or NULL if it has no thread or that is running.
+	 */
+	void (*describe)(struct runtime *runtime, const struct sample *asleep,
+			 struct waiter *waiter);
+
+	/* Called every few milliseconds, and a last time with @last set, to emit task events. */
+	void (*poll)(struct runtime *runtime, uint64_t time_ns, bool last);
+};
+
+/* Asks each adapter in turn, the most particular first. @current, if not NULL, ends the search. */
+enum detection runtime_detect(const struct runtime_context *context, const struct runtime *current,
+			      struct runtime **runtime_ret, GError **error);

@@ -1,0 +1,202 @@
+#include "trace/catalog.h"
+
+#include <string.h>
+
+#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
+struct catalog {
+	GHashTable *strings, *frames, *stacks; /* sets that own their members */
+	char **app_prefixes;
+	size_t stack_budget;
+};
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+	return (hash + value + (hash >> 32)) * HASH_MULTIPLIER;
+}
+
+static unsigned frame_hash(const void *key)
+{
+	const struct frame *frame = key;
+	uint64_t hash = mix(frame->line, frame->offset);
+
+	hash = mix(hash, (uintptr_t)frame->function);
+	return mix(hash, (uintptr_t)frame->file) >> 32;
+}
+
+static gboolean frame_equal(const void *left, const void *right)
+{
+	const struct frame *a = left, *b = right;
+
+	return a->function == b->function && a->file == b->file && a->module == b->module &&
+	       a->offset == b->offset && a->line == b->line && a->origin == b->origin &&
+	       a->inlined == b->inlined;
+}
+
+static unsigned stack_hash(const void *key)
+{
+	const struct stack *stack = key;
+	uint64_t hash = stack->state;
+
+	for (unsigned i = 0; i < stack->frame_count; i++)
+		hash = mix(hash, (uintptr_t)stack->frames[i]);
+	for (unsigned i = 0; i < stack->lock_count; i++)
+		hash = mix(hash, (uintptr_t)stack->locks[i].name + stack->locks[i].holder);
+	return hash >> 32;
+}
+
+static gboolean stack_equal(const void *left, const void *right)
+{
+	const struct stack *a = left, *b = right;
+
+	if (a->state != b->state || a->frame_count != b->frame_count ||
+	    a->lock_count != b->lock_count)
+		return false;
+	for (unsigned i = 0; i < a->lock_count; i++) {
+		if (a->locks[i].name != b->locks[i].name ||
+		    a->locks[i].holder != b->locks[i].holder ||
+		    a->locks[i].taken_at != b->locks[i].taken_at)
+			return false;
+	}
+	return !a->frame_count ||
+	       memcmp(a->frames, b->frames, a->frame_count * sizeof(*a->frames)) == 0;
+}
+
+struct catalog *catalog_create(const char *const *app_prefixes, size_t stack_budget)
+{
+	struct catalog *catalog = g_new0(struct catalog, 1);
+
+	catalog->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	catalog->frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
+	catalog->stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL);
+	if (app_prefixes && *app_prefixes)
+		catalog->app_prefixes = g_strdupv((char **)app_prefixes);
+	catalog->stack_budget = stack_budget;
+	return catalog;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	g_hash_table_destroy(catalog->stacks);
+	g_hash_table_destroy(catalog->frames);
+	g_hash_table_destroy(catalog->strings);
+	g_strfreev(catalog->app_prefixes);
+	g_free(catalog);
+}
+
+static char *make_valid(const char *text)
+{
+	char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, STRING_MAX_BYTES + 4));
+
+	if (strlen(valid) > STRING_MAX_BYTES)
+		*g_utf8_find_prev_char(valid, valid + STRING_MAX_BYTES + 1) = '\0';
+	return valid;
+}
+
+const char *catalog_string(struct catalog *catalog, const char *text)
+{
+	const char *known = text ? g_hash_table_lookup(catalog->strings, text) : NULL;
+
+	if (known || !text)
+		return known;
+
+	g_autofree char *valid = make_valid(text);
+
+	known = g_hash_table_lookup(catalog->strings, valid);
+	if (known)
+		return known;
+	g_hash_table_add(catalog->strings, valid);
+	return g_steal_pointer(&valid);
+}
+
+static enum origin origin_of(const struct catalog *catalog, const struct frame *frame)
+{
+	const char *names[] = { frame->function, frame->file, frame->module };
+
+	if (!catalog->app_prefixes)
+		return frame->origin;
+	for (char **prefix = catalog->app_prefixes; *prefix; prefix++) {
+		for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+			if (names[i] && g_str_has_prefix(names[i], *prefix))
+				return ORIGIN_APP;
+		}
+	}
+	return frame->origin == ORIGIN_APP ? ORIGIN_LIBRARY : frame->origin;
+}
+
+const struct frame *catalog_frame(struct catalog *catalog, const struct frame *frame)
+{
+	struct frame key = *frame, *entry;
+
+	key.function = catalog_string(catalog, frame->function);
+	key.file = catalog_string(catalog, frame->file);
+	key.module = catalog_string(catalog, frame->module);
+	key.origin = origin_of(catalog, &key);
+	entry = g_hash_table_lookup(catalog->frames, &key);
+	if (!entry) {
+		key.id = g_hash_table_size(catalog->frames);
+		entry = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(catalog->frames, entry);
+	}
+	return entry;
+}
+
+static size_t arrays_size(const struct stack *stack)
+{
+	return stack->lock_count * sizeof(*stack->locks) +
+	       stack->frame_count * sizeof(*stack->frames);
+}
+
+static const struct stack *add_stack(struct catalog *catalog, const struct stack *key)
+{
+	struct stack *entry = g_malloc(sizeof(*entry) + arrays_size(key));
+	struct held_lock *locks = (void *)(entry + 1);
+	const struct frame **frames = (void *)(locks + key->lock_count);
+
+	for (unsigned i = 0; i < key->lock_count; i++)
+		locks[i] = key->locks[i];
+	for (unsigned i = 0; i < key->frame_count; i++)
+		frames[i] = key->frames[i];
+	*entry = *key;
+	entry->id = g_hash_table_size(catalog->stacks);
+	entry->locks = locks;
+	entry->frames = frames;
+	g_hash_table_add(catalog->stacks, entry);
+	return entry;
+}
+
+const struct stack *catalog_stack(struct catalog *catalog, const struct stack *stack)
+{
+	struct held_lock locks[STACK_MAX_LOCKS];
+	struct stack key = *stack;
+	const struct stack *entry;
+
+	if (key.frame_count > STACK_MAX_FRAMES) {
+		key.frame_count = STACK_MAX_FRAMES;
+		key.state = STACK_TRUNCATED;
+	}
+	key.lock_count = MIN(key.lock_count, STACK_MAX_LOCKS);
+	key.locks = locks;
+	for (unsigned i = 0; i < key.lock_count; i++) {
+		locks[i] = stack->locks[i];
+		locks[i].name = catalog_string(catalog, locks[i].name);
+		if (locks[i].holder < 0 || locks[i].holder >= (int)key.frame_count)
+			locks[i].holder = -1;
+	}
+	entry = g_hash_table_lookup(catalog->stacks, &key);
+	if (entry)
+		return entry;
+	if (arrays_size(&key) > catalog->stack_budget)
+		return catalog_empty_stack(catalog, STACK_SHED);
+	catalog->stack_budget -= MIN(catalog->stack_budget, sizeof(key) + arrays_size(&key));
+	return add_stack(catalog, &key);
+}
+
+const struct stack *catalog_empty_stack(struct catalog *catalog, enum stack_state state)
+{
+	const struct stack key = { .state = state };
+
+	return g_hash_table_lookup(catalog->stacks, &key) ?: add_stack(catalog, &key);
+}

@@ -1,0 +1,251 @@
+/*
+ * The event model: all that a recording produces, a trace file holds and a report consumes.
+ *
+ * Times count from the start of the session. Pids and tids are those of the tracer's namespace.
+ * An id of 0, or a NULL string, means unknown. Stacks are never NULL and belong to the catalog;
+ * any other pointer in an event is valid only while the event is being delivered. Strings are
+ * valid UTF-8, but come from the target and can hold any character.
+ *
+ * The numbers of the enums here are written to trace files: add new ones at the end.
+ */
+#pragma once
+
+#include "trace/catalog.h"
+
+enum reason {
+	REASON_UNKNOWN, /* only a stack could have told, and there is none */
+	REASON_CLASS_INIT,
+	REASON_FILE_IO,
+	REASON_NATIVE,
+	REASON_CRITICAL_SECTION,
+	REASON_MONITOR_ENTER,
+	REASON_MONITOR_WAIT,
+	REASON_MONITOR,
+	REASON_MUTEX_WAIT,
+	REASON_MUTEX,
+	REASON_SYSCALL,
+	REASON_CPU,
+	REASON_COUNT,
+};
+
+/* What the carrier blocked in. */
+enum operation {
+	OPERATION_UNKNOWN,
+	OPERATION_FUTEX,
+	OPERATION_MUTEX, /* a futex that is a pthread mutex or rwlock */
+	OPERATION_NANOSLEEP,
+	OPERATION_FILE,
+	OPERATION_PIPE,
+	OPERATION_SOCKET,
+	OPERATION_POLL,
+	OPERATION_PAGE_FAULT,
+	OPERATION_SYSCALL, /* any other */
+	OPERATION_CPU,
+	OPERATION_COUNT,
+};
+
+/* A task, a thread, or a task on a thread. */
+struct party {
+	uint64_t task_id; /* 0: none, or unknown */
+	const char *task_name;
+	int tid; /* 0: not on a thread, or unknown */
+	const char *thread_name;
+};
+
+struct lock_wait {
+	bool waiting;	  /* the rest is set only if this is */
+	const char *lock; /* its symbol, its class or its type */
+	uint64_t address; /* tells locks of one name apart within one event; 0: unknown */
+	struct party owner;
+	bool free;	   /* it is known to have no owner */
+	struct party next; /* who takes a free lock next */
+};
+
+/* The first event of every trace. */
+struct session_event {
+	uint64_t wall_ns;    /* the start, since the Unix epoch */
+	const char *version; /* of pinsnoop */
+	const char *host, *kernel;
+	const char *command; /* pinsnoop's own command line */
+	uint64_t threshold_ns, cpu_threshold_ns;
+	uint64_t sampling_ns; /* 0 with the probes, else the interval of the /proc sampler */
+	bool tasks, mutexes;
+};
+
+/* Precedes the other events of its pid, and comes again when an exec or a dlopen changes it. */
+struct process_event {
+	int pid;
+	const char *name, *command;
+	const char *runtime; /* "OpenJDK 21.0.10"; NULL if the process cannot be read */
+	const char *build;   /* vendor, full version, collector: what a bug report would need */
+	const char *scope;   /* what is left out, or why it cannot be read; NULL if all is traced */
+	bool has_tasks;	     /* false where each thread counts as its own task */
+	unsigned carriers;   /* when first seen */
+	/* What this runtime, at this version, offers against each reason: a sentence, or NULL. */
+	const char *remedies[REASON_COUNT];
+};
+
+struct pin {
+	uint64_t id; /* unique in a session; ties a pin to its progress events */
+	uint64_t start_ns, duration_ns;
+	int pid;
+	struct party who; /* the task and its carrier */
+	enum reason reason;
+	enum operation operation;
+	const char *syscall;
+	uint64_t futex_word; /* its address; 0 unless the syscall is futex */
+	uint32_t futex_op;
+	const struct stack *stack;
+	struct lock_wait waiting_for;
+	bool ongoing;	     /* it had not ended when tracing or the process did */
+	bool began_earlier;  /* than tracing, so the duration is a lower bound */
+	bool sampled;	     /* seen at intervals, so the duration is a lower bound */
+	uint64_t earlier_ns; /* it is known to have lasted this long before start_ns; else 0 */
+};
+
+/* How one carrier spent the time since its previous such event. Comes about once a second. */
+struct carrier_event {
+	int pid, tid;
+	const char *name;
+	uint64_t running_ns;   /* on a CPU, pins of reason CPU included */
+	uint64_t preempted_ns; /* waiting for a CPU */
+	uint64_t idle_ns;      /* asleep without a task */
+	uint64_t pinned_ns;  /* blocked with a task: exact even if pins were short, shed or lost */
+	uint64_t paused_ns;  /* stopped, frozen, or waiting for a collector or a safepoint */
+	uint64_t unknown_ns; /* asleep, for a cause that was not seen */
+	uint64_t short_count, short_ns; /* the part of pinned_ns under the threshold */
+};
+
+/* Holds until the next one of its pid. Comes on a change, and more often while there are pins. */
+struct scheduler_event {
+	int pid;
+	unsigned carriers;    /* threads that can run tasks now, spare ones included */
+	unsigned parallelism; /* how many the runtime aims for; 0: unknown */
+	int64_t queued;	      /* runnable tasks without a carrier; -1: unknown */
+};
+
+enum activity {
+	ACTIVITY_UNKNOWN,
+	ACTIVITY_RUNNING,
+	ACTIVITY_PINNED,   /* a task, blocked on its carrier */
+	ACTIVITY_BLOCKED,  /* a plain thread, asleep */
+	ACTIVITY_PARKED,   /* a task without a carrier, waiting for something */
+	ACTIVITY_RUNNABLE, /* a task that lacks only a carrier */
+	ACTIVITY_IDLE,	   /* a carrier without a task */
+	ACTIVITY_COUNT,
+};
+
+struct waiter {
+	struct party who;
+	enum activity activity;
+	const struct stack *stack;
+	struct lock_wait waiting_for;
+};
+
+/*
+ * One moment of a process with long pins: the pinned tasks, then the owners and next takers that
+ * they wait for, and so on. A snapshot's graph also has the carriers that run or are idle.
+ */
+struct graph_event {
+	int pid;
+	unsigned count;
+	const struct waiter *waiters;
+};
+
+/* Counts since the previous such event. */
+struct loss_event {
+	uint64_t pins;	      /* over the threshold, and only in their carrier's totals */
+	uint64_t threads;     /* that could not be followed */
+	uint64_t task_events; /* overwritten before they were read */
+};
+
+/* Something that the reader of a trace should know, as a sentence. */
+struct note_event {
+	int pid; /* 0: about the session */
+	const char *text;
+};
+
+enum wait_kind {
+	WAIT_OTHER,
+	WAIT_QUEUE,
+	WAIT_SEMAPHORE,
+	WAIT_MUTEX,
+	WAIT_SLEEP,
+	WAIT_IO,
+	WAIT_JOIN,
+	WAIT_CONDITION,
+	WAIT_KIND_COUNT,
+};
+
+/* A step in the life of a task. trace/task_step.h gives the steps, and what the fields mean. */
+struct task_event {
+	int pid, tid;
+	uint64_t task_id;
+	unsigned step;
+	enum wait_kind kind;
+	const char *name;
+	uint64_t object, value, limit;
+	const struct stack *stack;
+};
+
+struct census_group {
+	enum wait_kind kind;
+	const char *name; /* what they are parked on */
+	const struct stack *stack;
+	uint64_t tasks, stack_bytes;
+};
+
+/* The tasks without a carrier, counted from outside at one moment. */
+struct census_event {
+	int pid;
+	uint64_t covers_ns; /* the stretch of time that this count stands for */
+	uint64_t tasks;	    /* alive, mounted or not */
+	uint64_t examined;  /* if fewer than tasks, the groups are scaled up from these */
+	unsigned count;
+	const struct census_group *groups;
+};
+
+enum event_type {
+	EVENT_SESSION,
+	EVENT_PROCESS,
+	EVENT_PIN,	    /* each pin once, in its final state, soon after it ends */
+	EVENT_PIN_PROGRESS, /* a pin so far: within half a second of its start, then as often */
+	EVENT_CARRIER,
+	EVENT_SCHEDULER,
+	EVENT_GRAPH,
+	EVENT_LOSS,
+	EVENT_NOTE,
+	EVENT_TASK,
+	EVENT_CENSUS,
+	EVENT_EXIT, /* of a process */
+	EVENT_END,  /* the last event of a trace that was not cut short */
+	EVENT_TYPE_COUNT,
+};
+
+struct event {
+	enum event_type type;
+	uint64_t time_ns; /* when it was recorded; when it happened for EVENT_TASK */
+	union {
+		struct session_event session;
+		struct process_event process;
+		struct pin pin;
+		struct carrier_event carrier;
+		struct scheduler_event scheduler;
+		struct graph_event graph;
+		struct loss_event loss;
+		struct note_event note;
+		struct task_event task;
+		struct census_event census;
+		int exited_pid;
+	};
+};
+
+/* A consumer of events, to be embedded in its state. One that can fail says so when closed. */
+struct sink {
+	void (*emit)(struct sink *sink, const struct event *event);
+};
+
+static inline void sink_emit(struct sink *sink, const struct event *event)
+{
+	sink->emit(sink, event);
+}
