@@ -1,0 +1,128 @@
+/*
+ * Native code, for the adapters: stacks, frames, symbols and glibc's locks.
+ *
+ * All that is learnt from an ELF file is kept in the cache, by file and by offset, so a second
+ * stack through the same code costs one table look-up a frame. Nothing here needs the process to
+ * be alive, unless it says so. Strings and frames belong to the catalog.
+ */
+#pragma once
+
+#include "target/copies.h"
+#include "target/target.h"
+#include "trace/event.h"
+
+/* The ELF files of all processes. It must outlive each struct native made from it. */
+struct native_cache *native_cache_create(struct catalog *catalog);
+void native_cache_destroy(struct native_cache *cache);
+DEFINE_AUTO(native_cache)
+
+/* One process. @target must outlive it. */
+struct native *native_create(struct native_cache *cache, struct target *target);
+void native_destroy(struct native *native);
+DEFINE_AUTO(native)
+
+/* Call after each target_refresh_mappings(). It opens new files, and parses none. */
+void native_sync(struct native *native);
+
+/* How to walk a stack. NULL stands for all zeros. */
+struct native_walk {
+	/* The stack is whole at the first frame whose sp is this or above. 0: no such limit. */
+	uint64_t sp_limit;
+	/* It is whole, not broken, at a pc outside any ELF file, such as one in compiled Java. */
+	bool ends_in_generated_code;
+	/* The first pc is a return address, as in the saved context of a fiber. */
+	bool starts_at_return;
+	/* Read the process where the sample has no copy. Only for a stack that is not changing. */
+	bool live;
+};
+
+/* A function's activation on the machine stack: one frame, after those inlined into it. */
+struct native_call {
+	uint64_t pc;
+	uint64_t sp, cfa; /* it spans these; the cfa is its caller's sp, or 0 if that is unknown */
+	unsigned first_frame;
+};
+
+/* It is large, so keep one in the adapter. It need not be initialised. */
+struct native_stack {
+	enum stack_state state;
+	unsigned frame_count, lock_count, call_count;
+	/* The registers of the frame at which a limit in struct native_walk ended it; else none. */
+	struct registers beyond;
+	const struct frame *frames[STACK_MAX_FRAMES]; /* innermost first */
+	struct held_lock locks[STACK_MAX_LOCKS];
+	struct native_call calls[STACK_MAX_FRAMES];
+};
+
+/* Walks from the sample's registers through its copies. A shed sample gives STACK_SHED. */
+void native_unwind(struct native *native, const struct sample *sample,
+		   const struct native_walk *walk, struct native_stack *stack);
+
+/* Walks from @registers, which need an sp and a pc. Without a @sample it reads the process. */
+void native_unwind_from(struct native *native, const struct registers *registers,
+			const struct sample *sample, const struct native_walk *walk,
+			struct native_stack *stack);
+
+/* A call that was in progress when a lock was taken. */
+struct lock_caller {
+	uint64_t pc; /* its return address */
+	uint64_t sp; /* the caller's, as it will be after the return */
+};
+
+/*
+ * Adds a held lock to an unwound stack; add the outermost first. @callers go from the innermost
+ * outwards, and there may be none. The holder is the first of them that is still on the stack, and
+ * the application's frame there rather than a guard's inlined into it. The name is the lock's
+ * symbol, or else @type, such as "pthread_mutex_t".
+ */
+void native_add_lock(struct native *native, struct native_stack *stack, uint64_t address,
+		     const char *type, const struct lock_caller *callers, unsigned caller_count);
+
+const struct stack *native_intern(struct native *native, const struct native_stack *stack);
+
+/* The frames that a call returns to at @pc, innermost first. There is at least one. */
+unsigned native_frames_at(struct native *native, uint64_t pc,
+			  const struct frame *const **frames_ret);
+
+/* Of those, the first that is the application's, or else the outermost. */
+const struct frame *native_frame_at(struct native *native, uint64_t pc);
+
+/* "cache_lock" or "state+0x28"; NULL if no data symbol covers @address. */
+const char *native_data_name(struct native *native, uint64_t address);
+
+/*
+ * The address of a symbol that the file of @mapping (any of its mappings) defines, or 0. The first
+ * reads only the dynamic symbols, which stripping keeps; the second also the full table.
+ */
+uint64_t native_dynamic_symbol(struct native *native, const struct mapping *mapping,
+			       const char *name);
+uint64_t native_symbol(struct native *native, const struct mapping *mapping, const char *name);
+
+struct native_note {
+	uint64_t address; /* of its descriptor, in the process */
+	size_t size;
+	const void *bytes; /* the descriptor as the file has it; valid until the next sync */
+	uint64_t bias;	   /* what the loader added to that file's addresses */
+	bool in_executable;
+};
+
+/* Finds the @nth such note, from 0, in the loaded files; the executable's come first. */
+bool native_find_note(struct native *native, const char *owner, uint32_t type, unsigned nth,
+		      struct native_note *note_ret);
+
+struct native_lock_wait {
+	uint64_t address;
+	const char *name; /* its symbol, or else "pthread_mutex_t" or "pthread_rwlock_t" */
+	int owner_tid;	  /* as the target knows it; 0 if unknown, or if readers have it */
+	bool rwlock;
+};
+
+/*
+ * Whether @sample, whose stack is @stack, waits for a glibc mutex or rwlock. The wait of a
+ * condition, semaphore, barrier or join is none, nor is one for a lock of libc's own.
+ */
+bool native_lock_wait(struct native *native, const struct sample *sample,
+		      const struct native_stack *stack, struct native_lock_wait *wait_ret);
+
+/* The mutex that a thread in a condition wait has released is not held: this tells such a wait. */
+bool native_in_condition_wait(const struct native_stack *stack);
