@@ -22,6 +22,12 @@ DEFINE_AUTO(target)
 int target_pid(const struct target *target);
 bool target_alive(const struct target *target);
 
+/* Fails unless we may read its memory. */
+bool target_check_access(const struct target *target, GError **error);
+
+/* A descriptor of /proc/PID, which stays the target's. */
+int target_proc_dir(const struct target *target);
+
 /* As they were when the target was opened. The strings are valid UTF-8. */
 const char *target_name(const struct target *target);
 const char *target_command(const struct target *target);
@@ -59,6 +65,7 @@ GArray *target_list_threads(const struct target *target);
 
 /* Our number for the thread that the target calls @inner_tid; 0 if it has no such thread. */
 int target_outer_tid(struct target *target, int inner_tid);
+int target_inner_tid(const struct target *target, int tid);
 
 /* The kernel's name for a thread, valid until the next call; NULL if it was never seen alive. */
 const char *target_thread_name(struct target *target, int tid);

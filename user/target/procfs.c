@@ -1,0 +1,42 @@
+#include "target/procfs.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+ssize_t procfs_reread(int fd, char *text, size_t size)
+{
+	ssize_t length = pread(fd, text, size - 1, 0);
+
+	text[MAX(length, 0)] = '\0';
+	return length;
+}
+
+ssize_t procfs_read(int dir, char *text, size_t size, const char *path_format, ...)
+{
+	va_list args;
+
+	va_start(args, path_format);
+	g_autofree char *path = g_strdup_vprintf(path_format, args);
+	va_end(args);
+
+	auto_fd int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+
+	*text = '\0';
+	return fd < 0 ? -1 : procfs_reread(fd, text, size);
+}
+
+uint64_t procfs_status_number(const char *status, const char *key)
+{
+	g_autofree char *label = g_strdup_printf("\n%s:", key);
+	const char *at = strstr(status, label);
+	uint64_t number = 0;
+
+	if (!at)
+		return 0;
+	at += strlen(label);
+	for (char *end; at += strspn(at, " \t"), g_ascii_isdigit(*at); at = end)
+		number = strtoull(at, &end, 10);
+	return number;
+}

@@ -1,0 +1,20 @@
+/* Reading the small files of /proc. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/base.h"
+
+/* Reads an open file from its start into @text, and ends it with a NUL. Returns its length, or -1.
+ */
+ssize_t procfs_reread(int fd, char *text, size_t size);
+
+/* The same for a path that is relative to @dir. */
+ssize_t procfs_read(int dir, char *text, size_t size, const char *path_format, ...)
+	G_GNUC_PRINTF(4, 5);
+
+/* Room for a status file, whose list of groups and masks of CPUs can be long. */
+#define PROCFS_STATUS_SIZE 16384
+
+/* The last number on the line of a status file that begins with @key and a colon; else 0. */
+uint64_t procfs_status_number(const char *status, const char *key);
