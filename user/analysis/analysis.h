@@ -1,0 +1,129 @@
+/*
+ * Folds events into a report: the model that every renderer reads. It takes any number of
+ * sessions, one after another, in memory that follows sites and carriers rather than events.
+ * Strings in the model belong to it; frames and stacks belong to the catalog.
+ */
+#pragma once
+
+#include "analysis/distribution.h"
+#include "trace/event.h"
+#include "trace/site_key.h"
+
+#define SITE_SAMPLES 3
+
+struct session {
+	struct session_event about;
+	uint64_t start_ns, end_ns; /* the stretch that was read; add about.wall_ns for the date */
+	bool ended;		   /* false while it is recorded, or if its trace was cut short */
+};
+
+/* What pins cost other tasks. Sites split a process's figures by the carriers that they held. */
+struct harm {
+	double all_held_ns; /* while no carrier was left */
+	double queued_ns;   /* summed over the runnable tasks that waited for these carriers */
+	uint64_t peak_queued;
+};
+
+struct process {
+	unsigned index; /* in report.processes */
+	const struct session *session;
+	struct process_event about; /* the latest */
+	uint64_t start_ns, end_ns;  /* when it was watched, in its session's time */
+	bool exited;
+	struct scheduler_event scheduler; /* the latest; queued is -1 until one comes */
+	unsigned peak_carriers;		  /* spare ones included */
+	bool queue_known;
+	uint64_t pins;
+	struct harm harm;
+	uint64_t longest_all_held_ns;
+	struct graph_event graph; /* the gravest, and the latest of those; its count may be 0 */
+	uint64_t graph_ns;
+};
+
+struct site {
+	unsigned index; /* in order of first appearance; it never changes, unlike the rank */
+	struct site_key key;
+	struct distribution durations;
+	uint64_t operations[OPERATION_COUNT]; /* how many pins blocked in each */
+	uint64_t ongoing;		      /* pins that had not ended when tracing did */
+	uint64_t lower_bounds;		      /* pins that were longer than was seen */
+	uint64_t first_wall_ns, last_wall_ns; /* the first start and the last end */
+	struct harm harm;
+	double score; /* what the ranking goes by: pinned, all-held and queued time, summed */
+	bool startup; /* it pinned only while its processes started */
+	const struct process *process; /* that of the longest pin */
+	/* The longest pins of different tasks, longest first. samples[0].stack is the one to show.
+	 */
+	struct pin samples[SITE_SAMPLES];
+	unsigned sample_count;
+};
+
+struct carrier {
+	unsigned index; /* in report.carriers */
+	const struct process *process;
+	struct carrier_event totals; /* with its tid and name */
+	struct carrier_event latest; /* the last second or so */
+	uint64_t pins;
+	const struct pin *pin; /* in progress now, or when tracing ended; else NULL */
+};
+
+struct note {
+	int pid;
+	const char *text;
+};
+
+struct report {
+	GPtrArray *sessions, *processes, *carriers; /* in order of first appearance */
+	GPtrArray *sites; /* recurring ones first, then start-up ones; each by falling score */
+	GArray *notes;	  /* of struct note */
+	unsigned startup_sites;
+	uint64_t traced_ns;	       /* summed over the sessions */
+	struct distribution durations; /* of all pins in the sites */
+	uint64_t ongoing;	       /* of those, the pins that never ended */
+	uint64_t in_progress;	       /* pins that are not in the sites yet: see carrier.pin */
+	struct harm harm;
+	struct carrier_event carrier_totals;
+	struct loss_event lost;
+	uint64_t shed_stacks;
+	bool sampled;	/* some session used the /proc sampler */
+	bool cut_short; /* some session has no end; set by analysis_finish() */
+	bool saw_runtime;
+	struct waits *waits; /* analysis/waits.h */
+};
+
+/* For a consumer that needs more than the sums, such as a timeline. Either call may be NULL. */
+struct observer {
+	void (*pin)(struct observer *observer, const struct pin *pin, const struct site *site,
+		    const struct carrier *carrier);
+	/* Comes late, in order within a process. One stretch can come as several that touch. */
+	void (*all_held)(struct observer *observer, const struct process *process,
+			 uint64_t start_ns, uint64_t end_ns);
+};
+
+struct analysis;
+
+struct analysis *analysis_create(void);
+void analysis_destroy(struct analysis *analysis);
+DEFINE_AUTO(analysis)
+
+struct sink *analysis_sink(struct analysis *analysis);
+void analysis_observe(struct analysis *analysis, struct observer *observer);
+
+/*
+ * The report so far, with its sites ranked; harm trails the events by two seconds. It changes
+ * with the next event, but sessions, processes, carriers and sites keep their addresses.
+ */
+const struct report *analysis_report(struct analysis *analysis);
+
+/* The final report. No event may follow. */
+const struct report *analysis_finish(struct analysis *analysis);
+
+/* What most of a site's pins blocked in. */
+enum operation site_operation(const struct site *site);
+
+/* Declares @item, each element of one of the report's pointer arrays in turn. */
+#define list_for_each(type, item, list)                                                            \
+	for (__typeof__(type) **item##_at = (void *)(list)->pdata, *(item);                        \
+	     item##_at && item##_at < (__typeof__(item##_at))(list)->pdata + (list)->len &&        \
+	     ((item) = *item##_at, true);                                                          \
+	     item##_at++)

@@ -1,0 +1,16 @@
+/* Durations, summed up in memory that does not grow with their number. All zeros is empty. */
+#pragma once
+
+#include "base/base.h"
+
+struct distribution {
+	uint64_t count, total_ns, min_ns, max_ns; /* exact */
+	uint64_t *buckets;			  /* only the range that is in use */
+	unsigned first_bucket, bucket_count;
+};
+
+void distribution_add(struct distribution *distribution, uint64_t ns);
+void distribution_clear(struct distribution *distribution);
+
+/* The nearest-rank @percent percentile, within 1%; exact for the first and the last rank. */
+uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent);

@@ -1,0 +1,25 @@
+/* Reads a wait-for graph: who waits for whom, and whether they can ever go on. */
+#pragma once
+
+#include "trace/event.h"
+
+/* From harmless to grave. */
+enum hang {
+	HANG_NONE,
+	HANG_NO_CARRIER, /* pinned tasks hold every carrier, and wait for a task that needs one */
+	HANG_DEADLOCK,	 /* a cycle */
+};
+
+struct graph_node {
+	int next;      /* the waiter that owns or takes next the lock it waits for; -1: none */
+	bool in_cycle; /* it is part of a deadlock */
+	bool starved;  /* its chain of waits ends at a task that lacks only a carrier */
+};
+
+struct diagnosis {
+	enum hang hang;
+	struct graph_node nodes[]; /* one for each waiter */
+};
+
+/* @carriers is how many the process has, or 0 if unknown. Free the result with g_free(). */
+struct diagnosis *graph_diagnose(const struct graph_event *graph, unsigned carriers);

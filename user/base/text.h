@@ -1,0 +1,75 @@
+/*
+ * Text for a terminal. Names come from the target and can hold any character, so all that passes
+ * through here is escaped, newlines included: only text_end_line() and its callers end a line.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/base.h"
+
+#define TEXT_COLUMNS 100
+
+/* Whether @c could move the cursor, end a line or reorder the text around it. */
+bool text_is_unsafe(gunichar c);
+
+/* A copy of @text with such characters as \n, \x1b or \u202e. NULL gives "?". */
+char *text_safe(const char *text);
+
+/* As text_safe(), but cut to @columns with "..." in place of its middle. */
+char *text_fit(const char *text, unsigned columns);
+
+/* The columns that safe text takes up. */
+unsigned text_width(const char *text);
+
+struct short_text {
+	char text[32];
+};
+
+/* "12,345", "1.5 MiB" and "12.5%". The text lives to the end of the full expression. */
+struct short_text count_format(uint64_t count);
+struct short_text bytes_format(uint64_t bytes);
+struct short_text percent_format(uint64_t part, uint64_t whole);
+#define COUNT(count) (count_format(count).text)
+#define BYTES(bytes) (bytes_format(bytes).text)
+#define PERCENT(part, whole) (percent_format(part, whole).text)
+
+/* "1 pin", "2,000 pins", for a short @noun whose plural takes an s. */
+struct short_text quantity_format(uint64_t count, const char *noun);
+#define QUANTITY(count, noun) (quantity_format(count, noun).text)
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_DIM,
+	STYLE_BAD,
+	STYLE_WARNING,
+	STYLE_GOOD,
+	STYLE_CODE,
+};
+
+struct page {
+	FILE *file;
+	bool colour;
+	unsigned column; /* of the cursor, from 0 */
+};
+
+/* Colours only a terminal, and not if NO_COLOR is set or TERM is dumb. */
+struct page page_on(FILE *file);
+
+void text_print(struct page *page, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void text_end_line(struct page *page);
+#define text_line(page, ...) (text_print(page, __VA_ARGS__), text_end_line(page))
+
+/* Moves on to @column, or by one space if the line has already reached it. */
+void text_pad(struct page *page, unsigned column);
+
+/* Prints @text fitted to @columns and padded: on the right, or on the left if they are negative. */
+void text_cell(struct page *page, enum style style, int columns, const char *text);
+
+/* Fills lines from @indent to TEXT_COLUMNS with words, and ends the last. */
+void text_wrap(struct page *page, unsigned indent, enum style style, const char *format, ...)
+	G_GNUC_PRINTF(4, 5);
+
+/* A blank line and a title. */
+void text_heading(struct page *page, const char *title);

@@ -1,0 +1,24 @@
+/* Shows events as they come: the live view, replay, and the JSON of a snapshot. */
+#pragma once
+
+#include <stdio.h>
+
+#include "trace/event.h"
+
+#define LIVE_PINS_PER_SECOND 20 /* about what the eye can follow */
+
+struct live_options {
+	bool json;
+	bool full_stacks;	  /* text: fold no frames */
+	bool tasks;		  /* text: also each step of each task */
+	bool replay;		  /* text: also say what was traced, and leave flushing to stdio */
+	unsigned pins_per_second; /* text: further pins are only counted; 0: no limit */
+};
+
+struct live;
+
+struct live *live_create(FILE *file, const struct live_options *options);
+void live_destroy(struct live *live);
+DEFINE_AUTO(live)
+
+struct sink *live_sink(struct live *live);

@@ -1,0 +1,18 @@
+/* The pieces of text that the live view, the report and the snapshot share. */
+#pragma once
+
+#include "base/text.h"
+#include "trace/event.h"
+
+/*
+ * One frame a line, from column @indent, with ">" before the first application frame and the
+ * locks beside their holders. Runs of runtime frames, and the far end, are folded unless @full.
+ */
+void print_stack(struct page *page, unsigned indent, const struct stack *stack, bool full);
+
+/* Each waiter, what it waits for and its stack. */
+void print_graph(struct page *page, const struct graph_event *graph, bool full);
+
+/* The local time of day, "12:04:07.311". */
+struct short_text clock_format(uint64_t wall_ns);
+#define CLOCK(wall_ns) (clock_format(wall_ns).text)

@@ -1,0 +1,55 @@
+/*
+ * The words that every format shares. Results are plain text that is not yet escaped for any
+ * format, to be freed with g_free().
+ */
+#pragma once
+
+#include "analysis/analysis.h"
+
+/* `task #18 "payment-1"`, or `thread 4140 "main"` where there is no task. */
+char *describe_party(const struct party *party);
+
+/* "shop.Gateway.backOff (Gateway.java:61)", or "libc.so.6+0x8f1e0" if that is all we know. */
+char *describe_frame(const struct frame *frame);
+
+/* A site's title: its frame, or why it has none. */
+char *describe_site(const struct site *site);
+
+/* "waits for shop.Cart, held by task #7"; NULL if it waits for no lock. */
+char *describe_lock_wait(const struct lock_wait *wait);
+
+/* "4121 (java, OpenJDK 21.0.10, 2 carriers)" */
+char *describe_process(const struct process *process);
+
+/* Constants: "blocks while it holds a mutex"; why frames are missing, or NULL if none are. */
+const char *describe_reason(enum reason reason);
+const char *describe_stack_state(enum stack_state state);
+
+/* What to do about a site, in two or three sentences. */
+char *site_advice(const struct site *site);
+
+/* Why the tasks of a process's graph cannot go on; NULL if they can. */
+char *explain_hang(const struct process *process);
+
+enum severity {
+	SEVERITY_UNKNOWN, /* nothing could be watched */
+	SEVERITY_CLEAR,	  /* no pins */
+	SEVERITY_STARTUP, /* only start-up pins */
+	SEVERITY_PINNED,
+	SEVERITY_STARVED, /* at times, pins held every carrier */
+	SEVERITY_HUNG,
+	SEVERITY_COUNT,
+};
+
+extern const char *const severity_names[SEVERITY_COUNT];
+
+struct verdict {
+	enum severity severity;
+	char *headline;	    /* one sentence */
+	GPtrArray *details; /* sentences: the harm, the worst site, what was watched */
+	GPtrArray *caveats; /* sentences: sampling, losses, shed stacks, a trace cut short */
+};
+
+struct verdict *verdict_create(const struct report *report);
+void verdict_destroy(struct verdict *verdict);
+DEFINE_AUTO(verdict)

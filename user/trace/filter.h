@@ -1,0 +1,28 @@
+/* A sink that passes on only the events that the user asked for. */
+#pragma once
+
+#include "trace/event.h"
+
+/* All zeros lets everything through. Lists end in NULL, and any one of their patterns will do. */
+struct filter_options {
+	uint64_t from_ns, to_ns; /* pins that overlap this stretch; to_ns 0: to the end */
+	uint64_t min_duration_ns;
+	uint32_t reasons; /* a bit for each enum reason */
+	int pid;
+	const char **tasks;  /* ids, or patterns for whole names */
+	const char **frames; /* patterns, as for stack_matches() */
+	const char **sites;  /* ids */
+};
+
+struct filter;
+
+/* @options and @next must outlive the filter. */
+struct filter *filter_create(const struct filter_options *options, struct sink *next);
+void filter_destroy(struct filter *filter);
+DEFINE_AUTO(filter)
+
+struct sink *filter_sink(struct filter *filter);
+
+/* Whether @pattern, with * and ? as wildcards, occurs in the function, file or module of a frame.
+ */
+bool stack_matches(const struct stack *stack, const char *pattern);

@@ -1,0 +1,22 @@
+/* Which site a pin belongs to. It depends only on names, so it survives a rebuild. */
+#pragma once
+
+#include "trace/event.h"
+
+struct site_key {
+	char id[9]; /* 8 hex digits */
+	enum reason reason;
+	/* The first application frame; failing that the first library frame, the first, or NULL. */
+	const struct frame *frame;
+	const struct held_lock *lock; /* the innermost one held, or NULL */
+	const struct frame *holder;   /* the frame that holds or took it, or NULL */
+};
+
+/* Costs a SHA-256: keep the result, by stack id and reason, where pins come fast. */
+struct site_key site_key_of(const struct stack *stack, enum reason reason);
+
+/* The index of the innermost application frame, or -1. */
+int stack_first_app_frame(const struct stack *stack);
+
+/* The frame that holds @lock, else the one that took it, else NULL. */
+const struct frame *stack_lock_holder(const struct stack *stack, const struct held_lock *lock);

@@ -1,0 +1,34 @@
+/* Writes events to a trace file, or to a rotating series of them. See docs/trace-format.md. */
+#pragma once
+
+#include "trace/event.h"
+
+struct writer_options {
+	const char *path;
+	bool force; /* replace a file that exists */
+	/* With any of these, the files are PATH.000001, PATH.000002 and so on. 0: no limit. */
+	uint64_t rotate_bytes, rotate_ns;
+	uint64_t budget_bytes; /* for the whole series: the oldest files are deleted */
+};
+
+struct writer;
+
+/* Creates the file, private to the invoking user. */
+struct writer *writer_create(const struct writer_options *options, GError **error);
+
+/* Removes the file if no event came, so that a failed start leaves nothing behind. */
+void writer_destroy(struct writer *writer);
+DEFINE_AUTO(writer)
+
+/* All stacks must come from one catalog. Events reach the file within a second of the next one. */
+struct sink *writer_sink(struct writer *writer);
+
+/* Writes out events that have waited half a second. For the caller's loop; cheap. */
+void writer_tick(struct writer *writer);
+
+/* After a failure, such as a full disk, events are dropped and writer_close() gives the cause. */
+bool writer_failed(const struct writer *writer);
+bool writer_close(struct writer *writer, GError **error);
+
+/* What to pass to `pinsnoop report`: the path, or a shell pattern for a series. */
+const char *writer_name(const struct writer *writer);
