@@ -1,0 +1,104 @@
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+
+/**
+ * Pinned tasks that wait for good, for each kind of lock and each kind of owner. They wait inside
+ * a JNI callback, so that they are pinned on every JDK. Needs ten carriers.
+ */
+class Tangle extends Case {
+    static class Ledger {}
+
+    static class Catalog {}
+
+    static class Settings {
+        static final int VERSION = loadSettings();
+    }
+
+    static final CountDownLatch NEVER = new CountDownLatch(1);
+
+    static void awaitReply() {
+        try {
+            NEVER.await();
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    static int loadSettings() {
+        awaitReply();
+        return 1;
+    }
+
+    static void holdLock(Lock lock) {
+        lock.lock();
+        awaitReply();
+    }
+
+    static void holdMonitor(Object monitor, Runnable work) {
+        synchronized (monitor) {
+            work.run();
+        }
+    }
+
+    static Runnable pinned(Runnable work) {
+        return () -> JniUpcallParks.forEachRow(work);
+    }
+
+    static void platform(String name, Runnable work) {
+        await(Thread.ofPlatform().daemon().name(name).start(work), Thread.State.WAITING);
+    }
+
+    static void lockWithUnmountedOwner() {
+        Lock lock = new ReentrantLock();
+        startUntil(Thread.State.WAITING, "lock-owner", () -> holdLock(lock));
+        startUntil(Thread.State.WAITING, "lock-waiter", pinned(lock::lock));
+    }
+
+    static void writeLockWithPlatformOwner() {
+        var lock = new ReentrantReadWriteLock();
+        platform("writer", () -> holdLock(lock.writeLock()));
+        startUntil(Thread.State.WAITING, "reader", pinned(lock.readLock()::lock));
+    }
+
+    /** The owner is unmounted from JDK 24 on, and pinned before. */
+    static void monitorWithVirtualOwner() {
+        Object catalog = new Catalog();
+        startUntil(Thread.State.WAITING, "monitor-owner", () -> holdMonitor(catalog, Tangle::awaitReply));
+        startUntil(Thread.State.BLOCKED, "monitor-waiter", pinned(() -> holdMonitor(catalog, () -> {})));
+    }
+
+    static void classWithPlatformInitializer() {
+        platform("initializer", () -> System.out.println(Settings.VERSION));
+        start("class-waiter", () -> System.out.println(Settings.VERSION));
+    }
+
+    static void deadlockOfMonitorAndLock() {
+        Object ledger = new Ledger();
+        Lock stock = new ReentrantLock();
+        var crossed = new Semaphore(0);
+        Thread first = startUntil(Thread.State.WAITING, "cycle-1", pinned(() -> {
+            stock.lock();
+            crossed.acquireUninterruptibly();
+            holdMonitor(ledger, () -> {});
+        }));
+        startUntil(Thread.State.WAITING, "cycle-2", pinned(() -> holdMonitor(ledger, stock::lock)));
+        crossed.release();
+        await(first, Thread.State.BLOCKED);
+    }
+
+    @Override
+    void run() {
+        // A task that waited for the JVM to load or link something would look settled too soon.
+        await(start("warm-up", pinned(() -> pause(1))), Thread.State.TERMINATED);
+        classWithPlatformInitializer();
+        lockWithUnmountedOwner();
+        writeLockWithPlatformOwner();
+        monitorWithVirtualOwner();
+        deadlockOfMonitorAndLock();
+        System.gc();
+        gate("STUCK");
+    }
+}

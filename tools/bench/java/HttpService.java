@@ -1,0 +1,46 @@
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+
+/**
+ * A keep-alive HTTP service for wrk, with a virtual thread for each connection. It never pins and
+ * does little besides switching, so a tracer's cost shows as much as it can. Listens on loopback,
+ * and prints {@code port=N} when ready.
+ */
+public class HttpService {
+    static final byte[] RESPONSE = "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok\n".getBytes(US_ASCII);
+    static final int BLANK_LINE = 0x0d0a0d0a;
+
+    static void serve(Socket client) {
+        try (client) {
+            client.setTcpNoDelay(true);
+            InputStream in = client.getInputStream();
+            OutputStream out = client.getOutputStream();
+            byte[] buffer = new byte[1024];
+            int lastFour = 0;
+            for (int size; (size = in.read(buffer)) > 0; ) {
+                for (int i = 0; i < size; i++) {
+                    lastFour = lastFour << 8 | buffer[i] & 0xff;
+                    if (lastFour == BLANK_LINE) out.write(RESPONSE);
+                }
+            }
+        } catch (IOException e) {
+            // wrk resets its connections when it is done.
+        }
+    }
+
+    public static void main(String[] args) throws IOException {
+        try (var listener = new ServerSocket(0, 1024, InetAddress.getLoopbackAddress())) {
+            System.out.println("port=" + listener.getLocalPort());
+            while (true) {
+                Socket client = listener.accept();
+                Thread.startVirtualThread(() -> serve(client));
+            }
+        }
+    }
+}
