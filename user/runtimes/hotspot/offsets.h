@@ -1,0 +1,67 @@
+/* What the adapter needs from the VM's tables, looked up once. */
+#pragma once
+
+#include "runtimes/hotspot/tables.h"
+
+/* Offsets of fields, unless a name says otherwise. 0 where this version has no such thing. */
+struct offsets {
+	uint64_t well_known_classes, vm_symbols, java_command; /* addresses */
+	struct {
+		uint64_t length, body;
+	} symbol;
+	struct {
+		uint64_t name, super, next, mirror, layout_helper, loader;
+		uint64_t fields, pool, init_state, init_thread;
+		uint64_t initializing; /* a value of init_state */
+		uint64_t of_mirror;    /* the address of an offset */
+	} klass;
+	struct {
+		uint64_t classes, object;
+	} loader;
+	struct {
+		uint64_t size, holder, length, source_file;
+	} pool;
+	struct {
+		uint64_t constant, access;
+	} method;
+	struct {
+		uint64_t size, words, pool, flags, code_size, name;
+	} const_method;
+	struct {
+		uint64_t address, length, threads;
+	} thread_list;
+	struct {
+		uint64_t size, os, object, task, anchor, state, pending, waiting;
+		uint64_t stack_base, stack_size, owner_id, entry, held, lock_stack, after_handshake;
+	} thread;
+	struct {
+		uint64_t state, tid, pthread;
+	} os_thread;
+	struct {
+		uint64_t base;
+	} lock_stack;
+	struct {
+		uint64_t object, owner, stack_locker;
+	} monitor;
+	struct {
+		uint64_t address, reserved, active, collections;
+		uint64_t oop_base, oop_shift, class_base, class_shift; /* addresses */
+	} heap;
+	struct {
+		uint64_t heaps, interpreter, call_stub_return, thaw; /* addresses */
+		uint64_t array_length, array_data, stubs, stubs_size;
+		uint64_t memory, segment_map, segment_shift, low, high, high_boundary, block_size;
+		uint64_t wrapper_anchor;
+	} code;
+	struct {
+		uint64_t name, size, header_size, frame_size, frame_complete, upcall_data;
+		uint64_t code, data, mutable_data, relocation_size;
+	} blob;
+	struct {
+		uint64_t size, method, id, original_pc, deopt, deopt_method_handle;
+		uint64_t immutable_data, pcs, pcs_end, scopes, metadata, oops;
+	} nmethod;
+};
+
+/* Returns the name of the first thing that a JDK of @version should have and lacks, or NULL. */
+const char *offsets_find(const struct tables *tables, int version, struct offsets *offsets_ret);

@@ -1,0 +1,62 @@
+/* The JVM's platform threads, and who owns a monitor. All of it comes after heap_begin(). */
+#pragma once
+
+#include "runtimes/hotspot/heap.h"
+
+#define LOCK_STACK_CAPACITY 8
+
+struct java_thread {
+	uint64_t address; /* of its JavaThread */
+	int inner_tid;	  /* as the target knows it */
+	uint64_t tls;
+	uint64_t stack_low, stack_high;
+	enum hotspot_thread_state state;
+	uint64_t entry;	  /* its ContinuationEntry; 0 while no task is mounted */
+	oop object;	  /* its java.lang.Thread */
+	oop task;	  /* the VirtualThread that is mounted on it, or 0 */
+	uint64_t task_id; /* of that */
+	uint64_t pending_monitor, waiting_monitor; /* the ObjectMonitor that it enters, waits on */
+};
+
+bool threads_read(struct vm *vm, uint64_t address, struct java_thread *thread_ret);
+
+/* A GArray of struct java_thread, for the caller to free. */
+GArray *threads_list(struct vm *vm);
+
+/* Whether it belongs to the scheduler of virtual threads, or runs one now. */
+bool threads_is_carrier(struct vm *vm, const struct java_thread *thread);
+
+/* A Thread's name, from the catalog; NULL if it is empty or unreadable. */
+const char *threads_name(struct vm *vm, oop thread);
+
+/* The thread, with its task if it has one. */
+struct party threads_party(struct vm *vm, const struct java_thread *thread);
+
+/* What a lock on @object is called: its class, or "shop.Cart.class" for a class's own lock. */
+const char *threads_lock_name(struct vm *vm, oop object);
+
+enum ownership {
+	OWNERSHIP_UNKNOWN,
+	OWNERSHIP_FREE,
+	OWNERSHIP_THREAD,    /* `thread`, or the task on it */
+	OWNERSHIP_TASK,	     /* the unmounted task `task_id` */
+	OWNERSHIP_ANONYMOUS, /* the unmounted task for which walk_task_holds() is true */
+};
+
+struct monitor {
+	oop object;
+	enum ownership ownership;
+	struct java_thread thread;
+	uint64_t task_id;
+};
+
+/* Reads the ObjectMonitor at @address. @threads comes from threads_list(). */
+void threads_read_monitor(struct vm *vm, const GArray *threads, uint64_t address,
+			  struct monitor *monitor_ret);
+
+/*
+ * The class whose initializer @thread waits for, or NULL. @owner_ret gets the address of the
+ * JavaThread that runs it.
+ */
+const struct java_class *threads_awaited_class(struct vm *vm, const struct java_thread *thread,
+					       uint64_t *owner_ret);

@@ -1,0 +1,50 @@
+/* One JVM: what every file of the HotSpot adapter works on. docs/hotspot.md has the design. */
+#pragma once
+
+#include "bpf/grab/hotspot_layout.h"
+#include "runtimes/hotspot/offsets.h"
+#include "runtimes/runtime.h"
+
+/* The address of a Java object. It means nothing once a collector has moved the object. */
+typedef uint64_t oop;
+
+struct vm {
+	struct runtime runtime;
+	struct runtime_context context;
+	int version; /* 21, 25 */
+	struct offsets at;
+	struct hotspot_layout layout; /* what the grab knows */
+
+	/* The state of each layer, private to the file of that name. */
+	struct classes *classes;
+	struct heap *heap;
+	struct origins *origins;
+	struct methods *methods;
+	struct code *code;
+	struct walker *walker;
+	struct census *census;
+};
+
+static inline struct vm *vm_of(struct runtime *runtime)
+{
+	return container_of(runtime, struct vm, runtime);
+}
+
+/* An unsigned number of @size bytes, at most 8, from the VM's own memory; 0 if unreadable. */
+static inline uint64_t vm_number(const struct vm *vm, uint64_t address, size_t size)
+{
+	uint64_t value = 0;
+
+	target_read(vm->context.target, address, &value, size);
+	return value;
+}
+
+static inline uint64_t vm_word(const struct vm *vm, uint64_t address)
+{
+	return vm_number(vm, address, sizeof(uint64_t));
+}
+
+static inline int32_t vm_int(const struct vm *vm, uint64_t address)
+{
+	return (int32_t)vm_number(vm, address, sizeof(int32_t));
+}
