@@ -8,8 +8,16 @@
 #error "include pinsnoop_tag.h"
 #endif
 
+#ifdef PINSNOOP_NO_TAGS
+#define PINSNOOP_TAGS 0
+#else
+#define PINSNOOP_TAGS 1
+#endif
+
 #define PINSNOOP_STORE(field, value)                                                               \
-	__atomic_store_n((volatile __typeof__(field) *)&(field), value, __ATOMIC_RELAXED)
+	(PINSNOOP_TAGS ? __atomic_store_n((volatile __typeof__(field) *)&(field), value,           \
+					  __ATOMIC_RELAXED)                                        \
+		       : (void)0)
 #define PINSNOOP_LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
 void pinsnoop_write_event(enum pinsnoop_step step, const struct pinsnoop_task *task,
@@ -24,6 +32,9 @@ bool pinsnoop_holds_lock(void);
 PINSNOOP_INLINE struct pinsnoop_record *pinsnoop_self(void)
 {
 	struct pinsnoop_record *self;
+
+	if (!PINSNOOP_TAGS)
+		return NULL;
 #if defined(__x86_64__)
 	__asm__ volatile("movq %%fs:0, %0\n\taddq pinsnoop_thread_record@gottpoff(%%rip), %0"
 			 : "=r"(self)
@@ -45,6 +56,8 @@ PINSNOOP_INLINE struct pinsnoop_record *pinsnoop_self(void)
 /* One piece of assembly, so that the three registers belong to the same instruction. */
 PINSNOOP_INLINE void pinsnoop_save_registers(struct pinsnoop_task *task)
 {
+	if (!PINSNOOP_TAGS)
+		return;
 #if defined(__x86_64__)
 	uint64_t scratch;
 
@@ -60,7 +73,7 @@ PINSNOOP_INLINE void pinsnoop_save_registers(struct pinsnoop_task *task)
 
 PINSNOOP_INLINE bool pinsnoop_tracing(void)
 {
-	return __builtin_expect(PINSNOOP_LOAD(*pinsnoop_self()->asked) != 0, 0);
+	return PINSNOOP_TAGS && __builtin_expect(PINSNOOP_LOAD(*pinsnoop_self()->asked) != 0, 0);
 }
 
 PINSNOOP_INLINE void pinsnoop_event(enum pinsnoop_step step, const struct pinsnoop_task *task,
@@ -79,25 +92,27 @@ PINSNOOP_INLINE void pinsnoop_set_stack(struct pinsnoop_task *task, const void *
 
 PINSNOOP_INLINE void pinsnoop_mount(struct pinsnoop_task *task)
 {
-	struct pinsnoop_status *status = &pinsnoop_self()->status;
+	struct pinsnoop_record *self = pinsnoop_self();
 
 	PINSNOOP_STORE(task->state, PINSNOOP_RUNNING);
-	PINSNOOP_STORE(status->mounts, PINSNOOP_LOAD(status->mounts) + 1);
-	PINSNOOP_STORE(status->task, (uintptr_t)task);
-	PINSNOOP_STORE(status->task_id, task->id);
+	PINSNOOP_STORE(self->status.mounts, PINSNOOP_LOAD(self->status.mounts) + 1);
+	PINSNOOP_STORE(self->status.task, (uintptr_t)task);
+	PINSNOOP_STORE(self->status.task_id, task->id);
 	pinsnoop_event(PINSNOOP_STEP_RUN, task, NULL, 0, NULL);
 }
 
 PINSNOOP_INLINE void pinsnoop_unmount(void)
 {
-	struct pinsnoop_status *status = &pinsnoop_self()->status;
+	struct pinsnoop_record *self = pinsnoop_self();
 
-	PINSNOOP_STORE(status->task_id, 0);
-	PINSNOOP_STORE(status->task, 0);
+	PINSNOOP_STORE(self->status.task_id, 0);
+	PINSNOOP_STORE(self->status.task, 0);
 }
 
 PINSNOOP_INLINE struct pinsnoop_task *pinsnoop_current(void)
 {
+	if (!PINSNOOP_TAGS)
+		return NULL;
 	return (struct pinsnoop_task *)(uintptr_t)PINSNOOP_LOAD(pinsnoop_self()->status.task);
 }
 
@@ -162,13 +177,30 @@ PINSNOOP_INLINE void pinsnoop_unpin(void)
 
 PINSNOOP_INLINE bool pinsnoop_may_move(void)
 {
-	const struct pinsnoop_status *status = &pinsnoop_self()->status;
+	const struct pinsnoop_record *self = pinsnoop_self();
 	const struct pinsnoop_task *task = pinsnoop_current();
 
+	if (!PINSNOOP_TAGS)
+		return true;
 	if (!task || task->pin_depth)
 		return false;
-	return !(PINSNOOP_LOAD(status->lock_count) | PINSNOOP_LOAD(status->unlisted_locks)) ||
+	return !(PINSNOOP_LOAD(self->status.lock_count) |
+		 PINSNOOP_LOAD(self->status.unlisted_locks)) ||
 	       !pinsnoop_holds_lock();
+}
+
+PINSNOOP_INLINE void pinsnoop_pause_begin(void)
+{
+	struct pinsnoop_record *self = pinsnoop_self();
+
+	PINSNOOP_STORE(self->status.pause_depth, self->status.pause_depth + 1);
+}
+
+PINSNOOP_INLINE void pinsnoop_pause_end(void)
+{
+	struct pinsnoop_record *self = pinsnoop_self();
+
+	PINSNOOP_STORE(self->status.pause_depth, self->status.pause_depth - 1);
 }
 
 PINSNOOP_INLINE void pinsnoop_acquire(struct pinsnoop_resource *resource,

@@ -96,6 +96,8 @@ struct pinsnoop_status {
 	__u32 tid;     /* 0 until it is needed */
 	__u32 lock_count;
 	__u32 unlisted_locks; /* held too, but the list was full */
+	__u32 pause_depth;
+	__u32 reserved;
 };
 
 /* One for each thread, at anchor.tls_offset from its thread pointer. */
@@ -103,7 +105,7 @@ struct pinsnoop_record {
 	struct pinsnoop_status status;
 	__u64 stack_low, stack_high; /* of a carrier's own stack */
 	const __u32 *asked;	     /* anchor.asked */
-	__u64 reserved[5];
+	__u64 reserved[4];
 	struct pinsnoop_lock locks[PINSNOOP_MAX_LOCKS]; /* oldest first */
 };
 
@@ -132,13 +134,16 @@ struct pinsnoop_anchor {
 			__u16 environment; /* raised by the library under PINSNOOP_TASKS */
 		} by;
 	} asked;
-	__s32 rings_fd; /* a memfd that begins with a struct pinsnoop_rings; -1: none yet */
+	__s32 rings_fd; /* a memfd that begins with a struct pinsnoop_rings, or as below */
 	__u64 probe;	/* an instruction that never runs */
 	__u64 carriers, queues;
 	__u32 carrier_slots, queue_slots; /* how many were ever used */
 	__u32 parallelism;		  /* 0: unknown */
 	__u32 reserved[15];
 };
+
+#define PINSNOOP_RINGS_ABSENT (-1) /* no event was asked for yet */
+#define PINSNOOP_RINGS_FAILED (-2) /* the process could not make the file */
 
 enum pinsnoop_step {
 	PINSNOOP_STEP_SPAWN = 1, /* value: the parent's id */
@@ -168,7 +173,7 @@ struct pinsnoop_event {
 	__u8 step; /* enum pinsnoop_step */
 	__u8 kind; /* enum pinsnoop_kind */
 	__u8 reserved[6];
-	char name[PINSNOOP_NAME_SIZE]; /* of the resource, or else of a spawned task */
+	char name[PINSNOOP_NAME_SIZE]; /* of the resource, or of the task at a spawn or a run */
 };
 
 /* Event n is slot n % capacity. It is whole once written > n, and until written >= n + capacity. */

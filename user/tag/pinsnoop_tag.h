@@ -12,6 +12,8 @@
  *
  * Linking the library also wraps the pthread mutex and rwlock calls, to list the locks held.
  *
+ * Defining PINSNOOP_NO_TAGS empties the inline calls, and then every task may move.
+ *
  * With no tracer, a call is a few plain stores. A task or a resource belongs to the caller, stays
  * at one address while it is in use, and needs no clean-up. The runtime's own synchronisation
  * must order the calls on one task as they happened: spawn, mount, park, wake, mount, end. A
@@ -117,6 +119,10 @@ PINSNOOP_INLINE bool pinsnoop_may_move(void);
  */
 void pinsnoop_block_begin(const struct pinsnoop_resource *resource, const void *site);
 void pinsnoop_block_end(void);
+
+/* Brackets the runtime's own work on a task's behalf, or a collector's pause: no pin. They nest. */
+PINSNOOP_INLINE void pinsnoop_pause_begin(void);
+PINSNOOP_INLINE void pinsnoop_pause_end(void);
 
 /* Resources */
 
