@@ -119,7 +119,7 @@ struct native_lock_wait {
 
 /*
  * Whether @sample, whose stack is @stack, waits for a glibc mutex or rwlock. The wait of a
- * condition, semaphore, barrier or join is none, nor is one for a lock of libc's own.
+ * condition, semaphore, barrier or join is none, but retaking the mutex after a condition is.
  */
 bool native_lock_wait(struct native *native, const struct sample *sample,
 		      const struct native_stack *stack, struct native_lock_wait *wait_ret);

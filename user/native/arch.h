@@ -1,0 +1,33 @@
+/* What unwinding must know of the CPU. Each arch_*.c has it for one. */
+#pragma once
+
+#include "native/cfi.h"
+
+/* A bit for each register that keeps its value in the caller unless a rule says otherwise. */
+extern const uint64_t arch_preserved_registers;
+
+/* The bits of a return address that are not a pointer signature. */
+extern const uint64_t arch_code_address_mask;
+
+/* How much stack a function's prologue takes. */
+struct frame_size {
+	uint32_t bytes; /* from the sp to the CFA */
+	bool fixed;	/* nothing was seen that moves the sp by an amount found at run time */
+};
+
+/*
+ * Reads @code, from the start of a function to a pc in it. @saved_bytes reaches from the CFA to
+ * the lowest register that the function saves.
+ */
+struct frame_size arch_frame_size(const uint8_t *code, size_t size, uint32_t saved_bytes);
+
+#define ARCH_CALL_BYTES 8
+
+/*
+ * Whether @code, the ARCH_CALL_BYTES before @pc, ends in a call. Its target is 0 unless the
+ * instruction itself gives it.
+ */
+bool arch_follows_call(const uint8_t *code, uint64_t pc, uint64_t *target_ret);
+
+/* The rule for the signal trampoline at @code, where its file's is of no use; else NULL. */
+struct cfi_rule *arch_signal_rule(const uint8_t *code, size_t size);

@@ -1,0 +1,200 @@
+#include "native/binary.h"
+
+#include <elfutils/libdwelf.h>
+#include <inttypes.h>
+
+#include "native/origin.h"
+#include "native/source.h"
+#include "native/symbols.h"
+
+static void point_destroy(void *pointer)
+{
+	struct point *point = pointer;
+
+	cfi_rule_destroy(point->rule);
+	g_free(point);
+}
+
+struct binary *binary_create(struct elf_file *file, const char *path, bool executable,
+			     struct catalog *catalog)
+{
+	struct binary *binary = g_new0(struct binary, 1);
+
+	binary->file = file;
+	binary->catalog = catalog;
+	binary->path = g_strdup(path);
+	binary->origin = origin_of_module(path, executable);
+	binary->points = g_hash_table_new_full(NULL, NULL, NULL, point_destroy);
+	return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	if (!binary)
+		return;
+	g_hash_table_destroy(binary->points);
+	g_clear_pointer(&binary->functions, g_array_unref);
+	g_clear_pointer(&binary->data, g_array_unref);
+	source_destroy(binary->source);
+	dwarf_cfi_end(binary->eh_frame);
+	dwarf_end(binary->dwarf);
+	dwarf_end(binary->shared_dwarf);
+	elf_file_destroy(binary->shared_debug);
+	elf_file_destroy(binary->debug);
+	elf_file_destroy(binary->file);
+	g_free(binary->path);
+	g_free(binary);
+}
+
+/* Left to itself, libdw would open the shared file by the target's path, in our root. */
+static bool link_shared_dwarf(struct binary *binary, const struct target *target)
+{
+	struct elf_note id;
+	const char *path;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(binary->dwarf, &path, &id.bytes);
+
+	if (size <= 0)
+		return size == 0;
+	id.size = size;
+	binary->shared_debug = elf_file_find_shared_debug(target, path, &id);
+	if (binary->shared_debug)
+		binary->shared_dwarf =
+			dwarf_begin_elf(binary->shared_debug->elf, DWARF_C_READ, NULL);
+	dwarf_setalt(binary->dwarf, binary->shared_dwarf);
+	return binary->shared_dwarf;
+}
+
+static void open_dwarf(struct binary *binary, const struct target *target)
+{
+	binary->dwarf = dwarf_begin_elf((binary->debug ?: binary->file)->elf, DWARF_C_READ, NULL);
+	if (binary->dwarf && elf_file_section(binary->debug ?: binary->file, ".debug_info") &&
+	    link_shared_dwarf(binary, target))
+		binary->source = source_create(binary->dwarf);
+}
+
+/* False if a file cannot be read, or can no longer be. */
+static bool open_files(struct binary *binary, const struct target *target)
+{
+	if (!elf_file_load(binary->file))
+		return false;
+	if (binary->opened)
+		return (!binary->debug || elf_file_load(binary->debug)) &&
+		       (!binary->shared_debug || elf_file_load(binary->shared_debug));
+
+	binary->opened = true;
+	binary->eh_frame = dwarf_getcfi_elf(binary->file->elf);
+	if (!elf_file_section(binary->file, ".debug_info"))
+		binary->debug = elf_file_find_debug(binary->file, target, binary->path);
+	/* Nobody mends a pin in libc, whose DWARF alone takes longer to inflate than all else. */
+	if (binary->origin != ORIGIN_RUNTIME)
+		open_dwarf(binary, target);
+	return true;
+}
+
+static const struct elf_file *file_with_symbols(const struct binary *binary)
+{
+	return binary->debug && elf_file_section(binary->debug, ".symtab") ? binary->debug
+									   : binary->file;
+}
+
+static const struct range *find_symbol(struct binary *binary, bool function, uint64_t address)
+{
+	GArray **symbols = function ? &binary->functions : &binary->data;
+
+	if (!*symbols)
+		*symbols = symbols_read(file_with_symbols(binary), function);
+	return ranges_find(*symbols, address);
+}
+
+static struct cfi_rule *find_rule(struct binary *binary, uint64_t pc, uint64_t address)
+{
+	size_t size;
+	const uint8_t *code = elf_file_view(binary->file, pc, &size);
+
+	return arch_signal_rule(code, size)
+		       ?: cfi_rule_create(binary->eh_frame, address)
+				  ?: cfi_rule_create(dwarf_getcfi(binary->dwarf), address);
+}
+
+static const struct frame *intern_frame(const struct binary *binary, const struct source_line *line,
+					uint64_t pc, bool inlined)
+{
+	const struct origin_clues clues = {
+		.module = binary->origin,
+		.function = line->function,
+		.source_path = line->path,
+		.source_file = line->file,
+		.module_has_libc = binary->file->is_static,
+		.module_has_lines = binary->source,
+	};
+	const struct frame frame = {
+		.function = line->function,
+		.file = line->file,
+		.line = line->line,
+		.module = basename(binary->path),
+		.offset = line->line ? 0 : pc,
+		.origin = binary->origin == ORIGIN_RUNTIME ? ORIGIN_RUNTIME
+							   : origin_of_function(&clues),
+		.inlined = inlined,
+	};
+
+	return catalog_frame(binary->catalog, &frame);
+}
+
+static struct point *read_point(struct binary *binary, const struct target *target, uint64_t pc,
+				bool is_return)
+{
+	uint64_t address = pc - is_return;
+	bool readable = open_files(binary, target);
+	const struct range *symbol = readable ? find_symbol(binary, true, address) : NULL;
+	g_autoptr(GArray) lines = source_lines_at(readable ? binary->source : NULL, address);
+	struct source_line *outermost = &g_array_index(lines, struct source_line, lines->len - 1);
+	struct point *point = g_malloc0(sizeof(*point) + lines->len * sizeof(*point->frames));
+
+	if (symbol && !outermost->function)
+		outermost->function = symbols_readable_name(symbol->name);
+	array_for_each(const struct source_line, line, lines)
+		point->frames[point->frame_count++] =
+			intern_frame(binary, line, pc, line != outermost);
+	if (readable)
+		point->rule = find_rule(binary, pc, address);
+	if (symbol)
+		point->function = symbol->start;
+	else if (point->rule)
+		point->function = elf_file_function_start(binary->file, address);
+	return point;
+}
+
+struct point *binary_point(struct binary *binary, const struct target *target, uint64_t address,
+			   bool is_return)
+{
+	void *key = GSIZE_TO_POINTER(address << 1 | is_return);
+	struct point *point = g_hash_table_lookup(binary->points, key);
+
+	if (!point) {
+		point = read_point(binary, target, address, is_return);
+		g_hash_table_insert(binary->points, key, point);
+	}
+	return point;
+}
+
+const char *binary_data_name(struct binary *binary, const struct target *target, uint64_t address)
+{
+	const struct range *symbol =
+		open_files(binary, target) ? find_symbol(binary, false, address) : NULL;
+
+	if (!symbol)
+		return NULL;
+
+	g_autofree char *name = symbols_readable_name(symbol->name);
+	g_autofree char *inside = g_strdup_printf("%s+%#" PRIx64, name, address - symbol->start);
+
+	return catalog_string(binary->catalog, address == symbol->start ? name : inside);
+}
+
+uint64_t binary_symbol(struct binary *binary, const struct target *target, const char *name)
+{
+	return open_files(binary, target)
+		       ? symbols_look_up(file_with_symbols(binary), ".symtab", name)
+		       : 0;
+}

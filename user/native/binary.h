@@ -1,0 +1,46 @@
+/* An executable or shared library, with its debug file and all that was learnt from them. */
+#pragma once
+
+#include "native/arch.h"
+#include "native/elf_file.h"
+#include "trace/catalog.h"
+
+/* What is known of one pc. It lives as long as its binary. */
+struct point {
+	struct cfi_rule *rule;	/* NULL: there is none */
+	uint64_t function;	/* its start; 0: unknown */
+	struct frame_size size; /* read when first needed, and 0 bytes until then */
+	unsigned frame_count;
+	const struct frame *frames[]; /* innermost first */
+};
+
+struct binary {
+	struct elf_file *file;
+	struct catalog *catalog;
+	char *path;	    /* in the first process that had it */
+	enum origin origin; /* of what nothing else is known of */
+	unsigned users;
+	GHashTable *points;
+
+	/* Opened for the first pc or data address that falls in it. */
+	bool opened;
+	struct elf_file *debug, *shared_debug;
+	Dwarf *dwarf, *shared_dwarf;
+	Dwarf_CFI *eh_frame;
+	struct source *source;
+	GArray *functions, *data;
+};
+
+/* Takes over @file. */
+struct binary *binary_create(struct elf_file *file, const char *path, bool executable,
+			     struct catalog *catalog);
+void binary_destroy(struct binary *binary);
+
+/*
+ * Addresses here are the file's own. Debug files are looked for in the root of @target. A return
+ * address stands for the call before it.
+ */
+struct point *binary_point(struct binary *binary, const struct target *target, uint64_t address,
+			   bool is_return);
+const char *binary_data_name(struct binary *binary, const struct target *target, uint64_t address);
+uint64_t binary_symbol(struct binary *binary, const struct target *target, const char *name);

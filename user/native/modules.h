@@ -1,0 +1,42 @@
+/* Where each binary lies in a process. Private to this folder. */
+#pragma once
+
+#include "native/binary.h"
+#include "native/native.h"
+
+/* How far the sp moves within a frame as the arguments of a call are pushed. */
+#define MAX_PUSHED_BYTES 128
+
+/* One executable mapping of a binary. */
+struct module {
+	struct mapping mapping; /* without its path */
+	struct binary *binary;
+	bool is_executable;
+	bool placed, usable; /* the bias was looked for; and found */
+	uint64_t bias;
+};
+
+struct native {
+	struct native_cache *cache;
+	struct catalog *catalog;
+	struct target *target;
+	GArray *modules; /* by address */
+	unsigned generation;
+	bool synced;
+	struct module *recent;	/* the last one found */
+	uint64_t next_look_ns;	/* for modules that were loaded since the last sync */
+	GHashTable *data_names; /* by address */
+	const struct frame *unknown_frame;
+};
+
+/* The module with code at @pc, or NULL. It is valid until the next call of either. */
+struct module *native_module_at(struct native *native, uint64_t pc);
+
+/* The same, but it reads the mappings again if it finds none and has not done so lately. */
+struct module *native_seek_module(struct native *native, uint64_t pc);
+
+static inline struct point *module_point(struct native *native, const struct module *module,
+					 uint64_t pc, bool is_return)
+{
+	return binary_point(module->binary, native->target, pc - module->bias, is_return);
+}

@@ -1,0 +1,214 @@
+/*
+ * The walk up a stack. Each step looks up the pc's point, which has its frames and its rule.
+ *
+ * /proc gives only the sp and the pc, and a function built with a frame pointer finds its caller
+ * through that register. Where no callee has saved it, the size of the frame is read from the
+ * function's prologue instead, and accepted only if the return address there bears it out.
+ */
+#include "native/modules.h"
+
+#define MAX_FUNCTION_BYTES (1024 * 1024)
+#define STACK_ALIGNMENT 16
+
+struct walker {
+	struct native *native;
+	const struct native_walk *walk;
+	struct native_stack *stack;
+	struct registers registers;
+	struct stack_memory memory;
+	bool is_return; /* the pc is a return address */
+};
+
+static struct frame_size frame_size_at(const struct module *module, struct point *point,
+				       uint64_t pc)
+{
+	struct elf_file *file = module->binary->file;
+	uint64_t length = pc - module->bias - point->function;
+	int64_t lowest = 0;
+	size_t size;
+
+	if (point->size.bytes || !point->function || !elf_file_load(file))
+		return point->size;
+	for (unsigned i = 0; i < point->rule->saved_count; i++)
+		lowest = MIN(lowest, point->rule->saved[i].offset);
+
+	const uint8_t *code = elf_file_view(file, point->function, &size);
+
+	if (code && length <= MIN(size, MAX_FUNCTION_BYTES))
+		point->size = arch_frame_size(code, length, -lowest);
+	return point->size;
+}
+
+/* Whether the frame would return to just after a call, if it ended at @cfa. */
+static bool returns_after_call(struct walker *walker, const struct cfi_rule *rule, uint64_t cfa,
+			       uint64_t *callee_ret)
+{
+	struct registers caller = walker->registers;
+	size_t size;
+
+	if (!cfi_step(rule, cfa, &walker->memory, &caller))
+		return false;
+
+	uint64_t pc = caller.value[REGISTER_PC];
+	const struct module *module = native_module_at(walker->native, pc);
+
+	if (!module || !elf_file_load(module->binary->file))
+		return false;
+
+	const uint8_t *code =
+		elf_file_view(module->binary->file, pc - module->bias - ARCH_CALL_BYTES, &size);
+
+	return size >= ARCH_CALL_BYTES && arch_follows_call(code, pc, callee_ret);
+}
+
+static bool recover_cfa(struct walker *walker, const struct module *module, struct point *point,
+			uint64_t *cfa_ret)
+{
+	struct frame_size size = frame_size_at(module, point, walker->registers.value[REGISTER_PC]);
+	uint64_t least = walker->registers.value[REGISTER_SP] + size.bytes, callee;
+	uint64_t first = (least + STACK_ALIGNMENT - 1) & -STACK_ALIGNMENT;
+
+	/* In a frame of any other size, a return address found could be one left by an older call.
+	 */
+	if (!size.bytes || !size.fixed)
+		return false;
+	for (uint64_t cfa = first; cfa <= first + MAX_PUSHED_BYTES; cfa += STACK_ALIGNMENT) {
+		if (returns_after_call(walker, point->rule, cfa, &callee) &&
+		    (cfa == first || callee == point->function + module->bias)) {
+			*cfa_ret = cfa;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool add_call(struct native_stack *stack, const struct point *point,
+		     const struct registers *registers)
+{
+	if (point->frame_count > STACK_MAX_FRAMES - stack->frame_count)
+		return false;
+	stack->calls[stack->call_count++] = (struct native_call){
+		.pc = registers->value[REGISTER_PC],
+		.sp = registers->value[REGISTER_SP],
+		.first_frame = stack->frame_count,
+	};
+	for (unsigned i = 0; i < point->frame_count; i++)
+		stack->frames[stack->frame_count++] = point->frames[i];
+	return true;
+}
+
+/* Adds the current frame and moves to its caller. False at the end, with the state set. */
+static bool step(struct walker *walker)
+{
+	struct native_stack *stack = walker->stack;
+	struct registers *registers = &walker->registers;
+	uint64_t pc = registers->value[REGISTER_PC], sp = registers->value[REGISTER_SP], cfa;
+	bool at_limit = walker->walk->sp_limit && sp >= walker->walk->sp_limit;
+	const struct module *module =
+		at_limit || !pc ? NULL : native_seek_module(walker->native, pc);
+
+	if (!module) {
+		if (at_limit || walker->walk->ends_in_generated_code)
+			stack->beyond = *registers;
+		stack->state = stack->beyond.known || !pc ? STACK_WHOLE : STACK_BROKEN;
+		return false;
+	}
+
+	struct point *point = module_point(walker->native, module, pc, walker->is_return);
+	const struct cfi_rule *rule = point->rule;
+
+	if (!add_call(stack, point, registers)) {
+		stack->state = STACK_TRUNCATED;
+		return false;
+	}
+	stack->state = rule && rule->outermost ? STACK_WHOLE : STACK_BROKEN;
+	if (!rule || rule->outermost)
+		return false;
+	if (!cfi_find_cfa(rule, registers, &walker->memory, &cfa) &&
+	    !recover_cfa(walker, module, point, &cfa))
+		return false;
+	/* Only a signal changes stacks, and only the innermost frame can be empty. */
+	if (!rule->signal && (cfa < sp || (cfa == sp && walker->is_return)))
+		return false;
+	stack->calls[stack->call_count - 1].cfa = cfa;
+	walker->is_return = !rule->signal;
+	walker->memory.ran_out = false;
+	if (cfi_step(rule, cfa, &walker->memory, registers))
+		return true;
+	if (walker->walk->sp_limit && cfa >= walker->walk->sp_limit)
+		stack->state = STACK_WHOLE;
+	else if (walker->memory.ran_out && !walker->memory.target && stack->call_count > 1)
+		stack->state = STACK_TRUNCATED;
+	return false;
+}
+
+void native_unwind_from(struct native *native, const struct registers *registers,
+			const struct sample *sample, const struct native_walk *walk,
+			struct native_stack *stack)
+{
+	static const struct native_walk plain;
+	struct walker walker; /* not zeroed, for the page in it */
+
+	stack->frame_count = stack->lock_count = stack->call_count = 0;
+	stack->beyond.known = 0;
+	stack->state = sample && (sample->flags & SAMPLE_SHED) ? STACK_SHED : STACK_UNREADABLE;
+	if (stack->state == STACK_SHED || !register_is_known(registers, REGISTER_SP) ||
+	    !register_is_known(registers, REGISTER_PC))
+		return;
+
+	walker.native = native;
+	walker.walk = walk ?: &plain;
+	walker.stack = stack;
+	walker.registers = *registers;
+	walker.is_return = walker.walk->starts_at_return;
+	walker.memory.sample = sample;
+	walker.memory.target = !sample || walker.walk->live ? native->target : NULL;
+	walker.memory.address = walker.memory.size = 0;
+	while (step(&walker))
+		;
+}
+
+void native_unwind(struct native *native, const struct sample *sample,
+		   const struct native_walk *walk, struct native_stack *stack)
+{
+	native_unwind_from(native, &sample->registers, sample, walk, stack);
+}
+
+const struct stack *native_intern(struct native *native, const struct native_stack *stack)
+{
+	const struct stack key = {
+		.state = stack->state,
+		.frame_count = stack->frame_count,
+		.frames = stack->frames,
+		.lock_count = stack->lock_count,
+		.locks = stack->locks,
+	};
+
+	return catalog_stack(native->catalog, &key);
+}
+
+unsigned native_frames_at(struct native *native, uint64_t pc,
+			  const struct frame *const **frames_ret)
+{
+	const struct module *module = native_module_at(native, pc);
+
+	if (!module) {
+		*frames_ret = &native->unknown_frame;
+		return 1;
+	}
+
+	const struct point *point = module_point(native, module, pc, true);
+
+	*frames_ret = point->frames;
+	return point->frame_count;
+}
+
+const struct frame *native_frame_at(struct native *native, uint64_t pc)
+{
+	const struct frame *const *frames;
+	unsigned count = native_frames_at(native, pc, &frames);
+
+	while (--count && (*frames)->origin != ORIGIN_APP)
+		frames++;
+	return *frames;
+}
