@@ -94,6 +94,8 @@ static void initialise(void)
 	pthread_atfork(NULL, NULL, after_fork);
 	pinsnoop_anchor.tls_offset =
 		(intptr_t)&pinsnoop_thread_record - (intptr_t)__builtin_thread_pointer();
+	/* Even with no carriers, the records now list the locks. */
+	announce();
 }
 
 /* Another constructor can begin a carrier before this one has run. */

@@ -95,8 +95,11 @@ note_outer_callers(struct pinsnoop_lock *lock, uintptr_t fp)
 
 always_inline void begin_waiting(const void *address, enum pinsnoop_lock_kind kind)
 {
-	PINSNOOP_STORE(pinsnoop_thread_record.status.wanted_kind, kind);
-	PINSNOOP_STORE(pinsnoop_thread_record.status.wanted, (uintptr_t)address);
+	struct pinsnoop_status *status = &pinsnoop_thread_record.status;
+
+	status->lock_calls++;
+	status->wanted_kind = kind;
+	PINSNOOP_STORE(status->wanted, (uintptr_t)address);
 }
 
 /* Inlined, so that the builtins speak of the wrapper. */

@@ -97,7 +97,7 @@ struct pinsnoop_status {
 	__u32 lock_count;
 	__u32 unlisted_locks; /* held too, but the list was full */
 	__u32 pause_depth;
-	__u32 reserved;
+	__u32 lock_calls; /* counts the times that `wanted` was set */
 };
 
 /* One for each thread, at anchor.tls_offset from its thread pointer. */
@@ -140,6 +140,7 @@ struct pinsnoop_anchor {
 	__u32 carrier_slots, queue_slots; /* how many were ever used */
 	__u32 parallelism;		  /* 0: unknown */
 	__u32 reserved[15];
+	char runtime[PINSNOOP_NAME_SIZE];
 };
 
 #define PINSNOOP_RINGS_ABSENT (-1) /* no event was asked for yet */

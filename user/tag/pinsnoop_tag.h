@@ -42,6 +42,9 @@ extern "C" {
 
 /* Carriers */
 
+/* Names the runtime in traces, as in "Boost.Fiber 1.74". Optional; call it before the others. */
+void pinsnoop_name_runtime(const char *name);
+
 /* Makes this thread a carrier until it exits. -ENOSPC past PINSNOOP_MAX_CARRIERS. */
 int pinsnoop_carrier_begin(void);
 void pinsnoop_carrier_end(void);

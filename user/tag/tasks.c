@@ -15,6 +15,11 @@ static void copy_name(char *out, const char *name)
 	out[length] = '\0';
 }
 
+void pinsnoop_name_runtime(const char *name)
+{
+	copy_name(pinsnoop_anchor.runtime, name);
+}
+
 void pinsnoop_set_name(struct pinsnoop_task *task, const char *name)
 {
 	copy_name(task->name, name);

@@ -1,0 +1,270 @@
+/*
+ * The grab for programs that use libpinsnoop-tag. One read of the thread's record tells whether a
+ * task is mounted. If one is, the notes take all that names a pin, so that a sample still says
+ * much when its segments are shed; the segments take the list of locks and the stack.
+ */
+#pragma once
+
+#include "../../user/tag/pinsnoop_layout.h"
+#include "grab.h"
+
+#define TAGGED_UNKNOWN_STACK (32 * 1024) /* copied of a stack whose top is unknown */
+#define TAGGED_OWNER_SEARCH 256		 /* carriers among which a lock's owner is sought */
+
+/* glibc's locks, on both CPUs. */
+#define MUTEX_OWNER_OFFSET 8
+#define MUTEX_OWNER_DIED 0x7fffffff /* a robust mutex, taken but not yet made consistent */
+#define RWLOCK_WRITER_OFFSET 24
+
+struct tagged_layout {
+	__s64 tls_offset; /* 0: the library is not there */
+	__u64 anchor;
+};
+
+/* The locks of a thread. If it holds any, a segment of the sample has their list. */
+struct tagged_locks {
+	__u64 list;
+	__u32 held; /* a bit for each entry that counts */
+	__u32 unlisted;
+};
+
+struct tagged_party {
+	__u64 task, task_id;
+	__u64 inner_tid;
+	char name[PINSNOOP_NAME_SIZE];
+};
+
+struct tagged_notes {
+	struct tagged_locks locks;
+	__u64 stack_high; /* of the task's own stack, if the thread is on it; else 0 */
+	__u64 wanted, blocked_on;
+	__u32 wanted_kind, pin_depth;
+	char name[PINSNOOP_NAME_SIZE];
+	struct tagged_party blocker; /* the owner of what it waits for, or else the next taker */
+	__u32 resource_kind;
+	bool resource_read, resource_owned;
+	char resource_name[PINSNOOP_NAME_SIZE];
+};
+
+_Static_assert(sizeof(struct tagged_notes) <= SAMPLE_NOTES_SIZE, "the notes must fit a sample");
+
+#define tagged_field(out, address, type, field)                                                    \
+	grab_read(out, sizeof(((struct type *)0)->field),                                          \
+		  (address) + __builtin_offsetof(struct type, field))
+
+/* For the arguments of the prctl() by which the library announces itself, carriers or not. */
+grab_inline bool tagged_library_announced(__u64 magic, __u64 address, struct tagged_layout *out)
+{
+	struct {
+		__u64 magic;
+		__u32 version, adopted;
+		__s64 tls_offset;
+	} head;
+
+	if (magic != PINSNOOP_MAGIC || !grab_value(&head, address) ||
+	    head.magic != PINSNOOP_MAGIC || head.version != PINSNOOP_LAYOUT_VERSION)
+		return false;
+	out->tls_offset = head.tls_offset;
+	out->anchor = address;
+	return true;
+}
+
+/* The same, but only once the process has tasks. */
+grab_inline bool tagged_announced(__u64 magic, __u64 address, struct tagged_layout *out)
+{
+	__u32 adopted;
+
+	return magic == PINSNOOP_MAGIC &&
+	       tagged_field(&adopted, address, pinsnoop_anchor, adopted) && adopted &&
+	       tagged_library_announced(magic, address, out);
+}
+
+grab_inline void tagged_look(const struct tagged_layout *layout, const struct position *position,
+			     struct sighting *sighting)
+{
+	struct pinsnoop_status status;
+
+	/* The adapter knows the thread pointer of every carrier. */
+	if (!position->tls)
+		return;
+	if (!grab_value(&status, position->tls + layout->tls_offset)) {
+		sighting->verdict = VERDICT_UNREADABLE;
+		return;
+	}
+	/* A thread made by a bare clone() shares its parent's record. */
+	if (!status.carrier || status.tid != position->inner_tid)
+		return;
+	sighting->carrier = true;
+	if (!status.task_id)
+		return;
+	if ((__s64)status.task_id < 0) {
+		sighting->verdict = VERDICT_UNREADABLE;
+		return;
+	}
+	sighting->verdict = status.pause_depth ? VERDICT_PAUSED : VERDICT_HELD;
+	sighting->task_id = status.task_id;
+	sighting->mount_key = status.mounts;
+	if (status.blocked_on)
+		sighting->wait_key = grab_mix(status.blocked_on, status.blocks);
+	else if (status.wanted)
+		sighting->wait_key = grab_mix(status.wanted, status.lock_calls);
+}
+
+/*
+ * Which entries of a record's list its task, or its thread if that has none, holds now. A mutex
+ * stays listed through a condition wait, and after another thread has unlocked it.
+ */
+grab_inline void tagged_find_locks(__u64 record, __u32 inner_tid, struct tagged_locks *locks)
+{
+	struct pinsnoop_status status;
+
+	locks->list = record + __builtin_offsetof(struct pinsnoop_record, locks);
+	locks->held = locks->unlisted = 0;
+	if (!grab_value(&status, record))
+		return;
+	locks->unlisted = status.unlisted_locks;
+	for (__u32 i = 0; i < PINSNOOP_MAX_LOCKS && i < status.lock_count; i++) {
+		struct {
+			__u64 address, task_id;
+			__u32 kind;
+		} lock;
+		__u32 owner;
+
+		if (!grab_value(&lock, locks->list + i * sizeof(struct pinsnoop_lock)) ||
+		    lock.task_id != status.task_id)
+			continue;
+		if (lock.kind != PINSNOOP_LOCK_MUTEX ||
+		    !grab_value(&owner, lock.address + MUTEX_OWNER_OFFSET) || owner == inner_tid ||
+		    owner == MUTEX_OWNER_DIED)
+			locks->held |= 1U << i;
+	}
+}
+
+/* For the grab of plain threads, into which the library can be preloaded. */
+grab_inline bool tagged_holds_lock(const struct tagged_layout *layout,
+				   const struct position *position)
+{
+	struct tagged_locks locks;
+
+	if (!layout->tls_offset || !position->tls)
+		return false;
+	tagged_find_locks(position->tls + layout->tls_offset, position->inner_tid, &locks);
+	return locks.held || locks.unlisted;
+}
+
+grab_inline void tagged_save_locks(const struct tagged_layout *layout, struct sample_buffer *buffer,
+				   struct tagged_locks *locks)
+{
+	const struct position *position = &buffer->sample.position;
+
+	locks->held = locks->unlisted = 0;
+	if (!layout->tls_offset || !position->tls)
+		return;
+	tagged_find_locks(position->tls + layout->tls_offset, position->inner_tid, locks);
+	if (locks->held)
+		grab_copy(buffer, locks->list, PINSNOOP_MAX_LOCKS * sizeof(struct pinsnoop_lock));
+}
+
+/* The record of the carrier that the target calls @inner_tid, or 0. */
+grab_inline __u64 tagged_find_record(const struct tagged_layout *layout, __u64 inner_tid)
+{
+	struct pinsnoop_carrier carrier;
+	__u64 carriers;
+	__u32 slots;
+
+	if (!tagged_field(&carriers, layout->anchor, pinsnoop_anchor, carriers) ||
+	    !tagged_field(&slots, layout->anchor, pinsnoop_anchor, carrier_slots))
+		return 0;
+	for (__u32 i = 0; i < TAGGED_OWNER_SEARCH && i < slots; i++)
+		if (grab_value(&carrier, carriers + i * sizeof(carrier)) &&
+		    carrier.tid == inner_tid)
+			return carrier.record;
+	return 0;
+}
+
+/* @who is as in pinsnoop_resource.owner. */
+grab_inline void tagged_save_party(__u64 who, struct tagged_party *party)
+{
+	__u32 tid;
+
+	party->task = who;
+	if (who & 1) {
+		if (tagged_field(&tid, who - 1, pinsnoop_status, tid) && tid)
+			party->inner_tid = tid;
+		tagged_field(&party->task, who - 1, pinsnoop_status, task);
+	}
+	if (party->task && tagged_field(&party->task_id, party->task, pinsnoop_task, id))
+		tagged_field(party->name, party->task, pinsnoop_task, name);
+}
+
+grab_inline void tagged_save_resource(__u64 resource, struct tagged_notes *notes)
+{
+	__u64 who;
+
+	if (!tagged_field(&notes->resource_kind, resource, pinsnoop_resource, kind) ||
+	    !tagged_field(notes->resource_name, resource, pinsnoop_resource, name) ||
+	    !tagged_field(&who, resource, pinsnoop_resource, owner))
+		return;
+	notes->resource_read = true;
+	notes->resource_owned = who;
+	if (!who)
+		tagged_field(&who, resource, pinsnoop_resource, next);
+	tagged_save_party(who, &notes->blocker);
+}
+
+grab_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
+					struct tagged_notes *notes)
+{
+	bool mutex = notes->wanted_kind == PINSNOOP_LOCK_MUTEX;
+	__u64 record;
+	__u32 owner;
+
+	if (!grab_value(&owner,
+			notes->wanted + (mutex ? MUTEX_OWNER_OFFSET : RWLOCK_WRITER_OFFSET)) ||
+	    !owner)
+		return;
+	notes->blocker.inner_tid = owner;
+	record = tagged_find_record(layout, owner);
+	if (record)
+		tagged_save_party(record | 1, &notes->blocker);
+}
+
+/* The top of the stack whose bounds are at @bounds, if @sp is on it; else 0. */
+grab_inline __u64 tagged_stack_top(__u64 bounds, __u64 sp)
+{
+	struct {
+		__u64 low, high;
+	} stack;
+
+	return grab_value(&stack, bounds) && sp >= stack.low && sp < stack.high ? stack.high : 0;
+}
+
+grab_inline void tagged_save(const struct tagged_layout *layout, struct sample_buffer *buffer)
+{
+	struct tagged_notes *notes = (struct tagged_notes *)buffer->sample.notes;
+	__u64 record = buffer->sample.position.tls + layout->tls_offset;
+	__u64 sp = buffer->sample.position.sp, task = 0, top;
+
+	__builtin_memset(notes, 0, sizeof(*notes));
+	tagged_field(&task, record, pinsnoop_status, task);
+	tagged_field(&notes->pin_depth, task, pinsnoop_task, pin_depth);
+	tagged_field(notes->name, task, pinsnoop_task, name);
+	tagged_save_locks(layout, buffer, &notes->locks);
+
+	tagged_field(&notes->blocked_on, record, pinsnoop_status, blocked_on);
+	if (notes->blocked_on) {
+		tagged_save_resource(notes->blocked_on, notes);
+	} else if (tagged_field(&notes->wanted, record, pinsnoop_status, wanted) && notes->wanted) {
+		tagged_field(&notes->wanted_kind, record, pinsnoop_status, wanted_kind);
+		tagged_save_lock_owner(layout, notes);
+	}
+
+	if (!sp)
+		return;
+	top = tagged_stack_top(task + __builtin_offsetof(struct pinsnoop_task, stack_low), sp);
+	notes->stack_high = top;
+	if (!top)
+		top = tagged_stack_top(
+			record + __builtin_offsetof(struct pinsnoop_record, stack_low), sp);
+	grab_copy(buffer, sp, top ? top - sp : TAGGED_UNKNOWN_STACK);
+}

@@ -1,0 +1,18 @@
+/* libpinsnoop-tag in a process, whether a runtime uses it or it was only preloaded. */
+#pragma once
+
+#include "bpf/grab/tagged.h"
+#include "native/native.h"
+
+/*
+ * Finds a copy of the library whose constructor has run: one that has tasks if there is such, and
+ * otherwise the one whose wrappers the program calls. The caller checks the anchor's version.
+ */
+bool tagged_find_anchor(const struct target *target, struct native *native,
+			struct tagged_layout *layout_ret, struct pinsnoop_anchor *anchor_ret);
+
+/* Adds what tagged_save_locks() found to the unwound @stack of @sample. */
+void tagged_add_locks(struct native *native, const struct sample *sample,
+		      const struct tagged_locks *locks, struct native_stack *stack);
+
+const char *tagged_lock_type(enum pinsnoop_lock_kind kind);
