@@ -1,0 +1,247 @@
+/*
+ * Who waits for whom in a tagged process.
+ *
+ * There is no list of tasks. One that has no carrier is found through the resource that names it
+ * as its owner or next taker, and its address is remembered for when the recorder asks about it.
+ */
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "runtimes/tagged/adapter.h"
+
+#define SEEN_TASKS_KEPT 4096
+
+static const char *const resource_types[] = {
+	[PINSNOOP_QUEUE] = "a queue",	      [PINSNOOP_SEMAPHORE] = "a semaphore",
+	[PINSNOOP_MUTEX] = "a task mutex",    [PINSNOOP_JOIN] = "the end of a task",
+	[PINSNOOP_CONDITION] = "a condition",
+};
+
+static void remember(struct tagged *tagged, const struct tagged_party *party)
+{
+	struct tagged_party *copy = g_memdup2(party, sizeof(*party));
+
+	if (g_hash_table_size(tagged->seen_tasks) >= SEEN_TASKS_KEPT)
+		g_hash_table_remove_all(tagged->seen_tasks);
+	g_hash_table_replace(tagged->seen_tasks, &copy->task_id, copy);
+}
+
+static struct party party_of(struct tagged *tagged, const struct tagged_party *saved)
+{
+	struct party party = { .tid = target_outer_tid(tagged->context.target,
+						       (int)saved->inner_tid) };
+
+	if ((int64_t)saved->task_id > 0) {
+		party.task_id = saved->task_id;
+		party.task_name = tagged_name(tagged->context.catalog, saved->name);
+		remember(tagged, saved);
+	} else if (party.tid) {
+		party.thread_name =
+			catalog_string(tagged->context.catalog,
+				       target_thread_name(tagged->context.target, party.tid));
+	}
+	return party;
+}
+
+/* As the grab's tagged_save_party(), from the live process. */
+static struct tagged_party read_party(const struct tagged *tagged, uint64_t who)
+{
+	struct tagged_party party = { .task = who };
+	struct pinsnoop_status status;
+	struct pinsnoop_task task;
+
+	if (who & 1) {
+		target_value(tagged->context.target, who - 1, &status);
+		party.inner_tid = status.tid;
+		party.task = status.task;
+	}
+	if (party.task && target_value(tagged->context.target, party.task, &task)) {
+		party.task_id = task.id;
+		memcpy(party.name, task.name, sizeof(party.name));
+	}
+	return party;
+}
+
+/* The thread @inner_tid, with the task that it has now. */
+static struct tagged_party read_thread(const struct tagged *tagged, unsigned inner_tid)
+{
+	g_autoptr(GArray) carriers = tagged_read_carriers(tagged);
+
+	array_for_each(struct pinsnoop_carrier, carrier, carriers)
+		if (carrier->tid == inner_tid)
+			return read_party(tagged, carrier->record | 1);
+	return (struct tagged_party){ .inner_tid = inner_tid };
+}
+
+/* A timer or a socket is no lock: nobody in the process has to act for the wait to end. */
+static void wait_for_resource(struct tagged *tagged, const struct tagged_notes *notes,
+			      struct lock_wait *wait)
+{
+	unsigned kind = notes->resource_kind;
+	const char *type = kind < G_N_ELEMENTS(resource_types) ? resource_types[kind] : NULL;
+
+	if (!notes->resource_read || (!type && !notes->resource_owned))
+		return;
+	*wait = (struct lock_wait){
+		.waiting = true,
+		.lock = tagged_name(tagged->context.catalog, notes->resource_name)
+				?: native_data_name(tagged->context.native, notes->blocked_on) ?: type,
+		.address = notes->blocked_on,
+		.free = !notes->resource_owned && (kind == PINSNOOP_MUTEX || notes->blocker.task),
+	};
+	*(notes->resource_owned ? &wait->owner : &wait->next) = party_of(tagged, &notes->blocker);
+}
+
+static void read_resource_wait(struct tagged *tagged, uint64_t address, struct lock_wait *wait)
+{
+	struct tagged_notes notes = { .blocked_on = address };
+	struct pinsnoop_resource resource;
+
+	notes.resource_read = target_value(tagged->context.target, address, &resource);
+	notes.resource_kind = resource.kind;
+	notes.resource_owned = resource.owner;
+	notes.blocker = read_party(tagged, resource.owner ?: resource.next);
+	memcpy(notes.resource_name, resource.name, sizeof(resource.name));
+	wait_for_resource(tagged, &notes, wait);
+}
+
+/* For the waits that pass no wrapper: retaking the mutex of a condition, or any in a plugin. */
+static bool find_unwrapped_wait(struct tagged *tagged, const struct sample *sample,
+				struct lock_wait *wait)
+{
+	struct native_lock_wait found;
+	struct tagged_party owner = { 0 };
+
+	if (!native_lock_wait(tagged->context.native, sample, &tagged->stack, &found))
+		return false;
+	/* Which task the owner's thread has now says nothing of a wait that is over. */
+	if (found.owner_tid && !(sample->flags & SAMPLE_ENDED))
+		owner = read_thread(tagged, found.owner_tid);
+	owner.inner_tid = found.owner_tid;
+	*wait = (struct lock_wait){
+		.waiting = true,
+		.lock = found.name,
+		.address = found.address,
+		.owner = party_of(tagged, &owner),
+	};
+	return true;
+}
+
+bool tagged_find_wait(struct tagged *tagged, const struct sample *sample, struct lock_wait *wait)
+{
+	const struct tagged_notes *notes = tagged_notes(sample);
+
+	if (notes->blocked_on) {
+		wait_for_resource(tagged, notes, wait);
+		return false;
+	}
+	if (!notes->wanted || sample->position.syscall == SYSCALL_NONE)
+		return find_unwrapped_wait(tagged, sample, wait);
+	*wait = (struct lock_wait){
+		.waiting = true,
+		.lock = native_data_name(tagged->context.native, notes->wanted)
+				?: tagged_lock_type(notes->wanted_kind),
+		.address = notes->wanted,
+		.owner = party_of(tagged, &notes->blocker),
+	};
+	return true;
+}
+
+static void describe_pinned(struct tagged *tagged, const struct sample *asleep,
+			    struct waiter *waiter)
+{
+	waiter->who.task_id = asleep->task_id;
+	waiter->who.task_name = tagged_name(tagged->context.catalog, tagged_notes(asleep)->name);
+	waiter->activity = ACTIVITY_PINNED;
+	tagged_unwind(tagged, asleep);
+	tagged_find_wait(tagged, asleep, &waiter->waiting_for);
+	waiter->stack = native_intern(tagged->context.native, &tagged->stack);
+}
+
+static void describe_plain_thread(struct tagged *tagged, const struct sample *asleep,
+				  struct waiter *waiter)
+{
+	native_unwind(tagged->context.native, asleep, &(struct native_walk){ .live = true },
+		      &tagged->stack);
+	waiter->activity = ACTIVITY_BLOCKED;
+	find_unwrapped_wait(tagged, asleep, &waiter->waiting_for);
+	waiter->stack = native_intern(tagged->context.native, &tagged->stack);
+}
+
+/* A mounted task that owns one of the runtime's own locks is known only by its id. */
+static void describe_mounted(struct tagged *tagged, struct waiter *waiter)
+{
+	g_autoptr(GArray) carriers = tagged_read_carriers(tagged);
+
+	array_for_each(struct pinsnoop_carrier, carrier, carriers) {
+		struct pinsnoop_status status;
+
+		if (target_value(tagged->context.target, carrier->record, &status) &&
+		    status.task_id == waiter->who.task_id) {
+			waiter->who.tid =
+				target_outer_tid(tagged->context.target, (int)carrier->tid);
+			return;
+		}
+	}
+}
+
+static void describe_unmounted(struct tagged *tagged, uint64_t address,
+			       const struct pinsnoop_task *task, struct waiter *waiter)
+{
+	struct native_walk walk = { .sp_limit = task->stack_high };
+	struct registers registers = {
+		.known = 1ULL << REGISTER_PC | 1ULL << REGISTER_SP | 1ULL << REGISTER_FP,
+		.value = { [REGISTER_PC] = task->pc,
+			   [REGISTER_SP] = task->sp,
+			   [REGISTER_FP] = task->fp },
+	};
+	struct pinsnoop_task again;
+
+	waiter->activity = task->state == PINSNOOP_PARKED ? ACTIVITY_PARKED : ACTIVITY_RUNNABLE;
+	if (task->state == PINSNOOP_PARKED)
+		read_resource_wait(tagged, task->parked_on, &waiter->waiting_for);
+	if (task->sp < task->stack_low || task->sp >= task->stack_high)
+		return;
+	native_unwind_from(tagged->context.native, &registers, NULL, &walk, &tagged->stack);
+	/* If it ran meanwhile, the walk saw two different stacks. */
+	if (target_value(tagged->context.target, address, &again) &&
+	    !memcmp(&again, task, sizeof(again)))
+		waiter->stack = native_intern(tagged->context.native, &tagged->stack);
+}
+
+static void describe_task(struct tagged *tagged, struct waiter *waiter)
+{
+	const struct tagged_party *seen =
+		g_hash_table_lookup(tagged->seen_tasks, &waiter->who.task_id);
+	struct pinsnoop_task task;
+
+	if (!seen || !target_value(tagged->context.target, seen->task, &task) ||
+	    task.id != waiter->who.task_id)
+		return;
+	if (task.state == PINSNOOP_PARKED || task.state == PINSNOOP_RUNNABLE)
+		describe_unmounted(tagged, seen->task, &task, waiter);
+	else if (task.state == PINSNOOP_RUNNING)
+		describe_mounted(tagged, waiter);
+}
+
+void tagged_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter)
+{
+	struct tagged *tagged = tagged_of(runtime);
+
+	if (asleep && asleep->task_id && asleep->grab_kind == GRAB_TAGGED) {
+		describe_pinned(tagged, asleep, waiter);
+	} else if (waiter->who.task_id && (asleep || !waiter->who.tid)) {
+		describe_task(tagged, waiter);
+	} else if (asleep) {
+		describe_plain_thread(tagged, asleep, waiter);
+	} else {
+		struct tagged_party now = read_thread(
+			tagged, target_inner_tid(tagged->context.target, waiter->who.tid));
+
+		waiter->activity = ACTIVITY_RUNNING;
+		if ((int64_t)now.task_id > 0) {
+			waiter->who.task_id = now.task_id;
+			waiter->who.task_name = tagged_name(tagged->context.catalog, now.name);
+		}
+	}
+}
