@@ -3,10 +3,10 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.Future.State;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -39,7 +39,7 @@ public class Lab {
             awaitPermit(deadline);
             try {
                 peak.accumulateAndGet(active.incrementAndGet(), Math::max);
-                awaitAnswer();
+                awaitAnswer(deadline);
                 return null;
             } finally {
                 active.decrementAndGet();
@@ -53,8 +53,10 @@ public class Lab {
             permitWait.addAndGet(System.nanoTime() - start);
         }
 
-        void awaitAnswer() throws InterruptedException {
-            Thread.sleep(CALL_MS);
+        void awaitAnswer(long deadline) throws InterruptedException, TimeoutException {
+            long left = deadline - System.nanoTime(), needed = MILLISECONDS.toNanos(CALL_MS);
+            NANOSECONDS.sleep(Math.min(left, needed));
+            if (left < needed) throw new TimeoutException();
         }
     }
 
@@ -74,19 +76,14 @@ public class Lab {
                 : Executors.newFixedThreadPool(threads);
     }
 
-    /** Both calls share the request's deadline, and neither goes on once the request has failed. */
+    /** Both calls share the request's deadline, and neither outlives the request. */
     Void handleRequest(ExecutorService calls, long arrival) throws InterruptedException {
         queueWait.addAndGet(System.nanoTime() - arrival);
         long deadline = arrival + MILLISECONDS.toNanos(scenario.budgetMs());
         List<Future<Void>> answers =
-                List.of(calls.submit(() -> prices.call(deadline)), calls.submit(() -> stock.call(deadline)));
-        try {
-            for (Future<Void> answer : answers) answer.get(deadline - System.nanoTime(), NANOSECONDS);
-            ok.incrementAndGet();
-        } catch (ExecutionException | TimeoutException e) {
-            for (Future<Void> answer : answers) answer.cancel(true);
-            expired.incrementAndGet();
-        }
+                calls.invokeAll(List.of(() -> prices.call(deadline), () -> stock.call(deadline)));
+        boolean answered = answers.stream().allMatch(answer -> answer.state() == State.SUCCESS);
+        (answered ? ok : expired).incrementAndGet();
         return null;
     }
 
@@ -98,12 +95,12 @@ public class Lab {
             for (int i = 0; i < admitted; i++) entry.submit(request);
         }
         long elapsed = System.nanoTime() - arrival;
-        return ("scenario=%s requests=%d ok=%d expired=%d refused=%d elapsed_ms=%d queue_wait_ms=%d "
-                + "permit_wait_ms=%d peak=%d permits=%d permits_free=%d").formatted(
+        return ("scenario=%s requests=%d ok=%d expired=%d refused=%d elapsed_ms=%d "
+                + "queue_wait_ms=%d permit_wait_ms=%d peak=%d permits=%d permits_free=%d").formatted(
                 scenario.name(), requests, ok.get(), expired.get(), requests - admitted,
                 NANOSECONDS.toMillis(elapsed), NANOSECONDS.toMillis(queueWait.get()),
-                NANOSECONDS.toMillis(permitWait.get()), Math.max(prices.peak.get(), stock.peak.get()),
-                scenario.permits(),
+                NANOSECONDS.toMillis(permitWait.get()),
+                Math.max(prices.peak.get(), stock.peak.get()), scenario.permits(),
                 Math.min(prices.permits.availablePermits(), stock.permits.availablePermits()));
     }
 

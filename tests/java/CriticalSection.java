@@ -1,6 +1,6 @@
 import jdk.internal.vm.Continuation;
 
-/** A task parks inside an explicit pin, which outranks its monitor. Holds the carrier on every JDK. */
+/** A task parks inside an explicit pin, which outranks its monitor. Pins on every JDK. */
 class CriticalSection extends Case {
     static void whilePinned(Runnable work) {
         Continuation.pin();

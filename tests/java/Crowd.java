@@ -72,7 +72,8 @@ class Crowd extends Case {
         }
         // The JDK registers neither scope: each is known only to the thread that owns it.
         executor.submit(counted(() -> forkAndJoin(2 * UNIT, Crowd::reserveStock)));
-        Thread.ofPlatform().daemon().start(new FutureTask<>(() -> forkAndJoin(UNIT, Crowd::takeJob)));
+        Runnable dispatch = new FutureTask<>(() -> forkAndJoin(UNIT, Crowd::takeJob));
+        Thread.ofPlatform().daemon().start(dispatch);
         executor.submit(counted(Crowd::acceptClient));
 
         for (int settled = 0; settled < 10 * UNIT + 2; ) {

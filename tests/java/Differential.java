@@ -32,7 +32,7 @@ class Differential extends Case {
             if (left == 0) return arrive();
             return switch (random.nextInt(left < 4 ? 7 : 6)) {
                 case 0 -> small(left) + 1;
-                case 1 -> manyArguments(left, 1, 2, 3, 4, 5, 6, 7.0, 8);
+                case 1 -> manyArguments(left, 1, 2, 3, 4, 5, 6, 7.0);
                 case 2 -> IntStream.of(left - 1).map(this::step).sum();
                 case 3 -> allocate(left);
                 case 4 -> unmount(left);
@@ -49,8 +49,8 @@ class Differential extends Case {
             return step(left - 1);
         }
 
-        int manyArguments(int left, long a, long b, long c, long d, long e, long f, double g, int h) {
-            return step(left - 1) + (int) (a + b + c + d + e + f + g + h);
+        int manyArguments(int left, long a, long b, long c, long d, long e, long f, double g) {
+            return step(left - 1) + (int) (a + b + c + d + e + f + g);
         }
 
         int allocate(int left) {

@@ -27,7 +27,8 @@ class MovedByCollector extends Case {
     @Override
     void run() throws Exception {
         Journal journal = new Journal();
-        Thread task = startUntil(Thread.State.TIMED_WAITING, "settle-1", () -> settleAccounts(journal));
+        Thread task = start("settle-1", () -> settleAccounts(journal));
+        await(task, Thread.State.TIMED_WAITING);
         System.gc();
         collected = true;
         task.join();

@@ -26,7 +26,9 @@ class NegShortSynchronized extends Case {
     @Override
     void run() throws Exception {
         List<Thread> tasks = new ArrayList<>();
-        for (int i = 0; i < 4; i++) tasks.add(start("worker-" + i, NegShortSynchronized::serveRequests));
+        for (int i = 0; i < 4; i++) {
+            tasks.add(start("worker-" + i, NegShortSynchronized::serveRequests));
+        }
         for (Thread task : tasks) task.join();
     }
 }

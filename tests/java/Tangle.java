@@ -1,3 +1,7 @@
+import static java.lang.Thread.State.BLOCKED;
+import static java.lang.Thread.State.TERMINATED;
+import static java.lang.Thread.State.WAITING;
+
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.Lock;
@@ -48,26 +52,26 @@ class Tangle extends Case {
     }
 
     static void platform(String name, Runnable work) {
-        await(Thread.ofPlatform().daemon().name(name).start(work), Thread.State.WAITING);
+        await(Thread.ofPlatform().daemon().name(name).start(work), WAITING);
     }
 
     static void lockWithUnmountedOwner() {
         Lock lock = new ReentrantLock();
-        startUntil(Thread.State.WAITING, "lock-owner", () -> holdLock(lock));
-        startUntil(Thread.State.WAITING, "lock-waiter", pinned(lock::lock));
+        startUntil(WAITING, "lock-owner", () -> holdLock(lock));
+        startUntil(WAITING, "lock-waiter", pinned(lock::lock));
     }
 
     static void writeLockWithPlatformOwner() {
         var lock = new ReentrantReadWriteLock();
         platform("writer", () -> holdLock(lock.writeLock()));
-        startUntil(Thread.State.WAITING, "reader", pinned(lock.readLock()::lock));
+        startUntil(WAITING, "reader", pinned(lock.readLock()::lock));
     }
 
     /** The owner is unmounted from JDK 24 on, and pinned before. */
     static void monitorWithVirtualOwner() {
         Object catalog = new Catalog();
-        startUntil(Thread.State.WAITING, "monitor-owner", () -> holdMonitor(catalog, Tangle::awaitReply));
-        startUntil(Thread.State.BLOCKED, "monitor-waiter", pinned(() -> holdMonitor(catalog, () -> {})));
+        startUntil(WAITING, "monitor-owner", () -> holdMonitor(catalog, Tangle::awaitReply));
+        startUntil(BLOCKED, "monitor-waiter", pinned(() -> holdMonitor(catalog, () -> {})));
     }
 
     static void classWithPlatformInitializer() {
@@ -79,20 +83,20 @@ class Tangle extends Case {
         Object ledger = new Ledger();
         Lock stock = new ReentrantLock();
         var crossed = new Semaphore(0);
-        Thread first = startUntil(Thread.State.WAITING, "cycle-1", pinned(() -> {
+        Thread first = startUntil(WAITING, "cycle-1", pinned(() -> {
             stock.lock();
             crossed.acquireUninterruptibly();
             holdMonitor(ledger, () -> {});
         }));
-        startUntil(Thread.State.WAITING, "cycle-2", pinned(() -> holdMonitor(ledger, stock::lock)));
+        startUntil(WAITING, "cycle-2", pinned(() -> holdMonitor(ledger, stock::lock)));
         crossed.release();
-        await(first, Thread.State.BLOCKED);
+        await(first, BLOCKED);
     }
 
     @Override
     void run() {
         // A task that waited for the JVM to load or link something would look settled too soon.
-        await(start("warm-up", pinned(() -> pause(1))), Thread.State.TERMINATED);
+        await(start("warm-up", pinned(() -> pause(1))), TERMINATED);
         classWithPlatformInitializer();
         lockWithUnmountedOwner();
         writeLockWithPlatformOwner();

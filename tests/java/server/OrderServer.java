@@ -44,7 +44,9 @@ class OrderServer extends HttpServlet {
 
     public static void main(String[] args) throws Exception {
         OrderServer servlet = new OrderServer();
-        while (servlet.pool.remainingCapacity() > 0) servlet.pool.add(DriverManager.getConnection(args[0]));
+        while (servlet.pool.remainingCapacity() > 0) {
+            servlet.pool.add(DriverManager.getConnection(args[0]));
+        }
 
         Connector connector = new Connector();
         connector.setProperty("address", "127.0.0.1");

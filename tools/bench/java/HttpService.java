@@ -13,7 +13,8 @@ import java.net.Socket;
  * and prints {@code port=N} when ready.
  */
 public class HttpService {
-    static final byte[] RESPONSE = "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok\n".getBytes(US_ASCII);
+    static final byte[] RESPONSE =
+            "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok\n".getBytes(US_ASCII);
     static final int BLANK_LINE = 0x0d0a0d0a;
 
     static void serve(Socket client) {

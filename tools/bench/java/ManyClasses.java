@@ -23,7 +23,8 @@ public class ManyClasses {
     }
 
     public static void main(String[] args) throws Exception {
-        try (var files = Files.walk(FileSystems.getFileSystem(URI.create("jrt:/")).getPath("/modules"))) {
+        var image = FileSystems.getFileSystem(URI.create("jrt:/"));
+        try (var files = Files.walk(image.getPath("/modules"))) {
             files.filter(file -> file.toString().endsWith(".class"))
                     .map(file -> file.subpath(2, file.getNameCount()).toString())
                     .takeWhile(file -> loaded() < CLASSES)
