@@ -9,6 +9,12 @@ extern const uint64_t arch_preserved_registers;
 /* The bits of a return address that are not a pointer signature. */
 extern const uint64_t arch_code_address_mask;
 
+/* Where the executable's thread-local segment begins, from the thread pointer. */
+int64_t arch_tls_offset(uint64_t address, uint64_t size, uint64_t alignment);
+
+/* The thread pointer, given glibc's struct pthread. */
+uint64_t arch_thread_pointer(uint64_t pthread, uint64_t size);
+
 /* How much stack a function's prologue takes. */
 struct frame_size {
 	uint32_t bytes; /* from the sp to the CFA */

@@ -10,6 +10,17 @@
 const uint64_t arch_preserved_registers = UINT64_C(0xfff) << 19; /* x19 to x30 */
 const uint64_t arch_code_address_mask = (UINT64_C(1) << 48) - 1;
 
+/* The segment follows two words at the thread pointer, and the padding that keeps its alignment. */
+int64_t arch_tls_offset(uint64_t address, uint64_t size G_GNUC_UNUSED, uint64_t alignment)
+{
+	return (int64_t)(16 + ((address - 16) & (alignment - 1)));
+}
+
+uint64_t arch_thread_pointer(uint64_t pthread, uint64_t size)
+{
+	return pthread + size;
+}
+
 static uint32_t instruction_at(const uint8_t *code)
 {
 	uint32_t instruction;

@@ -8,6 +8,17 @@
 const uint64_t arch_preserved_registers = 1 << 3 | 1 << REGISTER_FP | 0xf << 12; /* rbx, r12-15 */
 const uint64_t arch_code_address_mask = UINT64_MAX;
 
+/* The segment ends at the thread pointer, less the padding that keeps its alignment. */
+int64_t arch_tls_offset(uint64_t address, uint64_t size, uint64_t alignment)
+{
+	return -(int64_t)(size + (-(address + size) & (alignment - 1)));
+}
+
+uint64_t arch_thread_pointer(uint64_t pthread, uint64_t size G_GNUC_UNUSED)
+{
+	return pthread;
+}
+
 static int32_t read_int32(const uint8_t *code)
 {
 	int32_t value;

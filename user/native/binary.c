@@ -25,6 +25,7 @@ struct binary *binary_create(struct elf_file *file, const char *path, bool execu
 	binary->path = g_strdup(path);
 	binary->origin = origin_of_module(path, executable);
 	binary->points = g_hash_table_new_full(NULL, NULL, NULL, point_destroy);
+	binary->texts = g_hash_table_new(NULL, NULL);
 	return binary;
 }
 
@@ -32,6 +33,7 @@ void binary_destroy(struct binary *binary)
 {
 	if (!binary)
 		return;
+	g_hash_table_destroy(binary->texts);
 	g_hash_table_destroy(binary->points);
 	g_clear_pointer(&binary->functions, g_array_unref);
 	g_clear_pointer(&binary->data, g_array_unref);
@@ -72,8 +74,7 @@ static void open_dwarf(struct binary *binary, const struct target *target)
 		binary->source = source_create(binary->dwarf);
 }
 
-/* False if a file cannot be read, or can no longer be. */
-static bool open_files(struct binary *binary, const struct target *target)
+bool binary_open(struct binary *binary, const struct target *target)
 {
 	if (!elf_file_load(binary->file))
 		return false;
@@ -91,7 +92,7 @@ static bool open_files(struct binary *binary, const struct target *target)
 	return true;
 }
 
-static const struct elf_file *file_with_symbols(const struct binary *binary)
+const struct elf_file *binary_symbol_file(const struct binary *binary)
 {
 	return binary->debug && elf_file_section(binary->debug, ".symtab") ? binary->debug
 									   : binary->file;
@@ -102,7 +103,7 @@ static const struct range *find_symbol(struct binary *binary, bool function, uin
 	GArray **symbols = function ? &binary->functions : &binary->data;
 
 	if (!*symbols)
-		*symbols = symbols_read(file_with_symbols(binary), function);
+		*symbols = symbols_read(binary_symbol_file(binary), function ? STT_FUNC : STT_OBJECT);
 	return ranges_find(*symbols, address);
 }
 
@@ -145,7 +146,7 @@ static struct point *read_point(struct binary *binary, const struct target *targ
 				bool is_return)
 {
 	uint64_t address = pc - is_return;
-	bool readable = open_files(binary, target);
+	bool readable = binary_open(binary, target);
 	const struct range *symbol = readable ? find_symbol(binary, true, address) : NULL;
 	g_autoptr(GArray) lines = source_lines_at(readable ? binary->source : NULL, address);
 	struct source_line *outermost = &g_array_index(lines, struct source_line, lines->len - 1);
@@ -181,7 +182,7 @@ struct point *binary_point(struct binary *binary, const struct target *target, u
 const char *binary_data_name(struct binary *binary, const struct target *target, uint64_t address)
 {
 	const struct range *symbol =
-		open_files(binary, target) ? find_symbol(binary, false, address) : NULL;
+		binary_open(binary, target) ? find_symbol(binary, false, address) : NULL;
 
 	if (!symbol)
 		return NULL;
@@ -194,7 +195,7 @@ const char *binary_data_name(struct binary *binary, const struct target *target,
 
 uint64_t binary_symbol(struct binary *binary, const struct target *target, const char *name)
 {
-	return open_files(binary, target)
-		       ? symbols_look_up(file_with_symbols(binary), ".symtab", name)
+	return binary_open(binary, target)
+		       ? symbols_look_up(binary_symbol_file(binary), ".symtab", name)
 		       : 0;
 }

@@ -21,6 +21,7 @@ struct binary {
 	enum origin origin; /* of what nothing else is known of */
 	unsigned users;
 	GHashTable *points;
+	GHashTable *texts; /* what each search of a section found */
 
 	/* Opened for the first pc or data address that falls in it. */
 	bool opened;
@@ -35,6 +36,10 @@ struct binary {
 struct binary *binary_create(struct elf_file *file, const char *path, bool executable,
 			     struct catalog *catalog);
 void binary_destroy(struct binary *binary);
+
+/* Opens its debug files, once. False if a file cannot be read, or can no longer be. */
+bool binary_open(struct binary *binary, const struct target *target);
+const struct elf_file *binary_symbol_file(const struct binary *binary);
 
 /*
  * Addresses here are the file's own. Debug files are looked for in the root of @target. A return

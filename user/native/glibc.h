@@ -2,7 +2,6 @@
 #pragma once
 
 #include <linux/types.h>
-#include <stdbool.h>
 
 struct glibc_mutex {
 	__u32 lock; /* the futex word: 0 free, 1 held, 2 held with waiters; or the owner's tid */
@@ -26,11 +25,16 @@ struct glibc_rwlock {
 	__u32 phase_futex, writers_futex;
 	__u32 unused[2];
 	__u32 writer;
+	__u32 padding[5];
+	__u32 flags;
 };
 
 enum {
-	GLIBC_RWLOCK_WRITE_PHASE = 1,
+	GLIBC_RWLOCK_WRITE_PHASE = 1, /* these are bits of `readers` */
+	GLIBC_RWLOCK_READERS_WAIT = 4,
 	GLIBC_RWLOCK_READER_SHIFT = 3,
+	GLIBC_RWLOCK_CONTENDED = 3,
+	GLIBC_RWLOCK_PREFERS_WRITERS = 2, /* the one kind whose readers wait on that word */
 };
 
 #define GLIBC_MAX_TID (4 * 1024 * 1024)

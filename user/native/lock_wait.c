@@ -69,7 +69,7 @@ static bool find_mutex(const struct sample *sample, const struct native_stack *s
 static bool find_rwlock(const struct sample *sample, const struct native_stack *stack,
 			struct native_lock_wait *wait)
 {
-	struct glibc_rwlock lock;
+	uint32_t writer;
 
 	if (!blocks_in(stack, "*pthread_rwlock_*lock*"))
 		return false;
@@ -78,8 +78,8 @@ static bool find_rwlock(const struct sample *sample, const struct native_stack *
 	else if ((uint32_t)sample->position.args[2] < 1 << GLIBC_RWLOCK_READER_SHIFT)
 		wait->address -= offsetof(struct glibc_rwlock, phase_futex);
 	wait->rwlock = true;
-	if (sample_value(sample, wait->address, &lock) && is_tid(lock.writer))
-		wait->owner_tid = (int)lock.writer;
+	if (sample_value(sample, wait->address + offsetof(struct glibc_rwlock, writer), &writer) && is_tid(writer))
+		wait->owner_tid = (int)writer;
 	return true;
 }
 

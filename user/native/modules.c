@@ -212,6 +212,15 @@ struct module *native_seek_module(struct native *native, uint64_t pc)
 	return native_module_at(native, pc);
 }
 
+struct module *native_executable(struct native *native)
+{
+	array_for_each(struct module, module, native->modules) {
+		if (module->is_executable && place(module) && elf_file_load(module->binary->file))
+			return module;
+	}
+	return NULL;
+}
+
 static const char *find_data_name(struct native *native, uint64_t address)
 {
 	array_for_each(struct module, module, native->modules) {

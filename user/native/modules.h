@@ -35,6 +35,9 @@ struct module *native_module_at(struct native *native, uint64_t pc);
 /* The same, but it reads the mappings again if it finds none and has not done so lately. */
 struct module *native_seek_module(struct native *native, uint64_t pc);
 
+/* The module of the executable, or NULL. */
+struct module *native_executable(struct native *native);
+
 static inline struct point *module_point(struct native *native, const struct module *module,
 					 uint64_t pc, bool is_return)
 {

@@ -110,6 +110,32 @@ struct native_note {
 bool native_find_note(struct native *native, const char *owner, uint32_t type, unsigned nth,
 		      struct native_note *note_ret);
 
+/*
+ * Up to 32 bytes of a section of the executable, from the first @text in it; NULL if there is
+ * none. Only the start of a huge section is searched. @text must be a literal.
+ */
+const char *native_find_text(struct native *native, const char *section, const char *text);
+bool native_has_symbols(struct native *native);
+
+/* A part of each thread's own data. */
+struct thread_local {
+	int64_t offset; /* from the thread pointer */
+	uint64_t size;	/* 0: not found */
+};
+
+/*
+ * The executable's thread-local variable whose name begins with @prefix, by its symbol. Debug
+ * info, if it has any, then gives the nearest field of each name in @fields, a NULL-ended list.
+ */
+struct thread_local native_thread_local(struct native *native, const char *prefix,
+					const char *const *fields, struct thread_local *fields_ret);
+
+/*
+ * The thread pointer of each live thread, by the tid that the target knows it by: a table for the
+ * caller to free. It is empty unless the process has a shared glibc 2.34 or later.
+ */
+GHashTable *native_thread_pointers(struct native *native);
+
 struct native_lock_wait {
 	uint64_t address;
 	const char *name; /* its symbol, or else "pthread_mutex_t" or "pthread_rwlock_t" */

@@ -5,13 +5,11 @@
  */
 #include "native/source.h"
 
-#include <dwarf.h>
 #include <string.h>
 
+#include "native/die.h"
 #include "native/ranges.h"
 #include "native/symbols.h"
-
-#define MAX_NESTING 128
 
 struct unit {
 	Dwarf_Die die;
@@ -23,9 +21,6 @@ struct source {
 	GPtrArray *units;
 	GArray *ranges; /* each with its unit */
 };
-
-#define die_for_each_child(child, parent)                                                          \
-	for (int end = dwarf_child(parent, child); !end; end = dwarf_siblingof(child, child))
 
 static void add_ranges(GArray *ranges, Dwarf_Die *die, struct range range)
 {
@@ -136,21 +131,6 @@ static bool find_inlined(Dwarf_Die *parent, uint64_t address, int depth, Dwarf_D
 	return false;
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word otherwise)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? otherwise : value;
-}
-
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
 	Dwarf_Attribute link;
@@ -199,9 +179,9 @@ static char *name_with_scopes(Dwarf_Die *function, const char *name)
 
 static void name_function(struct source_line *line, struct unit *unit, Dwarf_Die *function)
 {
-	const char *linkage = string_of(function, DW_AT_linkage_name)
-				      ?: string_of(function, DW_AT_MIPS_linkage_name);
-	const char *name = string_of(function, DW_AT_name);
+	const char *linkage = die_string(function, DW_AT_linkage_name)
+				      ?: die_string(function, DW_AT_MIPS_linkage_name);
+	const char *name = die_string(function, DW_AT_name);
 	int language = dwarf_srclang(&unit->die);
 	bool is_c = language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
 
@@ -214,7 +194,7 @@ static void name_function(struct source_line *line, struct unit *unit, Dwarf_Die
 static void set_place(struct source_line *line, struct unit *unit, const char *path,
 		      uint64_t number)
 {
-	const char *directory = string_of(&unit->die, DW_AT_comp_dir) ?: "";
+	const char *directory = die_string(&unit->die, DW_AT_comp_dir) ?: "";
 	size_t length = strlen(directory);
 
 	if (!path)
@@ -231,12 +211,12 @@ static void set_place(struct source_line *line, struct unit *unit, const char *p
 
 static void set_call_place(struct source_line *line, struct unit *unit, Dwarf_Die *inlined)
 {
-	Dwarf_Word index = number_of(inlined, DW_AT_call_file, UINT64_MAX);
+	Dwarf_Word index = die_number(inlined, DW_AT_call_file, UINT64_MAX);
 	Dwarf_Files *files;
 
 	if (dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
 		set_place(line, unit, dwarf_filesrc(files, index, NULL, NULL),
-			  number_of(inlined, DW_AT_call_line, 0));
+			  die_number(inlined, DW_AT_call_line, 0));
 }
 
 static void clear_line(void *pointer)

@@ -50,7 +50,7 @@ static int compare_symbols(const void *left, const void *right)
 				  (obscurity(a->name) > obscurity(b->name));
 }
 
-GArray *symbols_read(const struct elf_file *file, bool functions)
+GArray *symbols_read(const struct elf_file *file, int type)
 {
 	struct table table = open_table(file, elf_file_section(file, ".symtab")
 						      ?: elf_file_section(file, ".dynsym"));
@@ -62,7 +62,7 @@ GArray *symbols_read(const struct elf_file *file, bool functions)
 		struct range range = { symbol.st_value, symbol.st_value + symbol.st_size,
 				       .name = name };
 
-		if (GELF_ST_TYPE(symbol.st_info) == (functions ? STT_FUNC : STT_OBJECT) &&
+		if (GELF_ST_TYPE(symbol.st_info) == type &&
 		    symbol.st_size)
 			g_array_append_val(ranges, range);
 	}
@@ -98,13 +98,20 @@ static bool is_suffix(const char *dot)
 	return g_ascii_isdigit(dot[1]);
 }
 
-char *symbols_readable_name(const char *name)
+char *symbols_linkage_name(const char *name)
 {
-	g_autofree char *bare = g_strndup(name, MIN(strcspn(name, "@"), STRING_MAX_BYTES));
+	char *bare = g_strndup(name, MIN(strcspn(name, "@"), STRING_MAX_BYTES));
 
 	for (char *dot = bare; *dot && (dot = strchr(dot + 1, '.'));) {
 		if (is_suffix(dot))
 			*dot = '\0';
 	}
+	return bare;
+}
+
+char *symbols_readable_name(const char *name)
+{
+	g_autofree char *bare = symbols_linkage_name(name);
+
 	return cplus_demangle(bare, DMGL_AUTO) ?: g_steal_pointer(&bare);
 }

@@ -1,0 +1,50 @@
+//! Blocks in a task, which pins a worker, and in each of the ways that do not.
+
+use std::{env, io, thread, time::Duration};
+use tokio::{runtime::Builder, task, time};
+
+const PAUSE: Duration = Duration::from_millis(80);
+
+/// Defines a function that sleeps, and that the compiler neither inlines nor merges with another.
+macro_rules! sleeper {
+    ($name:ident) => {
+        #[inline(never)]
+        fn $name() {
+            thread::sleep(PAUSE);
+            println!(concat!(stringify!($name), " done"));
+        }
+    };
+}
+
+sleeper!(in_task);
+sleeper!(in_spawn_blocking);
+sleeper!(in_block_in_place);
+sleeper!(in_main_future);
+
+async fn work(threaded: bool) {
+    time::sleep(PAUSE).await;
+    for _ in 0..2 {
+        task::spawn(async { in_task() }).await.unwrap();
+    }
+    task::spawn_blocking(in_spawn_blocking).await.unwrap();
+    task::spawn(async { time::sleep(PAUSE).await }).await.unwrap();
+    if threaded {
+        let job = async { task::block_in_place(in_block_in_place) };
+        task::spawn(job).await.unwrap();
+        in_main_future();
+    }
+}
+
+fn main() -> io::Result<()> {
+    let threaded = env::args().nth(1).as_deref() != Some("current-thread");
+    let mut builder = match threaded {
+        true => Builder::new_multi_thread(),
+        false => Builder::new_current_thread(),
+    };
+    let runtime = builder.worker_threads(2).enable_all().build()?;
+
+    println!("ready");
+    io::stdin().read_line(&mut String::new())?;
+    runtime.block_on(work(threaded));
+    Ok(())
+}

@@ -1,0 +1,103 @@
+/* An event loop or pool that the user points out: any block outside its idle wait is a pin. */
+#include <fnmatch.h>
+
+#include "runtimes/threads/threads.h"
+#include "trace/filter.h"
+
+/* Node.js, like many programs, gives all its threads one name. */
+#define MAIN_THREAD "main"
+
+static const char *const usual_idle_frames[] = { "pthread_cond_*wait", "sem_*wait", "io_uring_",
+						 NULL };
+
+static bool is_idle(const struct threads *threads, const struct pin *pin)
+{
+	const char *const *given = threads->context.options->idle_frames;
+
+	if (!given && pin->operation == OPERATION_POLL)
+		return true;
+	for (const char *const *pattern = given ?: usual_idle_frames; *pattern; pattern++) {
+		if (stack_matches(pin->stack, *pattern))
+			return true;
+	}
+	return false;
+}
+
+static bool is_chosen(struct threads *threads, int tid, const char *name)
+{
+	const struct loop_layout *layout = &threads->layout->loop;
+	const char *glob = threads->context.options->carriers;
+
+	if (!glob)
+		return threads_was_carrier(threads, tid);
+	if (layout->inner_tid)
+		return tid == target_pid(threads->context.target);
+	/* The kernel cuts a name short, so a long glob is matched only as far as a name goes. */
+	if (layout->prefix_size == THREAD_NAME_SIZE - 1)
+		return name && strncmp(name, glob, layout->prefix_size) == 0;
+	return name && fnmatch(glob, name, 0) == 0;
+}
+
+static bool is_pin(struct threads *threads, const struct sample *sample, struct pin *pin)
+{
+	char name[THREAD_NAME_SIZE] = "";
+
+	memcpy(name, sample->position.name, sizeof(name) - 1);
+	if (is_idle(threads, pin)) {
+		threads_mark_carrier(threads, pin->who.tid);
+		return false;
+	}
+	/* Without frames, nothing shows that this is not the idle wait. */
+	return pin->stack->frame_count && is_chosen(threads, pin->who.tid, name);
+}
+
+static bool is_carrier(struct threads *threads, const struct runtime_thread *thread)
+{
+	return is_chosen(threads, thread->tid,
+			 target_thread_name(threads->context.target, thread->tid));
+}
+
+static void choose_threads(struct loop_layout *layout, const struct runtime_context *context)
+{
+	const char *glob = context->options->carriers ?: "*";
+
+	if (strcmp(glob, MAIN_THREAD) == 0)
+		layout->inner_tid = target_inner_tid(context->target, target_pid(context->target));
+	layout->prefix_size = MIN(strcspn(glob, "*?[\\"), THREAD_NAME_SIZE - 1);
+	memcpy(layout->prefix, glob, layout->prefix_size);
+}
+
+extern const struct runtime_ops loop_runtime;
+
+#define OFF_THE_LOOP "Use the asynchronous form of this call, or hand it to a worker thread."
+
+static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
+			     GError **error G_GNUC_UNUSED)
+{
+	static const struct threads_rules rules = { is_pin, is_carrier };
+	const struct runtime_options *options = context->options;
+
+	if (!options->carriers && !options->idle_frames)
+		return DETECTION_ABSENT;
+
+	struct threads *threads = threads_create(context, &loop_runtime, &rules, THREADS_LOOP);
+
+	choose_threads(&threads->layout->loop, context);
+	threads->runtime.judges_by_stack = true;
+	threads->runtime.description = (struct process_event){
+		.runtime = "event loop",
+		.scope = options->idle_frames
+				 ? "every block of a carrier outside the idle frames is a pin; long computing is not seen"
+				 : "every block of a carrier is a pin, except polls and waits for a condition or semaphore; --idle-frame names the idle wait exactly",
+		.remedies = {
+			[REASON_FILE_IO] = OFF_THE_LOOP,
+			[REASON_SYSCALL] = OFF_THE_LOOP " If it is how the loop waits for work, name it with --idle-frame.",
+			[REASON_MUTEX] = OFF_THE_LOOP " Release the lock first.",
+			[REASON_MUTEX_WAIT] = "Send the lock's owner a message instead of sharing the lock, or shorten what it does under it.",
+		},
+	};
+	*runtime_ret = &threads->runtime;
+	return DETECTION_FOUND;
+}
+
+const struct runtime_ops loop_runtime = THREADS_OPS(detect);

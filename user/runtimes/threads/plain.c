@@ -1,0 +1,47 @@
+/* Any program with no runtime that we know. Each thread is its own task, and only locks matter. */
+#include "runtimes/threads/threads.h"
+
+#define SCOPE "each thread counts as its own task, and only blocks that "
+
+static bool is_pin(struct threads *threads G_GNUC_UNUSED,
+		   const struct sample *sample G_GNUC_UNUSED, struct pin *pin)
+{
+	return pin->reason == REASON_MUTEX_WAIT || pin->reason == REASON_MUTEX ||
+	       pin->reason == REASON_UNKNOWN;
+}
+
+static bool is_carrier(struct threads *threads G_GNUC_UNUSED,
+		       const struct runtime_thread *thread G_GNUC_UNUSED)
+{
+	return true;
+}
+
+struct threads *threads_create_plain(const struct runtime_context *context,
+				     const struct runtime_ops *ops)
+{
+	static const struct threads_rules rules = { is_pin, is_carrier };
+	struct threads *threads = threads_create(context, ops, &rules, THREADS_PLAIN);
+
+	threads->runtime.description = (struct process_event){
+		.runtime = "plain threads",
+		.scope = context->options->mutexes || threads->layout->tagged.tls_offset
+				 ? SCOPE "hold or wait for a mutex are reported"
+				 : SCOPE "wait for a mutex are reported; --mutexes adds those that hold one",
+		.remedies = {
+			[REASON_MUTEX] = "Move the blocking call out of the locked region: copy what it needs, unlock, then call.",
+			[REASON_MUTEX_WAIT] = "Shorten what the owner does under this lock, or split the lock; --mutexes shows where the owner blocks with it.",
+		},
+	};
+	return threads;
+}
+
+extern const struct runtime_ops threads_runtime;
+
+static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
+			     GError **error G_GNUC_UNUSED)
+{
+	*runtime_ret = &threads_create_plain(context, &threads_runtime)->runtime;
+	return DETECTION_FOUND;
+}
+
+const struct runtime_ops threads_runtime = THREADS_OPS(detect);

@@ -1,0 +1,233 @@
+#include "runtimes/threads/threads.h"
+
+#include "runtimes/tagged/library.h"
+
+static struct threads *threads_of(struct runtime *runtime)
+{
+	return container_of(runtime, struct threads, runtime);
+}
+
+/* The library counts once its constructor has run, which changes no mapping. */
+static void seek_tag_library(struct threads *threads)
+{
+	const struct runtime_context *context = &threads->context;
+	unsigned generation = target_mappings_generation(context->target);
+	struct pinsnoop_anchor anchor;
+	struct tagged_layout layout;
+	struct native_note note;
+
+	if (threads->layout->tagged.tls_offset || generation == threads->tags_generation)
+		return;
+	if (!native_find_note(context->native, PINSNOOP_NOTE_NAME, PINSNOOP_NOTE_TYPE, 0, &note))
+		threads->tags_generation = generation;
+	else if (tagged_find_anchor(context->target, context->native, &layout, &anchor) &&
+		 anchor.version == PINSNOOP_LAYOUT_VERSION)
+		threads->layout->tagged = layout;
+}
+
+struct threads *threads_create(const struct runtime_context *context, const struct runtime_ops *ops,
+			       const struct threads_rules *rules, enum threads_mode mode)
+{
+	/* The stack is left untouched, so that a process without pins does not pay for its pages. */
+	struct threads *threads = memset(g_new(struct threads, 1), 0, offsetof(struct threads, stack));
+
+	threads->runtime.ops = ops;
+	threads->runtime.grab.kind = GRAB_THREADS;
+	threads->context = *context;
+	threads->rules = rules;
+	threads->layout = (struct threads_layout *)threads->runtime.grab.layout;
+	threads->layout->mode = mode;
+	threads->seen_carriers = g_hash_table_new(NULL, NULL);
+	threads->tags_generation = target_mappings_generation(context->target) - 1;
+	seek_tag_library(threads);
+	return threads;
+}
+
+void threads_destroy(struct runtime *runtime)
+{
+	struct threads *threads = threads_of(runtime);
+
+	g_hash_table_destroy(threads->seen_carriers);
+	g_free(threads);
+}
+
+void threads_poll(struct runtime *runtime, uint64_t time_ns G_GNUC_UNUSED, bool last G_GNUC_UNUSED)
+{
+	seek_tag_library(threads_of(runtime));
+}
+
+void threads_mark_carrier(struct threads *threads, int tid)
+{
+	g_hash_table_add(threads->seen_carriers, GINT_TO_POINTER(tid));
+}
+
+bool threads_was_carrier(const struct threads *threads, int tid)
+{
+	return g_hash_table_contains(threads->seen_carriers, GINT_TO_POINTER(tid));
+}
+
+void threads_list(struct runtime *runtime, GArray *list)
+{
+	struct threads *threads = threads_of(runtime);
+	struct target *target = threads->context.target;
+	bool needs_tls = threads->layout->tagged.tls_offset || threads->layout->tokio.end;
+	g_autoptr(GHashTable) pointers =
+		needs_tls ? native_thread_pointers(threads->context.native) : NULL;
+	g_autoptr(GHashTable) still_carriers = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) tids = target_list_threads(target);
+
+	array_for_each(const int, tid, tids) {
+		struct runtime_thread thread = { .tid = *tid };
+
+		if (pointers)
+			thread.tls = GPOINTER_TO_SIZE(g_hash_table_lookup(
+				pointers, GINT_TO_POINTER(target_inner_tid(target, *tid))));
+		thread.carrier = threads->rules->is_carrier(threads, &thread);
+		g_array_append_val(list, thread);
+		if (threads_was_carrier(threads, *tid))
+			g_hash_table_add(still_carriers, GINT_TO_POINTER(*tid));
+	}
+	/* The last samples of a process are explained after it has gone. */
+	if (tids->len) {
+		g_hash_table_destroy(threads->seen_carriers);
+		threads->seen_carriers = g_steal_pointer(&still_carriers);
+	}
+}
+
+/* A uprobe sees a call before it succeeds, and does not see a condition wait let go of a mutex. */
+static bool holds_probed_lock(const struct sample *sample, const struct probed_lock *lock,
+			      const struct lock_wait *wait)
+{
+	struct glibc_mutex mutex;
+	struct glibc_rwlock rwlock = { 0 };
+	unsigned earlier_calls = 0;
+
+	memcpy(&mutex, lock->state, sizeof(mutex));
+	memcpy(&rwlock, lock->state, sizeof(lock->state));
+	if (lock->kind == PROBED_WRITE_LOCK)
+		return rwlock.writer == sample->position.inner_tid;
+	if (lock->kind == PROBED_READ_LOCK)
+		return lock->address != wait->address && !(rwlock.readers & GLIBC_RWLOCK_WRITE_PHASE) &&
+		       rwlock.readers >> GLIBC_RWLOCK_READER_SHIFT;
+	for (const struct probed_lock *other = sample->probed_locks; other < lock; other++)
+		earlier_calls += other->address == lock->address;
+	return mutex.owner == sample->position.inner_tid && earlier_calls < MAX(mutex.count, 1);
+}
+
+static void add_held_locks(struct threads *threads, const struct sample *sample,
+			   const struct lock_wait *wait)
+{
+	const struct threads_notes *notes = (const void *)sample->notes;
+	struct native *native = threads->context.native;
+
+	if (sample->grab_kind == GRAB_THREADS)
+		tagged_add_locks(native, sample, &notes->locks, &threads->stack);
+	if (threads->stack.lock_count)
+		return;
+	for (unsigned i = 0; i < MIN(sample->position.probed_lock_count, SAMPLE_PROBED_LOCKS); i++) {
+		const struct probed_lock *lock = &sample->probed_locks[i];
+
+		if (holds_probed_lock(sample, lock, wait))
+			native_add_lock(native, &threads->stack, lock->address,
+					lock->kind == PROBED_MUTEX ? "pthread_mutex_t" : "pthread_rwlock_t",
+					&(struct lock_caller){ lock->pc, lock->sp }, 1);
+	}
+}
+
+/* Where each thread is its own task, its tid is the task's id. */
+static void name_task(const struct threads *threads, struct party *party)
+{
+	if (threads->layout->mode != THREADS_PLAIN)
+		return;
+	party->task_id = party->tid;
+	party->task_name = party->thread_name;
+}
+
+static struct lock_wait find_wait(struct threads *threads, const struct sample *sample)
+{
+	const struct runtime_context *context = &threads->context;
+	struct native_lock_wait lock;
+
+	if (!native_lock_wait(context->native, sample, &threads->stack, &lock))
+		return (struct lock_wait){ 0 };
+
+	struct lock_wait wait = { .waiting = true, .lock = lock.name, .address = lock.address };
+
+	wait.owner.tid = lock.owner_tid ? target_outer_tid(context->target, lock.owner_tid) : 0;
+	if (wait.owner.tid)
+		wait.owner.thread_name = catalog_string(
+			context->catalog, target_thread_name(context->target, wait.owner.tid));
+	name_task(threads, &wait.owner);
+	return wait;
+}
+
+static enum reason reason_of(const struct pin *pin)
+{
+	if (pin->waiting_for.waiting)
+		return REASON_MUTEX_WAIT;
+	if (pin->stack->state == STACK_SHED && pin->operation == OPERATION_FUTEX)
+		return REASON_UNKNOWN;
+	if (pin->stack->lock_count)
+		return REASON_MUTEX;
+	if (pin->operation == OPERATION_FILE || pin->operation == OPERATION_PIPE ||
+	    pin->operation == OPERATION_PAGE_FAULT)
+		return REASON_FILE_IO;
+	return REASON_SYSCALL;
+}
+
+static bool explain_sleep(struct threads *threads, const struct sample *sample, bool live,
+			  struct pin *pin)
+{
+	struct native *native = threads->context.native;
+
+	native_unwind(native, sample, &(struct native_walk){ .live = live }, &threads->stack);
+	pin->waiting_for = find_wait(threads, sample);
+	add_held_locks(threads, sample, &pin->waiting_for);
+	/* Idle sleeps are judged before their stacks are interned, so as not to fill the catalog. */
+	pin->stack = &(struct stack){ .state = threads->stack.state,
+				      .frame_count = threads->stack.frame_count,
+				      .frames = threads->stack.frames,
+				      .lock_count = threads->stack.lock_count,
+				      .locks = threads->stack.locks };
+	if (pin->waiting_for.waiting)
+		pin->operation = OPERATION_MUTEX;
+	pin->reason = reason_of(pin);
+	name_task(threads, &pin->who);
+
+	bool pinned = threads->rules->is_pin(threads, sample, pin);
+
+	pin->stack = pinned || live ? native_intern(native, &threads->stack)
+				    : catalog_empty_stack(threads->context.catalog, STACK_UNREADABLE);
+	return pinned;
+}
+
+enum explanation threads_explain(struct runtime *runtime, const struct sample *sample,
+				 struct pin *pin)
+{
+	if (!explain_sleep(threads_of(runtime), sample, false, pin))
+		return EXPLANATION_IDLE;
+	/* An owner that was unknown may have written its tid since, and another may have come. */
+	return pin->waiting_for.waiting || pin->stack->state == STACK_SHED ? EXPLANATION_PARTIAL
+									   : EXPLANATION_WHOLE;
+}
+
+void threads_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter)
+{
+	struct threads *threads = threads_of(runtime);
+	const struct runtime_thread thread = { waiter->who.tid, asleep ? asleep->position.tls : 0, false };
+	struct pin pin = { .who = waiter->who };
+
+	name_task(threads, &waiter->who);
+	if (!asleep) {
+		waiter->activity = thread.tid ? ACTIVITY_RUNNING : ACTIVITY_UNKNOWN;
+		return;
+	}
+	if (explain_sleep(threads, asleep, true, &pin))
+		waiter->activity = ACTIVITY_PINNED;
+	else if (threads->layout->mode != THREADS_PLAIN && threads->rules->is_carrier(threads, &thread))
+		waiter->activity = ACTIVITY_IDLE;
+	else
+		waiter->activity = ACTIVITY_BLOCKED;
+	waiter->stack = pin.stack;
+	waiter->waiting_for = pin.waiting_for;
+}
