@@ -103,7 +103,8 @@ static const struct range *find_symbol(struct binary *binary, bool function, uin
 	GArray **symbols = function ? &binary->functions : &binary->data;
 
 	if (!*symbols)
-		*symbols = symbols_read(binary_symbol_file(binary), function ? STT_FUNC : STT_OBJECT);
+		*symbols =
+			symbols_read(binary_symbol_file(binary), function ? STT_FUNC : STT_OBJECT);
 	return ranges_find(*symbols, address);
 }
 

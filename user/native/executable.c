@@ -12,7 +12,8 @@ static const char *search_section(const struct binary *binary, const char *name,
 	Elf_Data *data = elf_getdata(elf_file_section(binary->file, name), NULL);
 	const char *bytes = data ? data->d_buf : NULL;
 	const char *found =
-		bytes ? memmem(bytes, MIN(data->d_size, MAX_SEARCHED_BYTES), text, strlen(text)) : NULL;
+		bytes ? memmem(bytes, MIN(data->d_size, MAX_SEARCHED_BYTES), text, strlen(text))
+		      : NULL;
 
 	if (!found)
 		return NULL;
@@ -72,7 +73,8 @@ static bool find_variable(Dwarf_Die *scope, const char *path, const char *symbol
 	return false;
 }
 
-/* Reading every unit of a large program takes seconds, so it tries those of the variable's crate. */
+/* Reading every unit of a large program takes seconds, so it tries those of the variable's crate.
+ */
 static bool find_in_units(Dwarf *dwarf, const char *path, const char *symbol, Dwarf_Die *die_ret)
 {
 	g_autofree char *crate = g_strndup(path, strcspn(path, ":"));

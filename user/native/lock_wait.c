@@ -78,7 +78,8 @@ static bool find_rwlock(const struct sample *sample, const struct native_stack *
 	else if ((uint32_t)sample->position.args[2] < 1 << GLIBC_RWLOCK_READER_SHIFT)
 		wait->address -= offsetof(struct glibc_rwlock, phase_futex);
 	wait->rwlock = true;
-	if (sample_value(sample, wait->address + offsetof(struct glibc_rwlock, writer), &writer) && is_tid(writer))
+	if (sample_value(sample, wait->address + offsetof(struct glibc_rwlock, writer), &writer) &&
+	    is_tid(writer))
 		wait->owner_tid = (int)writer;
 	return true;
 }

@@ -118,7 +118,8 @@ const char *native_find_text(struct native *native, const char *section, const c
 bool native_has_symbols(struct native *native);
 
 /* A part of each thread's own data. */
-struct thread_local {
+struct thread_local
+{
 	int64_t offset; /* from the thread pointer */
 	uint64_t size;	/* 0: not found */
 };

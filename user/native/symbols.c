@@ -62,8 +62,7 @@ GArray *symbols_read(const struct elf_file *file, int type)
 		struct range range = { symbol.st_value, symbol.st_value + symbol.st_size,
 				       .name = name };
 
-		if (GELF_ST_TYPE(symbol.st_info) == type &&
-		    symbol.st_size)
+		if (GELF_ST_TYPE(symbol.st_info) == type && symbol.st_size)
 			g_array_append_val(ranges, range);
 	}
 	g_array_sort(ranges, compare_symbols);

@@ -49,15 +49,18 @@ GHashTable *native_thread_pointers(struct native *native)
 	    !read_offset(&libc, "_thread_db_pthread_list", &link_offset) ||
 	    !read_offset(&libc, "_thread_db_pthread_tid", &tid_offset))
 		return pointers;
-	for (size_t i = 0; i < G_N_ELEMENTS(lists) && read_offset(&libc, lists[i], &list_offset); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(lists) && read_offset(&libc, lists[i], &list_offset);
+	     i++) {
 		uint64_t head = loader + list_offset, link = head;
 
-		for (int count = 0; count < MAX_LISTED_THREADS &&
-				    target_value(native->target, link, &link) && link != head &&
-				    target_value(native->target, link - link_offset + tid_offset, &tid);
+		for (int count = 0;
+		     count < MAX_LISTED_THREADS && target_value(native->target, link, &link) &&
+		     link != head &&
+		     target_value(native->target, link - link_offset + tid_offset, &tid);
 		     count++)
-			g_hash_table_insert(pointers, GUINT_TO_POINTER(tid),
-					    GSIZE_TO_POINTER(arch_thread_pointer(link - link_offset, size)));
+			g_hash_table_insert(
+				pointers, GUINT_TO_POINTER(tid),
+				GSIZE_TO_POINTER(arch_thread_pointer(link - link_offset, size)));
 	}
 	return pointers;
 }

@@ -28,8 +28,10 @@ static void seek_tag_library(struct threads *threads)
 struct threads *threads_create(const struct runtime_context *context, const struct runtime_ops *ops,
 			       const struct threads_rules *rules, enum threads_mode mode)
 {
-	/* The stack is left untouched, so that a process without pins does not pay for its pages. */
-	struct threads *threads = memset(g_new(struct threads, 1), 0, offsetof(struct threads, stack));
+	/* The stack is left untouched, so that a process without pins does not pay for its pages.
+	 */
+	struct threads *threads =
+		memset(g_new(struct threads, 1), 0, offsetof(struct threads, stack));
 
 	threads->runtime.ops = ops;
 	threads->runtime.grab.kind = GRAB_THREADS;
@@ -107,7 +109,8 @@ static bool holds_probed_lock(const struct sample *sample, const struct probed_l
 	if (lock->kind == PROBED_WRITE_LOCK)
 		return rwlock.writer == sample->position.inner_tid;
 	if (lock->kind == PROBED_READ_LOCK)
-		return lock->address != wait->address && !(rwlock.readers & GLIBC_RWLOCK_WRITE_PHASE) &&
+		return lock->address != wait->address &&
+		       !(rwlock.readers & GLIBC_RWLOCK_WRITE_PHASE) &&
 		       rwlock.readers >> GLIBC_RWLOCK_READER_SHIFT;
 	for (const struct probed_lock *other = sample->probed_locks; other < lock; other++)
 		earlier_calls += other->address == lock->address;
@@ -124,12 +127,14 @@ static void add_held_locks(struct threads *threads, const struct sample *sample,
 		tagged_add_locks(native, sample, &notes->locks, &threads->stack);
 	if (threads->stack.lock_count)
 		return;
-	for (unsigned i = 0; i < MIN(sample->position.probed_lock_count, SAMPLE_PROBED_LOCKS); i++) {
+	for (unsigned i = 0; i < MIN(sample->position.probed_lock_count, SAMPLE_PROBED_LOCKS);
+	     i++) {
 		const struct probed_lock *lock = &sample->probed_locks[i];
 
 		if (holds_probed_lock(sample, lock, wait))
 			native_add_lock(native, &threads->stack, lock->address,
-					lock->kind == PROBED_MUTEX ? "pthread_mutex_t" : "pthread_rwlock_t",
+					lock->kind == PROBED_MUTEX ? "pthread_mutex_t"
+								   : "pthread_rwlock_t",
 					&(struct lock_caller){ lock->pc, lock->sp }, 1);
 	}
 }
@@ -183,7 +188,8 @@ static bool explain_sleep(struct threads *threads, const struct sample *sample, 
 	native_unwind(native, sample, &(struct native_walk){ .live = live }, &threads->stack);
 	pin->waiting_for = find_wait(threads, sample);
 	add_held_locks(threads, sample, &pin->waiting_for);
-	/* Idle sleeps are judged before their stacks are interned, so as not to fill the catalog. */
+	/* Idle sleeps are judged before their stacks are interned, so as not to fill the catalog.
+	 */
 	pin->stack = &(struct stack){ .state = threads->stack.state,
 				      .frame_count = threads->stack.frame_count,
 				      .frames = threads->stack.frames,
@@ -196,8 +202,9 @@ static bool explain_sleep(struct threads *threads, const struct sample *sample, 
 
 	bool pinned = threads->rules->is_pin(threads, sample, pin);
 
-	pin->stack = pinned || live ? native_intern(native, &threads->stack)
-				    : catalog_empty_stack(threads->context.catalog, STACK_UNREADABLE);
+	pin->stack = pinned || live
+			     ? native_intern(native, &threads->stack)
+			     : catalog_empty_stack(threads->context.catalog, STACK_UNREADABLE);
 	return pinned;
 }
 
@@ -214,7 +221,8 @@ enum explanation threads_explain(struct runtime *runtime, const struct sample *s
 void threads_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter)
 {
 	struct threads *threads = threads_of(runtime);
-	const struct runtime_thread thread = { waiter->who.tid, asleep ? asleep->position.tls : 0, false };
+	const struct runtime_thread thread = { waiter->who.tid, asleep ? asleep->position.tls : 0,
+					       false };
 	struct pin pin = { .who = waiter->who };
 
 	name_task(threads, &waiter->who);
@@ -224,7 +232,8 @@ void threads_describe(struct runtime *runtime, const struct sample *asleep, stru
 	}
 	if (explain_sleep(threads, asleep, true, &pin))
 		waiter->activity = ACTIVITY_PINNED;
-	else if (threads->layout->mode != THREADS_PLAIN && threads->rules->is_carrier(threads, &thread))
+	else if (threads->layout->mode != THREADS_PLAIN &&
+		 threads->rules->is_carrier(threads, &thread))
 		waiter->activity = ACTIVITY_IDLE;
 	else
 		waiter->activity = ACTIVITY_BLOCKED;

@@ -22,7 +22,7 @@ struct threads {
 	const struct threads_rules *rules;
 	struct threads_layout *layout; /* in runtime.grab */
 	GHashTable *seen_carriers;     /* the tids that a stack has shown to be carriers */
-	unsigned tags_generation;      /* of the mappings in which the tag library was last sought */
+	unsigned tags_generation; /* of the mappings in which the tag library was last sought */
 	struct native_stack stack;
 };
 

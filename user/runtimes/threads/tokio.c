@@ -167,8 +167,9 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	if (!name)
 		return DETECTION_ABSENT;
 
-	struct threads *threads =
-		native_has_symbols(context->native) ? create(context) : create_for_stripped(context);
+	struct threads *threads = native_has_symbols(context->native)
+					  ? create(context)
+					  : create_for_stripped(context);
 
 	threads->runtime.description.runtime = name;
 	*runtime_ret = &threads->runtime;
