@@ -2,13 +2,25 @@
 #include <fnmatch.h>
 
 #include "runtimes/threads/threads.h"
-#include "trace/filter.h"
 
 /* Node.js, like many programs, gives all its threads one name. */
 #define MAIN_THREAD "main"
 
 static const char *const usual_idle_frames[] = { "pthread_cond_*wait", "sem_*wait", "io_uring_",
 						 NULL };
+
+static bool has_function(const struct stack *stack, const char *pattern)
+{
+	g_autofree char *anywhere = g_strconcat("*", pattern, "*", NULL);
+
+	for (unsigned i = 0; i < stack->frame_count; i++) {
+		const char *function = stack->frames[i]->function;
+
+		if (function && g_pattern_match_simple(anywhere, function))
+			return true;
+	}
+	return false;
+}
 
 static bool is_idle(const struct threads *threads, const struct pin *pin)
 {
@@ -17,7 +29,7 @@ static bool is_idle(const struct threads *threads, const struct pin *pin)
 	if (!given && pin->operation == OPERATION_POLL)
 		return true;
 	for (const char *const *pattern = given ?: usual_idle_frames; *pattern; pattern++) {
-		if (stack_matches(pin->stack, *pattern))
+		if (has_function(pin->stack, *pattern))
 			return true;
 	}
 	return false;
