@@ -1,0 +1,45 @@
+# libpinsnoop-fiber, and the programs that test it.
+
+FIBER_SOURCES := $(wildcard user/fiber/*.c) user/fiber/context_$(ARCH).S
+FIBER_OBJECTS := $(addsuffix .o,$(basename $(FIBER_SOURCES)))
+FIBER_INCLUDES := -iquote user/fiber -Iuser/tag
+FIBER_CFLAGS = $(COMMON_CFLAGS) $(CPPFLAGS) $(FIBER_INCLUDES) -pthread
+FIBER_LIBRARY_CFLAGS = $(FIBER_CFLAGS) -fPIC -fvisibility=hidden -fno-lto
+FIBER_STATIC := $(BUILD)/lib/libpinsnoop-fiber.a
+FIBER_SHARED := $(BUILD)/lib/libpinsnoop-fiber.so
+# What a program links, in this order.
+FIBER_ARCHIVES := $(FIBER_STATIC) $(BUILD)/lib/libpinsnoop-tag.a
+
+PRODUCTS += $(FIBER_STATIC) $(FIBER_SHARED)
+TIDY_INCLUDES += -iquote user/fiber
+
+# $(call fiber_build,FOLDER,FLAGS) compiles any source into $(BUILD)/fiber/FOLDER.
+define fiber_build
+$(BUILD)/fiber/$1/%.o: %.c
+	@mkdir -p $$(@D)
+	$$(call quiet,CC)$$(CC) $2 -c -o $$@ $$<
+
+$(BUILD)/fiber/$1/%.o: %.S
+	@mkdir -p $$(@D)
+	$$(call quiet,AS)$$(CC) $2 -c -o $$@ $$<
+endef
+
+$(eval $(call fiber_build,library,$$(FIBER_LIBRARY_CFLAGS)))
+$(eval $(call fiber_build,program,$$(FIBER_CFLAGS)))
+
+# One object whose internal symbols are local, so that none can clash with a program's.
+$(BUILD)/fiber/pinsnoop-fiber.o: $(FIBER_OBJECTS:%=$(BUILD)/fiber/library/%)
+	$(call quiet,LINK)$(CC) -r -nostdlib -o $@ $^ && \
+		$(shell $(CC) -print-prog-name=objcopy) --localize-hidden $@
+
+$(FIBER_STATIC): $(BUILD)/fiber/pinsnoop-fiber.o
+	@mkdir -p $(@D)
+	$(call quiet,AR)rm -f $@ && $(AR) qcs $@ $^
+
+$(FIBER_SHARED).1: $(BUILD)/fiber/pinsnoop-fiber.o $(BUILD)/lib/libpinsnoop-tag.so \
+		user/fiber/libpinsnoop-fiber.map
+	$(call quiet,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $(filter-out %.map,$^) \
+		-Wl,-soname,$(@F),--version-script,$(filter %.map,$^),-Bsymbolic-functions,-z,defs
+
+$(FIBER_SHARED): $(FIBER_SHARED).1
+	$(call quiet,LN)ln -sf $(<F) $@
