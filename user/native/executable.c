@@ -154,11 +154,14 @@ struct thread_local native_thread_local(struct native *native, const char *prefi
 					const char *const *fields, struct thread_local *fields_ret)
 {
 	struct binary *binary = open_executable(native);
-	g_autoptr(GArray) symbols =
-		binary ? symbols_read(binary_symbol_file(binary), STT_TLS) : ranges_create();
 
 	for (unsigned i = 0; fields[i]; i++)
 		fields_ret[i] = (struct thread_local){ 0 };
+	if (!binary)
+		return (struct thread_local){ 0 };
+
+	g_autoptr(GArray) symbols = symbols_read(binary_symbol_file(binary), STT_TLS);
+
 	array_for_each(const struct range, symbol, symbols) {
 		g_autofree char *name = symbols_readable_name(symbol->name);
 		g_autofree char *linkage = symbols_linkage_name(symbol->name);

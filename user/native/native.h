@@ -56,7 +56,8 @@ struct native_stack {
 
 /* Walks from the sample's registers through its copies. A shed sample gives STACK_SHED. */
 void native_unwind(struct native *native, const struct sample *sample,
-		   const struct native_walk *walk, struct native_stack *stack);
+		   const struct native_walk *walk, struct native_stack *stack)
+	__attribute__((nonnull(2)));
 
 /* Walks from @registers, which need an sp and a pc. Without a @sample it reads the process. */
 void native_unwind_from(struct native *native, const struct registers *registers,

@@ -50,7 +50,7 @@ static bool is_chosen(struct threads *threads, int tid, const char *name)
 	return name && fnmatch(glob, name, 0) == 0;
 }
 
-static bool is_pin(struct threads *threads, const struct sample *sample, struct pin *pin)
+static bool is_pin(struct threads *threads, const struct sample *sample, const struct pin *pin)
 {
 	char name[THREAD_NAME_SIZE] = "";
 
@@ -103,8 +103,8 @@ static enum detection detect(const struct runtime_context *context, struct runti
 				 : "every block of a carrier is a pin, except polls and waits for a condition or semaphore; --idle-frame names the idle wait exactly",
 		.remedies = {
 			[REASON_FILE_IO] = OFF_THE_LOOP,
-			[REASON_SYSCALL] = OFF_THE_LOOP " If it is how the loop waits for work, name it with --idle-frame.",
-			[REASON_MUTEX] = OFF_THE_LOOP " Release the lock first.",
+			[REASON_SYSCALL] = (OFF_THE_LOOP " If it is how the loop waits for work, name it with --idle-frame."),
+			[REASON_MUTEX] = (OFF_THE_LOOP " Release the lock first."),
 			[REASON_MUTEX_WAIT] = "Send the lock's owner a message instead of sharing the lock, or shorten what it does under it.",
 		},
 	};

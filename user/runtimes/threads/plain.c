@@ -4,7 +4,7 @@
 #define SCOPE "each thread counts as its own task, and only blocks that "
 
 static bool is_pin(struct threads *threads G_GNUC_UNUSED, const struct sample *sample G_GNUC_UNUSED,
-		   struct pin *pin)
+		   const struct pin *pin)
 {
 	return pin->reason == REASON_MUTEX_WAIT || pin->reason == REASON_MUTEX ||
 	       pin->reason == REASON_UNKNOWN;

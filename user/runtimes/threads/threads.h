@@ -11,8 +11,8 @@
 struct threads;
 
 struct threads_rules {
-	/* Whether @pin, explained in full, is one. It may amend the pin. */
-	bool (*is_pin)(struct threads *threads, const struct sample *sample, struct pin *pin);
+	/* Whether @pin, explained in full, is one. It may amend the frames in threads->stack. */
+	bool (*is_pin)(struct threads *threads, const struct sample *sample, const struct pin *pin);
 	bool (*is_carrier)(struct threads *threads, const struct runtime_thread *thread);
 };
 

@@ -41,7 +41,7 @@ static bool is_in(const struct frame *frame, const char *const *paths)
 	return false;
 }
 
-static bool is_pin(struct threads *threads, const struct sample *sample, struct pin *pin)
+static bool polls_task(struct threads *threads, const struct sample *sample, const struct pin *pin)
 {
 	const struct stack *stack = pin->stack;
 	bool in_task = false, in_scheduler = false, polls = false;
@@ -67,6 +67,29 @@ static bool is_pin(struct threads *threads, const struct sample *sample, struct 
 	/* The outer frames are missing, so go by the thread's context, or by its earlier stacks. */
 	return sample->task_id ||
 	       (in_task && !in_scheduler && threads_was_carrier(threads, pin->who.tid));
+}
+
+/* Without debug info no path shows that Tokio's own functions are not the application's. */
+static void mark_runtime_frames(struct threads *threads)
+{
+	static const char *const crate[] = { "tokio::", NULL };
+	struct native_stack *stack = &threads->stack;
+
+	for (unsigned i = 0; i < stack->frame_count; i++) {
+		struct frame frame = *stack->frames[i];
+
+		frame.origin = ORIGIN_RUNTIME;
+		if (is_in(&frame, crate))
+			stack->frames[i] = catalog_frame(threads->context.catalog, &frame);
+	}
+}
+
+static bool is_pin(struct threads *threads, const struct sample *sample, const struct pin *pin)
+{
+	if (!polls_task(threads, sample, pin))
+		return false;
+	mark_runtime_frames(threads);
+	return true;
 }
 
 static bool is_carrier(struct threads *threads, const struct runtime_thread *thread)
