@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/distribution.h"
+#include "analysis/graph.h"
 #include "trace/event.h"
 #include "trace/site_key.h"
 
@@ -24,6 +25,12 @@ struct harm {
 	uint64_t peak_queued;
 };
 
+/* One of those times, rounded; a sum over many tasks can outgrow 64 bits. */
+static inline uint64_t harm_ns(double ns)
+{
+	return (uint64_t)(CLAMP(ns, 0, 0x1p62) + 0.5); // NOLINT(bugprone-incorrect-roundings)
+}
+
 struct process {
 	unsigned index; /* in report.processes */
 	const struct session *session;
@@ -38,6 +45,9 @@ struct process {
 	uint64_t longest_all_held_ns;
 	struct graph_event graph; /* the gravest, and the latest of those; its count may be 0 */
 	uint64_t graph_ns;
+	unsigned graph_carriers; /* how many could run tasks then */
+	enum hang hang;		 /* of that graph */
+	unsigned pinned_now;	 /* carriers with a pin in progress, or one that never ended */
 };
 
 struct site {
@@ -55,6 +65,7 @@ struct site {
 	/* The longest pins of different tasks, longest first. samples[0].stack is the one to show.
 	 */
 	struct pin samples[SITE_SAMPLES];
+	const struct session *sample_sessions[SITE_SAMPLES];
 	unsigned sample_count;
 };
 
@@ -88,6 +99,7 @@ struct report {
 	bool sampled;	/* some session used the /proc sampler */
 	bool cut_short; /* some session has no end; set by analysis_finish() */
 	bool saw_runtime;
+	bool overflowed;     /* it reached its memory limit, and left out new sites and carriers */
 	struct waits *waits; /* analysis/waits.h */
 };
 

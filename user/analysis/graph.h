@@ -21,5 +21,20 @@ struct diagnosis {
 	struct graph_node nodes[]; /* one for each waiter */
 };
 
+/* How many tasks can run at once. A pool that has yet to grow counts at its full size. */
+static inline unsigned scheduler_capacity(const struct scheduler_event *scheduler)
+{
+	return MAX(scheduler->carriers, scheduler->parallelism);
+}
+
+/* The party that a waiter waits for: the lock's owner, or the next taker of a free lock. */
+static inline const struct party *awaited_party(const struct lock_wait *wait)
+{
+	return wait->free ? &wait->next : &wait->owner;
+}
+
 /* @carriers is how many the process has, or 0 if unknown. Free the result with g_free(). */
 struct diagnosis *graph_diagnose(const struct graph_event *graph, unsigned carriers);
+
+/* Whether anyone in it waits for a lock. */
+bool graph_has_waits(const struct graph_event *graph);

@@ -8,10 +8,30 @@
 
 json_t *frame_json(const struct frame *frame); /* null for NULL */
 json_t *frames_json(const struct stack *stack);
+json_t *stack_json(const struct stack *stack); /* an object with locks, stack and frames */
+json_t *operation_json(enum operation operation);
+json_t *loss_json(const struct loss_event *loss);
+json_t *verdict_json(const struct report *report);
+json_t *bare_pin_json(const struct pin *pin, const char *site); /* without its stack */
 json_t *graph_json(const struct graph_event *graph, unsigned carriers);
 json_t *pin_json(const struct pin *pin);
 json_t *site_json(const struct site *site);
-json_t *report_json(const struct report *report);
+json_t *event_json(const struct event *event, unsigned carriers); /* those of a graph's process */
+json_t *session_json(const struct session_event *session);
+json_t *process_json(const struct process_event *process);
+json_t *carrier_json(const struct carrier_event *carrier);
 
-/* Prints @value and a newline, on one line unless @pretty, and releases it. */
+/* What is unknown is null: a NULL string, and an id of 0. */
+json_t *text_json(const char *text);
+json_t *id_json(uint64_t id);
+json_t *count_json(uint64_t count);
+json_t *sentences_json(const GPtrArray *sentences);
+
+/* Moves the members of @more into @object, and returns that. */
+json_t *merge_json(json_t *object, json_t *more);
+
+/* @value on one line, with nothing in it that a terminal acts on, for g_free(). Releases @value. */
+char *json_text(json_t *value);
+
+/* Prints the same and a newline; over many lines if @pretty. */
 void print_json(FILE *file, json_t *value, bool pretty);

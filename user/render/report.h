@@ -14,6 +14,7 @@ struct report_options {
 
 void render_report_text(FILE *file, const struct report *report,
 			const struct report_options *options);
+void render_report_json(FILE *file, const struct report *report);
 void render_report_markdown(FILE *file, const struct report *report,
 			    const struct report_options *options);
 

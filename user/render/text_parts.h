@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "trace/event.h"
+#include "render/words.h"
 
 /*
  * One frame a line, from column @indent, with ">" before the first application frame and the
@@ -12,6 +12,10 @@ void print_stack(struct page *page, unsigned indent, const struct stack *stack, 
 
 /* Each waiter, what it waits for and its stack. */
 void print_graph(struct page *page, const struct graph_event *graph, bool full);
+
+/* The severity and headline, then the details and the caveats, one a line. */
+void print_verdict(struct page *page, const struct verdict *verdict);
+void print_caveats(struct page *page, const GPtrArray *caveats);
 
 /* The local time of day, "12:04:07.311". */
 struct short_text clock_format(uint64_t wall_ns);

@@ -30,6 +30,13 @@ char *site_advice(const struct site *site);
 
 /* Why the tasks of a process's graph cannot go on; NULL if they can. */
 char *explain_hang(const struct process *process);
+char *explain_graph(const struct graph_event *graph, unsigned carriers);
+
+/* "is parked", "is runnable, but has no carrier": a constant. */
+const char *describe_activity(enum activity activity);
+
+/* "120.4 ms", or ">120.4 ms" for a lower bound. */
+char *describe_duration(const struct pin *pin);
 
 enum severity {
 	SEVERITY_UNKNOWN, /* nothing could be watched */

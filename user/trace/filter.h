@@ -3,9 +3,15 @@
 
 #include "trace/event.h"
 
+/* A time since the start of the session, or since local midnight. */
+struct moment {
+	uint64_t ns;
+	bool is_time_of_day;
+};
+
 /* All zeros lets everything through. Lists end in NULL, and any one of their patterns will do. */
 struct filter_options {
-	uint64_t from_ns, to_ns; /* pins that overlap this stretch; to_ns 0: to the end */
+	struct moment from, to; /* pins that overlap this stretch; to.ns 0: to the end */
 	uint64_t min_duration_ns;
 	uint32_t reasons; /* a bit for each enum reason */
 	int pid;

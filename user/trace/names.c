@@ -55,6 +55,16 @@ const char *const wait_kind_names[] = {
 	[WAIT_JOIN] = "join",	[WAIT_CONDITION] = "condition",
 };
 
+const char *const event_type_names[] = {
+	[EVENT_SESSION] = "session", [EVENT_PROCESS] = "process",
+	[EVENT_PIN] = "pin",	     [EVENT_PIN_PROGRESS] = "pin_progress",
+	[EVENT_CARRIER] = "carrier", [EVENT_SCHEDULER] = "scheduler",
+	[EVENT_GRAPH] = "graph",     [EVENT_LOSS] = "loss",
+	[EVENT_NOTE] = "note",	     [EVENT_TASK] = "task",
+	[EVENT_CENSUS] = "census",   [EVENT_EXIT] = "exit",
+	[EVENT_END] = "end",
+};
+
 const char *futex_op_name(uint32_t op)
 {
 	static const char *const names[] = {

@@ -10,6 +10,7 @@ extern const char *const origin_names[ORIGIN_COUNT + 1];	   /* "app" */
 extern const char *const stack_state_names[STACK_STATE_COUNT + 1]; /* "truncated" */
 extern const char *const activity_names[ACTIVITY_COUNT + 1];	   /* "parked" */
 extern const char *const wait_kind_names[WAIT_KIND_COUNT + 1];	   /* "semaphore" */
+extern const char *const event_type_names[EVENT_TYPE_COUNT + 1];   /* "pin" */
 
 /* "FUTEX_WAIT_BITSET", whatever flags @op carries. NULL unless it is one that can block. */
 const char *futex_op_name(uint32_t op);

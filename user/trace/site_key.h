@@ -15,8 +15,17 @@ struct site_key {
 /* Costs a SHA-256: keep the result, by stack id and reason, where pins come fast. */
 struct site_key site_key_of(const struct stack *stack, enum reason reason);
 
+/* Only the key's frame, which costs no hash. */
+const struct frame *site_frame(const struct stack *stack);
+
 /* The index of the innermost application frame, or -1. */
 int stack_first_app_frame(const struct stack *stack);
 
 /* The frame that holds @lock, else the one that took it, else NULL. */
 const struct frame *stack_lock_holder(const struct stack *stack, const struct held_lock *lock);
+
+/* Whether the pin lasted longer than its duration says. */
+static inline bool pin_is_lower_bound(const struct pin *pin)
+{
+	return pin->ongoing || pin->began_earlier || pin->sampled;
+}

@@ -1,0 +1,20 @@
+/* Groups pins into sites, and ranks those. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "analysis/keep.h"
+
+struct sites;
+
+struct sites *sites_create(struct allowance *allowance);
+void sites_destroy(struct sites *sites);
+
+/* Finds or makes the site of @pin; NULL if there is no room for it. */
+struct site *sites_find(struct sites *sites, const struct pin *pin);
+
+/* Counts a final pin. */
+void sites_add(struct sites *sites, struct site *site, const struct event *event,
+	       const struct process *process);
+
+/* Fills in the report's sites and startup_sites. */
+void sites_rank(struct sites *sites, struct report *report);

@@ -1,0 +1,259 @@
+/*
+ * Pins arrive when they end, so they wait here until no earlier start can come. Then a line sweeps
+ * over their sorted edges, keeping two running integrals: what one held carrier is to blame for in
+ * all-held time, and in queued time. A pin's share is the difference between its two edges, so the
+ * work does not depend on how many pins overlap.
+ */
+#include "analysis/sweep.h"
+
+#include <string.h>
+
+#define DIGIT_BITS 11
+#define DIGITS (1 << DIGIT_BITS)
+
+struct hold {
+	uint64_t start_ns, end_ns;
+	struct harm *blame;
+	double all_held_before, queued_before; /* the integrals at its start */
+};
+
+struct level {
+	uint64_t time_ns, queued;
+	unsigned carriers;
+};
+
+enum edge_kind {
+	EDGE_END,
+	EDGE_LEVEL,
+	EDGE_START,
+	EDGE_KINDS = 4
+};
+
+struct edge {
+	uint64_t key; /* the time since the last sweep, times EDGE_KINDS, plus the kind */
+	void *item;
+};
+
+/* A queue length that no later one has reached, and when it stopped holding. */
+struct peak {
+	uint64_t queued, until_ns;
+};
+
+struct sweep {
+	struct process *process;
+	struct observer *const *observer;
+	GArray *holds, *levels;
+	uint64_t done_ns;
+	struct level level;
+	uint64_t stretch_start_ns, stretch_end_ns; /* the latest all-held one */
+};
+
+/* The state of the line as it moves. */
+struct line {
+	uint64_t time_ns;
+	unsigned held;
+	double all_held, queued;
+	GArray *peaks; /* falling */
+};
+
+static void sort_edges(struct edge **edges, struct edge **spare, size_t count, uint64_t largest)
+{
+	for (unsigned shift = 0; shift < 64 && largest >> shift; shift += DIGIT_BITS) {
+		uint32_t starts[DIGITS + 1] = { 0 };
+		struct edge *from = *edges, *to = *spare;
+
+		for (size_t i = 0; i < count; i++)
+			starts[(from[i].key >> shift) % DIGITS + 1]++;
+		for (size_t digit = 1; digit < DIGITS; digit++)
+			starts[digit] += starts[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
+		*edges = to;
+		*spare = from;
+	}
+}
+
+static struct edge edge_at(const struct sweep *sweep, uint64_t time_ns, enum edge_kind kind,
+			   void *item)
+{
+	return (struct edge){ (MAX(time_ns, sweep->done_ns) - sweep->done_ns) * EDGE_KINDS + kind,
+			      item };
+}
+
+static size_t list_edges(const struct sweep *sweep, uint64_t until_ns, struct edge *edges)
+{
+	size_t count = 0;
+
+	array_for_each(struct level, level, sweep->levels) {
+		if (level->time_ns < until_ns)
+			edges[count++] = edge_at(sweep, level->time_ns, EDGE_LEVEL, level);
+	}
+	array_for_each(struct hold, hold, sweep->holds) {
+		if (hold->start_ns >= until_ns)
+			continue;
+		edges[count++] = edge_at(sweep, hold->start_ns, EDGE_START, hold);
+		edges[count++] = edge_at(sweep, MIN(hold->end_ns, until_ns), EDGE_END, hold);
+	}
+	return count;
+}
+
+static void note_all_held(struct sweep *sweep, uint64_t start_ns, uint64_t end_ns)
+{
+	struct process *process = sweep->process;
+	struct observer *observer = *sweep->observer;
+
+	if (start_ns != sweep->stretch_end_ns)
+		sweep->stretch_start_ns = start_ns;
+	sweep->stretch_end_ns = end_ns;
+	process->harm.all_held_ns += (double)(end_ns - start_ns);
+	process->longest_all_held_ns =
+		MAX(process->longest_all_held_ns, end_ns - sweep->stretch_start_ns);
+	if (observer && observer->all_held)
+		observer->all_held(observer, process, start_ns, end_ns);
+}
+
+static void move_line(struct sweep *sweep, struct line *line, uint64_t time_ns)
+{
+	const struct level *level = &sweep->level;
+	struct harm *harm = &sweep->process->harm;
+
+	if (line->held && level->carriers && time_ns > line->time_ns) {
+		double share = (double)(time_ns - line->time_ns) / MAX(level->carriers, line->held);
+
+		line->queued += share * (double)level->queued;
+		harm->queued_ns += share * (double)level->queued * line->held;
+		harm->peak_queued = MAX(harm->peak_queued, level->queued);
+		if (line->held >= level->carriers) {
+			line->all_held += share;
+			note_all_held(sweep, line->time_ns, time_ns);
+		}
+	}
+	line->time_ns = time_ns;
+}
+
+static void change_level(struct sweep *sweep, struct line *line, const struct level *level)
+{
+	struct peak ended = { sweep->level.queued, line->time_ns };
+	unsigned kept = line->peaks->len;
+
+	while (kept && g_array_index(line->peaks, struct peak, kept - 1).queued <= ended.queued)
+		kept--;
+	g_array_append_val(g_array_set_size(line->peaks, kept), ended);
+	sweep->level = *level;
+}
+
+static uint64_t peak_since(const struct sweep *sweep, const struct line *line, uint64_t time_ns)
+{
+	const struct peak *peaks = (const void *)line->peaks->data;
+	unsigned low = 0, high = line->peaks->len;
+
+	while (low < high) {
+		unsigned middle = (low + high) / 2;
+
+		if (peaks[middle].until_ns > time_ns)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return MAX(sweep->level.queued, low < line->peaks->len ? peaks[low].queued : 0);
+}
+
+static void cross_edge(struct sweep *sweep, struct line *line, const struct edge *edge)
+{
+	struct hold *hold = edge->item;
+
+	move_line(sweep, line, sweep->done_ns + edge->key / EDGE_KINDS);
+	if (edge->key % EDGE_KINDS == EDGE_LEVEL) {
+		change_level(sweep, line, edge->item);
+	} else if (edge->key % EDGE_KINDS == EDGE_START) {
+		hold->all_held_before = line->all_held;
+		hold->queued_before = line->queued;
+		line->held++;
+	} else {
+		uint64_t peak = peak_since(sweep, line, hold->start_ns);
+
+		hold->blame->all_held_ns += line->all_held - hold->all_held_before;
+		hold->blame->queued_ns += line->queued - hold->queued_before;
+		hold->blame->peak_queued = MAX(hold->blame->peak_queued, peak);
+		line->held--;
+	}
+}
+
+static void drop_settled(struct sweep *sweep)
+{
+	GArray *holds = g_array_new(false, false, sizeof(struct hold));
+	GArray *levels = g_array_new(false, false, sizeof(struct level));
+
+	array_for_each(struct hold, hold, sweep->holds) {
+		hold->start_ns = MAX(hold->start_ns, sweep->done_ns);
+		if (hold->end_ns > sweep->done_ns)
+			g_array_append_vals(holds, hold, 1);
+	}
+	array_for_each(struct level, level, sweep->levels) {
+		if (level->time_ns >= sweep->done_ns)
+			g_array_append_vals(levels, level, 1);
+	}
+	g_array_unref(sweep->holds);
+	g_array_unref(sweep->levels);
+	sweep->holds = holds;
+	sweep->levels = levels;
+}
+
+size_t sweep_advance(struct sweep *sweep, uint64_t until_ns)
+{
+	size_t room = 2 * (size_t)sweep->holds->len + sweep->levels->len;
+
+	if (room && until_ns > sweep->done_ns) {
+		g_autofree struct edge *edges = g_new(struct edge, room);
+		g_autofree struct edge *spare = g_new(struct edge, room);
+		g_autoptr(GArray) peaks = g_array_new(false, false, sizeof(struct peak));
+		struct line line = { .time_ns = sweep->done_ns, .peaks = peaks };
+		size_t count = list_edges(sweep, until_ns, edges);
+
+		sort_edges(&edges, &spare, count, edge_at(sweep, until_ns, EDGE_START, NULL).key);
+		for (size_t i = 0; i < count; i++)
+			cross_edge(sweep, &line, &edges[i]);
+		sweep->done_ns = until_ns;
+		drop_settled(sweep);
+	}
+	return sweep->holds->len + sweep->levels->len;
+}
+
+void sweep_hold(struct sweep *sweep, uint64_t start_ns, uint64_t end_ns, struct harm *blame)
+{
+	struct hold hold = { .start_ns = MAX(start_ns, sweep->done_ns),
+			     .end_ns = end_ns,
+			     .blame = blame };
+
+	if (hold.start_ns < hold.end_ns)
+		g_array_append_val(sweep->holds, hold);
+}
+
+void sweep_level(struct sweep *sweep, uint64_t time_ns, unsigned carriers, uint64_t queued)
+{
+	struct level level = { .time_ns = time_ns, .queued = queued, .carriers = carriers };
+
+	g_array_append_val(sweep->levels, level);
+}
+
+struct sweep *sweep_create(struct process *process, struct observer *const *observer)
+{
+	struct sweep *sweep = g_new0(struct sweep, 1);
+
+	sweep->process = process;
+	sweep->observer = observer;
+	sweep->holds = g_array_new(false, false, sizeof(struct hold));
+	sweep->levels = g_array_new(false, false, sizeof(struct level));
+	sweep->done_ns = sweep->stretch_start_ns = sweep->stretch_end_ns =
+		process->session->start_ns;
+	return sweep;
+}
+
+void sweep_destroy(struct sweep *sweep)
+{
+	if (!sweep)
+		return;
+	g_array_unref(sweep->holds);
+	g_array_unref(sweep->levels);
+	g_free(sweep);
+}

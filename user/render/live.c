@@ -1,0 +1,301 @@
+#include "render/live.h"
+
+#include <string.h>
+
+#include "base/duration.h"
+#include "render/json.h"
+#include "render/text_parts.h"
+#include "trace/names.h"
+
+#define ONGOING_FROM_NS (250 * MILLISECOND) /* a shorter pin will soon be shown anyway */
+#define STACKS_PER_SECOND 5
+#define CACHED_JSON_BYTES (32 << 20)
+
+/* What the view remembers of a process, to explain a hang once. */
+struct watched {
+	unsigned carriers;
+	enum hang hang;
+};
+
+struct live {
+	struct sink sink;
+	struct live_options options;
+	struct page page;
+	uint64_t wall_ns;
+	bool sampled;
+	GHashTable *processes;
+	GHashTable *site_ids;	   /* by stack and reason */
+	GHashTable *shown_sites;   /* a set of ids */
+	GHashTable *shown_ongoing; /* a set of pin ids */
+	GHashTable *stack_texts;   /* the JSON of each stack */
+	size_t stack_text_bytes;
+	uint64_t second_began_ns, skipped, skipped_ns;
+	unsigned pins_shown, stacks_shown; /* in this second */
+};
+
+static struct watched *watched(struct live *live, int pid)
+{
+	if (!g_hash_table_contains(live->processes, GINT_TO_POINTER(pid)))
+		g_hash_table_insert(live->processes, GINT_TO_POINTER(pid),
+				    g_new0(struct watched, 1));
+	return g_hash_table_lookup(live->processes, GINT_TO_POINTER(pid));
+}
+
+static const char *site_id(struct live *live, const struct pin *pin)
+{
+	void *key = GSIZE_TO_POINTER((size_t)pin->stack->id * REASON_COUNT + pin->reason);
+
+	if (!g_hash_table_contains(live->site_ids, key))
+		g_hash_table_insert(live->site_ids, key,
+				    g_strdup(site_key_of(pin->stack, pin->reason).id));
+	return g_hash_table_lookup(live->site_ids, key);
+}
+
+static void print_clock(struct live *live, uint64_t time_ns)
+{
+	text_print(&live->page, STYLE_DIM, "%s", CLOCK(live->wall_ns + time_ns));
+}
+
+static void end_second(struct live *live, uint64_t now_ns)
+{
+	if (live->skipped) {
+		print_clock(live, live->second_began_ns);
+		text_line(&live->page, STYLE_DIM, "  ... and %s more in this second, %s in all",
+			  COUNT(live->skipped), DURATION(live->skipped_ns));
+	}
+	live->second_began_ns = now_ns;
+	live->skipped = live->skipped_ns = 0;
+	live->pins_shown = live->stacks_shown = 0;
+}
+
+static void print_pin_head(struct live *live, const struct pin *pin, bool with_carrier)
+{
+	struct page *page = &live->page;
+	g_autofree char *duration = describe_duration(pin), *who = describe_party(&pin->who);
+
+	print_clock(live, pin->start_ns);
+	text_print(page, STYLE_BOLD, " %9s", duration);
+	text_print(page, STYLE_PLAIN, "  %s", who);
+	if (with_carrier && pin->who.task_id && pin->who.thread_name)
+		text_print(page, STYLE_PLAIN, " on %s", pin->who.thread_name);
+	text_print(page, STYLE_CODE, "  reason:%s", reason_names[pin->reason]);
+}
+
+static void print_first_pin(struct live *live, const struct pin *pin, const char *state)
+{
+	struct page *page = &live->page;
+	g_autofree char *wait = describe_lock_wait(&pin->waiting_for);
+
+	print_pin_head(live, pin, true);
+	if (pin->operation != OPERATION_UNKNOWN && pin->operation != OPERATION_CPU)
+		text_print(page, STYLE_PLAIN, "  (%s)", operation_names[pin->operation]);
+	if (state)
+		text_print(page, STYLE_BAD, "  %s", state);
+	text_end_line(page);
+	if (wait)
+		text_wrap(page, 4, STYLE_WARNING, "%s", wait);
+	print_stack(page, 2, pin->stack, live->options.full_stacks);
+	text_end_line(page);
+}
+
+static void print_repeated_pin(struct live *live, const struct pin *pin, const char *state)
+{
+	struct page *page = &live->page;
+	const struct frame *frame = site_frame(pin->stack);
+
+	print_pin_head(live, pin, false);
+	if (state)
+		text_print(page, STYLE_BAD, "  %s", state);
+	if (frame) {
+		g_autofree char *where =
+			frame->function ? g_strdup(frame->function) : describe_frame(frame);
+		g_autofree char *fitted =
+			text_fit(where, TEXT_COLUMNS - MIN(page->column + 5, TEXT_COLUMNS - 24));
+
+		text_print(page, STYLE_DIM, "  in %s", fitted);
+	}
+	text_end_line(page);
+}
+
+static void show_pin(struct live *live, const struct event *event)
+{
+	struct pin pin = event->pin;
+	void *id = GSIZE_TO_POINTER(pin.id);
+	bool final = event->type == EVENT_PIN,
+	     was_shown = g_hash_table_contains(live->shown_ongoing, id);
+	unsigned limit = live->options.pins_per_second;
+
+	if (!final && (was_shown || pin.duration_ns + pin.earlier_ns < ONGOING_FROM_NS))
+		return;
+
+	const char *site = site_id(live, &pin);
+	const char *state = !final	  ? "ongoing"
+			    : pin.ongoing ? "never ended"
+			    : was_shown	  ? "ended"
+					  : NULL;
+	bool is_new = !g_hash_table_contains(live->shown_sites, site);
+
+	if (limit && !was_shown &&
+	    (is_new ? live->stacks_shown >= STACKS_PER_SECOND : live->pins_shown >= limit)) {
+		live->skipped += final;
+		live->skipped_ns += final ? pin.duration_ns : 0;
+		return;
+	}
+	pin.ongoing |= !final;
+	if (final)
+		g_hash_table_remove(live->shown_ongoing, id);
+	else
+		g_hash_table_add(live->shown_ongoing, id);
+	if (is_new) {
+		g_hash_table_add(live->shown_sites, (void *)site);
+		print_first_pin(live, &pin, state);
+	} else {
+		print_repeated_pin(live, &pin, state);
+	}
+	live->stacks_shown += is_new;
+	live->pins_shown++;
+}
+
+static void show_hang(struct live *live, const struct event *event)
+{
+	struct watched *process = watched(live, event->graph.pid);
+	g_autofree struct diagnosis *diagnosis = graph_diagnose(&event->graph, process->carriers);
+
+	if (diagnosis->hang > process->hang) {
+		g_autofree char *explanation = explain_graph(&event->graph, process->carriers);
+
+		print_clock(live, event->time_ns);
+		text_line(&live->page, STYLE_BAD, "  Process %d is stuck.", event->graph.pid);
+		text_wrap(&live->page, 2, STYLE_PLAIN, "%s", explanation);
+		text_end_line(&live->page);
+		print_graph(&live->page, &event->graph, live->options.full_stacks);
+		text_end_line(&live->page);
+	}
+	process->hang = diagnosis->hang;
+}
+
+#define remark(live, event, style, ...)                                                            \
+	(print_clock(live, (event)->time_ns), text_wrap(&(live)->page, 14, style, __VA_ARGS__))
+
+static void show_process(struct live *live, const struct event *event)
+{
+	const struct process process = { .about = event->process,
+					 .peak_carriers = event->process.carriers };
+	g_autofree char *name = describe_process(&process);
+
+	remark(live, event, STYLE_DIM, "Traced %s%s", name, live->sampled ? ", by sampling" : "");
+}
+
+static void show_text(struct live *live, const struct event *event)
+{
+	const struct loss_event *loss = &event->loss;
+
+	if (event->time_ns >= live->second_began_ns + SECOND || event->type == EVENT_END ||
+	    event->type == EVENT_SESSION)
+		end_second(live, event->time_ns);
+	if (event->type == EVENT_PIN || event->type == EVENT_PIN_PROGRESS)
+		show_pin(live, event);
+	else if (event->type == EVENT_GRAPH)
+		show_hang(live, event);
+	else if (event->type == EVENT_PROCESS && live->options.replay)
+		show_process(live, event);
+	else if (event->type == EVENT_NOTE && event->note.text)
+		remark(live, event, STYLE_WARNING, "%s", event->note.text);
+	else if (event->type == EVENT_LOSS && (loss->pins || loss->threads || loss->task_events))
+		remark(live, event, STYLE_WARNING, "Lost %s, %s and %s.",
+		       QUANTITY(loss->pins, "pin"), QUANTITY(loss->threads, "thread"),
+		       QUANTITY(loss->task_events, "task event"));
+}
+
+/* A stack is most of a pin's line, and the same from pin to pin. */
+static const char *stack_text(struct live *live, const struct stack *stack)
+{
+	char *text = g_hash_table_lookup(live->stack_texts, stack);
+
+	if (text)
+		return text;
+	if (live->stack_text_bytes > CACHED_JSON_BYTES) {
+		g_hash_table_remove_all(live->stack_texts);
+		live->stack_text_bytes = 0;
+	}
+	text = json_text(stack_json(stack));
+	live->stack_text_bytes += strlen(text);
+	g_hash_table_insert(live->stack_texts, (void *)stack, text);
+	return text;
+}
+
+static void show_json(struct live *live, const struct event *event)
+{
+	if (event->type != EVENT_PIN) {
+		unsigned carriers =
+			event->type == EVENT_GRAPH ? watched(live, event->graph.pid)->carriers : 0;
+
+		print_json(live->page.file, event_json(event, carriers), false);
+		return;
+	}
+
+	g_autofree char *pin = json_text(bare_pin_json(&event->pin, site_id(live, &event->pin)));
+
+	/* Joins the two objects, less the braces between them. */
+	fprintf(live->page.file, "{\"type\":\"pin\",%.*s,%s\n", (int)strlen(pin) - 2, pin + 1,
+		stack_text(live, event->pin.stack) + 1);
+}
+
+static void show(struct sink *sink, const struct event *event)
+{
+	struct live *live = container_of(sink, struct live, sink);
+
+	if (event->type == EVENT_SESSION) {
+		live->wall_ns = event->session.wall_ns;
+		live->sampled = event->session.sampling_ns;
+		g_hash_table_remove_all(live->shown_ongoing);
+		g_hash_table_remove_all(live->processes);
+	} else if (event->type == EVENT_PROCESS && event->process.has_tasks) {
+		struct watched *process = watched(live, event->process.pid);
+
+		process->carriers = process->carriers ?: event->process.carriers;
+	} else if (event->type == EVENT_SCHEDULER) {
+		watched(live, event->scheduler.pid)->carriers =
+			scheduler_capacity(&event->scheduler);
+	} else if (event->type == EVENT_EXIT) {
+		g_hash_table_remove(live->processes, GINT_TO_POINTER(event->exited_pid));
+	}
+	if (live->options.json)
+		show_json(live, event);
+	else
+		show_text(live, event);
+	if (!live->options.replay)
+		fflush(live->page.file);
+}
+
+struct live *live_create(FILE *file, const struct live_options *options)
+{
+	struct live *live = g_new0(struct live, 1);
+
+	live->sink.emit = show;
+	live->options = *options;
+	live->page = page_on(file);
+	live->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	live->site_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	live->shown_sites = g_hash_table_new(g_str_hash, g_str_equal);
+	live->shown_ongoing = g_hash_table_new(NULL, NULL);
+	live->stack_texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	return live;
+}
+
+void live_destroy(struct live *live)
+{
+	if (!live)
+		return;
+	g_hash_table_destroy(live->processes);
+	g_hash_table_destroy(live->shown_sites);
+	g_hash_table_destroy(live->site_ids);
+	g_hash_table_destroy(live->shown_ongoing);
+	g_hash_table_destroy(live->stack_texts);
+	g_free(live);
+}
+
+struct sink *live_sink(struct live *live)
+{
+	return &live->sink;
+}

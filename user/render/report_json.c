@@ -1,0 +1,160 @@
+/* One member, or one element of a list, a line: memory holds one site's JSON at a time. */
+#include "render/json.h"
+#include "render/report.h"
+#include "render/words.h"
+#include "trace/names.h"
+
+static json_t *harm_json(const struct harm *harm, bool queue_known)
+{
+	return json_pack("{s:o, s:o, s:o}", "all_held_ns", count_json(harm_ns(harm->all_held_ns)),
+			 "queued_ns",
+			 queue_known ? count_json(harm_ns(harm->queued_ns)) : json_null(),
+			 "peak_queued", queue_known ? count_json(harm->peak_queued) : json_null());
+}
+
+static json_t *durations_json(const struct distribution *durations)
+{
+	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "count", count_json(durations->count),
+			 "total_ns", count_json(durations->total_ns), "p50_ns",
+			 count_json(distribution_percentile(durations, 50)), "p99_ns",
+			 count_json(distribution_percentile(durations, 99)), "max_ns",
+			 count_json(durations->max_ns));
+}
+
+json_t *site_json(const struct site *site)
+{
+	const struct site_key *key = &site->key;
+	g_autofree char *title = describe_site(site), *advice = site_advice(site);
+	json_t *samples = json_array();
+	json_t *object = json_pack("{s:s, s:s, s:s, s:o}", "id", key->id, "title", title, "reason",
+				   reason_names[key->reason], "operation",
+				   operation_json(site_operation(site)));
+
+	for (unsigned i = 0; i < site->sample_count; i++)
+		json_array_append_new(samples, bare_pin_json(&site->samples[i], key->id));
+	merge_json(object, durations_json(&site->durations));
+	merge_json(object,
+		   harm_json(&site->harm, site->process->queue_known || site->harm.peak_queued));
+	merge_json(object, json_pack("{s:o, s:b, s:o, s:o, s:o, s:o}", "score",
+				     count_json(harm_ns(site->score)), "startup", site->startup,
+				     "ongoing", count_json(site->ongoing), "lower_bounds",
+				     count_json(site->lower_bounds), "first_wall_ns",
+				     count_json(site->first_wall_ns), "last_wall_ns",
+				     count_json(site->last_wall_ns)));
+	merge_json(object,
+		   json_pack("{s:o, s:s?, s:o, s:s, s:o}", "frame", frame_json(key->frame), "lock",
+			     key->lock ? key->lock->name : NULL, "holder", frame_json(key->holder),
+			     "advice", advice, "samples", samples));
+	return merge_json(object, stack_json(site->samples[0].stack));
+}
+
+static json_t *listed_site(const void *site)
+{
+	return site_json(site);
+}
+
+static json_t *listed_carrier(const void *item)
+{
+	const struct carrier *carrier = item;
+
+	return merge_json(carrier_json(&carrier->totals),
+			  json_pack("{s:o, s:o}", "pins", count_json(carrier->pins), "process",
+				    count_json(carrier->process->index)));
+}
+
+static json_t *listed_process(const void *item)
+{
+	const struct process *process = item;
+	json_t *object = process_json(&process->about), *graph = json_null();
+
+	if (process->graph.count)
+		graph = merge_json(json_pack("{s:o}", "time_ns", count_json(process->graph_ns)),
+				   graph_json(&process->graph, process->graph_carriers));
+	merge_json(object,
+		   json_pack("{s:s?, s:o, s:b, s:o, s:o, s:o, s:o}", "host",
+			     process->session->about.host, "traced_ns",
+			     count_json(process->end_ns - process->start_ns), "exited",
+			     process->exited, "pins", count_json(process->pins), "parallelism",
+			     id_json(process->scheduler.parallelism), "peak_carriers",
+			     id_json(process->peak_carriers), "longest_all_held_ns",
+			     count_json(process->longest_all_held_ns)));
+	merge_json(object, harm_json(&process->harm, process->queue_known));
+	return merge_json(object, json_pack("{s:o}", "graph", graph));
+}
+
+static json_t *listed_session(const void *item)
+{
+	const struct session *session = item;
+
+	return merge_json(session_json(&session->about),
+			  json_pack("{s:o, s:o, s:b}", "start_ns", count_json(session->start_ns),
+				    "end_ns", count_json(session->end_ns), "cut_short",
+				    !session->ended));
+}
+
+static void print_list(FILE *file, const char *key, const GPtrArray *list,
+		       json_t *(*to_json)(const void *item))
+{
+	fprintf(file, ",\n  \"%s\": [", key);
+	for (unsigned i = 0; i < list->len; i++) {
+		g_autofree char *text = json_text(to_json(list->pdata[i]));
+
+		fprintf(file, "%s\n    %s", i ? "," : "", text);
+	}
+	fputs(list->len ? "\n  ]" : "]", file);
+}
+
+static void print_members(FILE *file, json_t *object)
+{
+	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+		g_autofree char *text = json_text(json_incref(json_object_iter_value(at)));
+
+		fprintf(file, ",\n  \"%s\": %s", json_object_iter_key(at), text);
+	}
+	json_decref(object);
+}
+
+json_t *verdict_json(const struct report *report)
+{
+	auto_ptr(verdict) verdict = verdict_create(report);
+
+	return json_pack("{s:s, s:s, s:o, s:o}", "severity", severity_names[verdict->severity],
+			 "headline", verdict->headline, "details", sentences_json(verdict->details),
+			 "caveats", sentences_json(verdict->caveats));
+}
+
+static json_t *totals_json(const struct report *report)
+{
+	const struct loss_event *lost = &report->lost;
+	json_t *object = json_pack("{s:o}", "traced_ns", count_json(report->traced_ns));
+	bool queue_known = false;
+
+	list_for_each(struct process, process, report->processes)
+		queue_known |= process->queue_known;
+	merge_json(object, durations_json(&report->durations));
+	merge_json(object, harm_json(&report->harm, queue_known));
+	return merge_json(
+		object,
+		json_pack("{s:o, s:o, s:o, s:o, s:b, s:b}", "ongoing", count_json(report->ongoing),
+			  "lost", count_json(lost->pins + lost->threads + lost->task_events),
+			  "losses", loss_json(lost), "shed_stacks", count_json(report->shed_stacks),
+			  "sampled", report->sampled, "cut_short", report->cut_short));
+}
+
+void render_report_json(FILE *file, const struct report *report)
+{
+	g_autofree char *verdict = json_text(verdict_json(report));
+	json_t *notes = json_array(), *rest = json_pack("{s:o}", "notes", notes);
+
+	array_for_each(struct note, note, report->notes)
+		json_array_append_new(notes, json_pack("{s:o, s:s}", "pid", id_json(note->pid),
+						       "text", note->text));
+	fprintf(file, "{\n  \"verdict\": %s", verdict);
+	print_members(file, totals_json(report));
+	print_list(file, "sites", report->sites, listed_site);
+	print_list(file, "carriers", report->carriers, listed_carrier);
+	print_list(file, "processes", report->processes, listed_process);
+	print_list(file, "sessions", report->sessions, listed_session);
+	print_members(file, rest);
+	fputs("\n}\n", file);
+}

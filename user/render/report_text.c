@@ -1,0 +1,158 @@
+#include "base/duration.h"
+#include "render/facts.h"
+#include "render/report.h"
+#include "render/text_parts.h"
+#include "trace/names.h"
+
+#define LABEL_COLUMN 4
+#define FACT_COLUMN 12
+#define SITES_LISTED 30 /* one line each, after those shown in full */
+
+static void print_facts(struct page *page, unsigned indent, const GArray *facts)
+{
+	const char *previous = "";
+
+	array_for_each(struct fact, fact, facts) {
+		text_pad(page, indent);
+		text_print(page, STYLE_DIM, "%s",
+			   g_str_equal(fact->label, previous) ? "" : fact->label);
+		text_wrap(page, FACT_COLUMN, STYLE_PLAIN, "%s", fact->text);
+		previous = fact->label;
+	}
+}
+
+static void print_site(struct page *page, const struct report *report, unsigned rank, bool full,
+		       GHashTable *advised)
+{
+	const struct site *site = report->sites->pdata[rank - 1];
+	g_autofree char *title = describe_site(site);
+	g_autofree char *tag =
+		g_strdup_printf("%s  site %s", reason_names[site->key.reason], site->key.id);
+	g_autoptr(GArray) facts = site_facts(site, report);
+	g_autofree char *advice = site_advice(site);
+	unsigned earlier = GPOINTER_TO_UINT(g_hash_table_lookup(advised, advice));
+
+	text_end_line(page);
+	text_print(page, STYLE_BOLD, "%2u. ", rank);
+	text_cell(page, STYLE_BOLD, (int)(TEXT_COLUMNS - page->column - text_width(tag) - 2),
+		  title);
+	text_line(page, STYLE_CODE, "  %s", tag);
+	print_facts(page, LABEL_COLUMN, facts);
+	text_end_line(page);
+	print_stack(page, LABEL_COLUMN, site->samples[0].stack, full);
+	text_end_line(page);
+	text_pad(page, LABEL_COLUMN);
+	text_print(page, STYLE_GOOD, "advice");
+	if (earlier) {
+		text_wrap(page, FACT_COLUMN, STYLE_PLAIN, "As for site %u.", earlier);
+		return;
+	}
+	text_wrap(page, FACT_COLUMN, STYLE_PLAIN, "%s", advice);
+	g_hash_table_insert(advised, g_steal_pointer(&advice), GUINT_TO_POINTER(rank));
+}
+
+static void list_sites(struct page *page, const struct report *report, unsigned from, unsigned to)
+{
+	text_end_line(page);
+	text_line(page, STYLE_DIM, "    %9s %10s %10s  %-16s  %-8s  %s", "pins", "total", "longest",
+		  "reason", "site", "where");
+	for (unsigned i = from; i < MIN(to, from + SITES_LISTED); i++) {
+		const struct site *site = report->sites->pdata[i];
+		g_autofree char *title = describe_site(site);
+
+		text_print(page, STYLE_PLAIN, "%2u. %9s %10s %10s  %-16s  %s  ", i + 1,
+			   COUNT(site->durations.count), DURATION(site->durations.total_ns),
+			   DURATION(site->durations.max_ns), reason_names[site->key.reason],
+			   site->key.id);
+
+		g_autofree char *fitted = text_fit(title, TEXT_COLUMNS - MIN(page->column, 80));
+
+		text_line(page, STYLE_PLAIN, "%s", fitted);
+	}
+	if (to > from + SITES_LISTED)
+		text_print(page, STYLE_DIM, "    ... and %s more.",
+			   COUNT(to - from - SITES_LISTED));
+	text_wrap(page, LABEL_COLUMN, STYLE_DIM,
+		  "--site ID shows one in full, and --top 0 all of them.");
+}
+
+static void print_sites(struct page *page, const struct report *report,
+			const struct report_options *options)
+{
+	g_autoptr(GHashTable) advised =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct site_group groups[SITE_GROUPS];
+
+	group_sites(report, options, groups);
+	for (const struct site_group *group = groups; group < groups + SITE_GROUPS; group++) {
+		if (group->from < group->to)
+			text_heading(page, group->title);
+		for (unsigned i = group->from; i < group->full_to; i++)
+			print_site(page, report, i + 1, options->full_stacks, advised);
+		if (group->full_to < group->to)
+			list_sites(page, report, group->full_to, group->to);
+	}
+}
+
+static void print_graphs(struct page *page, const struct report *report, bool full)
+{
+	g_autoptr(GPtrArray) processes = graphs_to_show(report);
+
+	list_for_each(struct process, process, processes) {
+		g_autofree char *title = describe_graph(process);
+		g_autofree char *passed = explain_passed_hang(process);
+
+		text_heading(page, title);
+		if (passed)
+			text_wrap(page, 2, STYLE_WARNING, "%s", passed);
+		text_end_line(page);
+		print_graph(page, &process->graph, full);
+	}
+}
+
+static void print_share(struct page *page, enum style style, uint64_t ns, uint64_t total_ns)
+{
+	text_print(page, style, " %9s", DURATION(ns));
+	text_print(page, STYLE_DIM, " %5s", PERCENT(ns, total_ns));
+}
+
+static void print_carriers(struct page *page, const struct report *report)
+{
+	g_autoptr(GPtrArray) carriers = carriers_to_show(report);
+	g_autofree char *footnote = describe_carrier_table(report);
+
+	if (!carriers->len)
+		return;
+	text_heading(page, report->saw_runtime ? "Carriers" : "Threads");
+	text_line(page, STYLE_DIM, "  %7s  %-23s %7s %9s %15s %15s %15s", "tid", "name", "pins",
+		  "pinned", "running", "idle", "other");
+	list_for_each(struct carrier, carrier, carriers) {
+		const struct carrier_event *totals = &carrier->totals;
+		uint64_t total_ns = carrier_total_ns(totals);
+
+		text_print(page, STYLE_PLAIN, "  %7d  ", totals->tid);
+		text_cell(page, STYLE_PLAIN, 23, totals->name);
+		text_print(page, STYLE_PLAIN, " %7s", COUNT(carrier->pins));
+		print_share(page, carrier->pins ? STYLE_WARNING : STYLE_PLAIN, totals->pinned_ns,
+			    total_ns);
+		print_share(page, STYLE_PLAIN, totals->running_ns, total_ns);
+		print_share(page, STYLE_PLAIN, totals->idle_ns, total_ns);
+		text_line(page, STYLE_PLAIN, " %9s", DURATION(carrier_other_ns(totals)));
+	}
+	text_wrap(page, 2, STYLE_DIM, "%s", footnote);
+}
+
+void render_report_text(FILE *file, const struct report *report,
+			const struct report_options *options)
+{
+	struct page page = page_on(file);
+	auto_ptr(verdict) verdict = verdict_create(report);
+	g_autoptr(GArray) recording = recording_facts(report);
+
+	print_verdict(&page, verdict);
+	print_sites(&page, report, options);
+	print_graphs(&page, report, options->full_stacks);
+	print_carriers(&page, report);
+	text_heading(&page, "Recording");
+	print_facts(&page, 2, recording);
+}

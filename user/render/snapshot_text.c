@@ -1,0 +1,140 @@
+#include "base/duration.h"
+#include "render/report.h"
+#include "render/text_parts.h"
+#include "trace/names.h"
+
+#define NAME_COLUMNS 24
+
+static const struct pin *pin_on(const struct report *report, const struct process *process, int tid)
+{
+	list_for_each(struct carrier, carrier, report->carriers) {
+		if (carrier->process == process && carrier->totals.tid == tid)
+			return carrier->pin;
+	}
+	return NULL;
+}
+
+/* The graph also has the plain threads that own locks, and tasks without a carrier. */
+static bool is_carrier(const struct waiter *waiter, const struct process *process)
+{
+	return waiter->who.tid &&
+	       (waiter->who.task_id || !process->about.has_tasks ||
+		waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_PINNED);
+}
+
+static void print_summary(struct page *page, const struct process *process)
+{
+	unsigned counts[ACTIVITY_COUNT] = { 0 }, carriers = 0;
+	int64_t queued = process->scheduler.queued;
+
+	for (unsigned i = 0; i < process->graph.count; i++) {
+		if (is_carrier(&process->graph.waiters[i], process)) {
+			counts[process->graph.waiters[i].activity]++;
+			carriers++;
+		}
+	}
+
+	unsigned pinned = counts[ACTIVITY_PINNED];
+
+	if (process->hang != HANG_NONE)
+		text_print(page, STYLE_BAD, "HUNG: ");
+	else
+		text_print(page, pinned ? STYLE_WARNING : STYLE_GOOD,
+			   pinned ? "PINNED: " : "CLEAR: ");
+	text_print(page, STYLE_BOLD, "%u of %s pinned, %u running, %u idle", pinned,
+		   QUANTITY(carriers, process->about.has_tasks ? "carrier" : "thread"),
+		   counts[ACTIVITY_RUNNING], counts[ACTIVITY_IDLE]);
+	if (queued >= 0)
+		text_print(page, STYLE_BOLD, "; %s queued for a carrier",
+			   QUANTITY(queued, "runnable task"));
+	text_line(page, STYLE_BOLD, ".");
+}
+
+static void print_carrier(struct page *page, const struct waiter *waiter, const struct pin *pin)
+{
+	const struct party *who = &waiter->who;
+	g_autofree char *task = describe_party(who);
+
+	text_print(page, STYLE_PLAIN, "  %7d  ", who->tid);
+	text_cell(page, STYLE_PLAIN, NAME_COLUMNS, who->thread_name);
+	text_print(page, waiter->activity == ACTIVITY_PINNED ? STYLE_WARNING : STYLE_PLAIN, "  %s",
+		   activity_names[waiter->activity]);
+	if (who->task_id)
+		text_print(page, STYLE_PLAIN, "%s%s",
+			   waiter->activity == ACTIVITY_PINNED ? " by " : " ", task);
+	if (pin) {
+		text_print(page, STYLE_CODE, "  reason:%s", reason_names[pin->reason]);
+		if (pin->duration_ns + pin->earlier_ns >= MILLISECOND)
+			text_print(page, STYLE_PLAIN, "  >%s",
+				   DURATION(pin->duration_ns + pin->earlier_ns));
+	}
+	text_end_line(page);
+}
+
+static void print_advice(struct page *page, const struct report *report,
+			 const struct process *process)
+{
+	uint32_t advised = 0;
+
+	list_for_each(struct site, site, report->sites) {
+		if (site->process != process || advised & 1U << site->key.reason)
+			continue;
+
+		g_autofree char *advice = site_advice(site);
+
+		if (!advised)
+			text_heading(page, "Advice");
+		advised |= 1U << site->key.reason;
+		text_print(page, STYLE_CODE, "  %s:", reason_names[site->key.reason]);
+		text_wrap(page, 4, STYLE_PLAIN, "%s", advice);
+	}
+}
+
+static void print_process(struct page *page, const struct report *report,
+			  const struct process *process, bool full)
+{
+	const struct graph_event *graph = &process->graph;
+	g_autofree char *name = describe_process(process);
+	g_autofree char *hang = explain_graph(graph, process->graph_carriers);
+	bool any_pinned = false;
+
+	if (process->about.runtime)
+		print_summary(page, process);
+	if (hang)
+		text_wrap(page, 2, STYLE_PLAIN, "%s", hang);
+	text_wrap(page, 2, STYLE_PLAIN, "Process %s at %s.", name,
+		  CLOCK(process->session->about.wall_ns + process->graph_ns));
+	if (process->about.scope)
+		text_wrap(page, 2, STYLE_WARNING, "%s", process->about.scope);
+	if (graph->count)
+		text_heading(page, process->about.has_tasks ? "Carriers" : "Threads");
+	for (unsigned i = 0; i < graph->count; i++) {
+		const struct waiter *waiter = &graph->waiters[i];
+
+		any_pinned |= waiter->activity == ACTIVITY_PINNED;
+		if (is_carrier(waiter, process))
+			print_carrier(page, waiter, pin_on(report, process, waiter->who.tid));
+	}
+	if (any_pinned || graph_has_waits(graph)) {
+		text_heading(page, "Who waits for whom");
+		text_end_line(page);
+		print_graph(page, graph, full);
+	}
+	print_advice(page, report, process);
+}
+
+void render_snapshot_text(FILE *file, const struct report *report,
+			  const struct report_options *options)
+{
+	struct page page = page_on(file);
+
+	list_for_each(struct process, process, report->processes) {
+		if (process->index)
+			text_end_line(&page);
+		print_process(&page, report, process, options->full_stacks);
+	}
+	array_for_each(struct note, note, report->notes) {
+		text_end_line(&page);
+		text_wrap(&page, 0, STYLE_WARNING, "%s", note->text);
+	}
+}

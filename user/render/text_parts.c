@@ -1,0 +1,213 @@
+#include "render/text_parts.h"
+
+#include <time.h>
+
+#include "base/duration.h"
+
+#define FRAMES_AFTER_LAST_MARK 8
+#define FOLDED_RUN_LEAST 2
+#define WAITERS_SHOWN 24
+
+struct short_text clock_format(uint64_t wall_ns)
+{
+	time_t seconds = (time_t)(wall_ns / SECOND);
+	struct short_text out;
+	struct tm local;
+
+	localtime_r(&seconds, &local);
+	g_snprintf(out.text, sizeof(out.text), "%02d:%02d:%02d.%03u", local.tm_hour, local.tm_min,
+		   local.tm_sec, (unsigned)(wall_ns % SECOND / MILLISECOND));
+	return out;
+}
+
+static bool holds_lock(const struct stack *stack, unsigned index)
+{
+	for (unsigned i = 0; i < stack->lock_count; i++) {
+		if (stack->locks[i].holder == (int)index)
+			return true;
+	}
+	return false;
+}
+
+static void print_lock(struct page *page, const struct stack *stack, const struct held_lock *lock)
+{
+	const struct frame *taker = lock->taken_at;
+
+	text_print(page, STYLE_WARNING, "<== holds %s", lock->name ?: "a lock");
+	if (!taker)
+		return;
+
+	const struct frame *holder = stack_lock_holder(stack, lock);
+	g_autofree char *where = describe_frame(taker);
+
+	if (lock->holder < 0 || holder->function != taker->function || !taker->line)
+		text_print(page, STYLE_WARNING, ", taken by %s", where);
+	else if (taker->line != holder->line)
+		text_print(page, STYLE_WARNING, ", since line %u", taker->line);
+}
+
+static void print_frame(struct page *page, unsigned indent, const struct stack *stack,
+			unsigned index, bool marked)
+{
+	const struct frame *frame = stack->frames[index];
+	g_autofree char *text = describe_frame(frame);
+	enum style style = frame->origin == ORIGIN_RUNTIME ? STYLE_DIM : STYLE_PLAIN;
+
+	text_pad(page, indent);
+	text_print(page, marked ? STYLE_BOLD : style, "%s %s", marked ? ">" : " ", text);
+	if (frame->inlined)
+		text_print(page, STYLE_DIM, " [inlined]");
+	for (unsigned i = 0; i < stack->lock_count; i++) {
+		if (stack->locks[i].holder == (int)index) {
+			text_print(page, STYLE_PLAIN, "  ");
+			print_lock(page, stack, &stack->locks[i]);
+		}
+	}
+	text_end_line(page);
+}
+
+/* The frames to show when folding: the marked ones, and a few on each side of them. */
+static void choose_frames(const struct stack *stack, bool *shown)
+{
+	int first_app = stack_first_app_frame(stack);
+	unsigned budget = FRAMES_AFTER_LAST_MARK;
+	bool only_runtime = true;
+
+	for (unsigned i = 0; i < stack->frame_count; i++)
+		only_runtime &= stack->frames[i]->origin == ORIGIN_RUNTIME;
+	for (unsigned i = 0; i < stack->frame_count; i++) {
+		bool runtime = stack->frames[i]->origin == ORIGIN_RUNTIME && !only_runtime;
+		/* The runtime call that the code below it made says what the task is doing. */
+		bool is_entry = i + 1 < stack->frame_count &&
+				stack->frames[i + 1]->origin != ORIGIN_RUNTIME;
+
+		if ((int)i == first_app || holds_lock(stack, i)) {
+			shown[i] = true;
+			budget = FRAMES_AFTER_LAST_MARK;
+		} else if ((int)i + 1 == first_app) {
+			shown[i] = true;
+		} else if ((!runtime || is_entry) && budget) {
+			shown[i] = true;
+			budget--;
+		}
+	}
+}
+
+void print_stack(struct page *page, unsigned indent, const struct stack *stack, bool full)
+{
+	bool shown[STACK_MAX_FRAMES] = { 0 };
+	int first_app = stack_first_app_frame(stack);
+
+	choose_frames(stack, shown);
+	for (unsigned i = 0, run; i < stack->frame_count; i += MAX(run, 1)) {
+		bool all_runtime = true;
+
+		for (run = 0; !full && i + run < stack->frame_count && !shown[i + run]; run++)
+			all_runtime &= stack->frames[i + run]->origin == ORIGIN_RUNTIME;
+		if (run < FOLDED_RUN_LEAST) {
+			print_frame(page, indent, stack, i, (int)i == first_app);
+			continue;
+		}
+		text_pad(page, indent + 2);
+		text_line(page, STYLE_DIM, "... %u %s frames", run,
+			  all_runtime ? "runtime" : "more");
+	}
+	if (stack->state != STACK_WHOLE) {
+		text_pad(page, indent + 2);
+		text_line(page, STYLE_DIM, "... %s", describe_stack_state(stack->state));
+	}
+	for (unsigned i = 0; i < stack->lock_count; i++) {
+		if (stack->locks[i].holder < 0) {
+			text_pad(page, indent + 2);
+			print_lock(page, stack, &stack->locks[i]);
+			text_end_line(page);
+		}
+	}
+}
+
+static void print_waiter(struct page *page, const struct waiter *waiter, bool in_cycle)
+{
+	const struct party *who = &waiter->who;
+	g_autofree char *name = describe_party(who),
+			*wait = describe_lock_wait(&waiter->waiting_for);
+	bool grave = in_cycle || waiter->activity == ACTIVITY_RUNNABLE;
+
+	text_pad(page, 2);
+	text_print(page, STYLE_BOLD, "%s", name);
+	text_print(page, grave ? STYLE_BAD : STYLE_PLAIN, " %s",
+		   describe_activity(waiter->activity));
+	if (who->task_id && who->tid)
+		text_print(page, STYLE_PLAIN, " on %s (%d)", who->thread_name ?: "thread",
+			   who->tid);
+	if (in_cycle)
+		text_print(page, STYLE_BAD, ", in the deadlock");
+	text_end_line(page);
+	if (wait && waiter->activity != ACTIVITY_RUNNABLE)
+		text_wrap(page, 4, STYLE_WARNING, "%s", wait);
+}
+
+void print_graph(struct page *page, const struct graph_event *graph, bool full)
+{
+	g_autofree struct diagnosis *diagnosis = graph_diagnose(graph, 0);
+	g_autoptr(GHashTable) first_with_stack = g_hash_table_new(NULL, NULL);
+	g_autofree bool *awaited = g_new0(bool, graph->count);
+	unsigned shown = 0, left_out = 0;
+
+	for (unsigned i = 0; i < graph->count; i++) {
+		if (diagnosis->nodes[i].next >= 0)
+			awaited[diagnosis->nodes[i].next] = true;
+	}
+	for (unsigned i = 0; i < graph->count; i++) {
+		const struct waiter *waiter = &graph->waiters[i];
+		const struct party *twin = g_hash_table_lookup(first_with_stack, waiter->stack);
+		bool at_ease =
+			waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_RUNNING;
+
+		if (at_ease && !awaited[i])
+			continue;
+		/* However many wait, those that they wait for are what the reader needs. */
+		if (!full && shown >= (awaited[i] ? 2 * WAITERS_SHOWN : WAITERS_SHOWN)) {
+			left_out++;
+			continue;
+		}
+		if (shown++)
+			text_end_line(page);
+		print_waiter(page, waiter, diagnosis->nodes[i].in_cycle);
+		if (twin && waiter->stack->frame_count) {
+			g_autofree char *name = describe_party(twin);
+
+			text_pad(page, 6);
+			text_line(page, STYLE_DIM, "the same stack as %s", name);
+		} else {
+			print_stack(page, 4, waiter->stack, full);
+			g_hash_table_insert(first_with_stack, (void *)waiter->stack,
+					    (void *)&waiter->who);
+		}
+	}
+	if (left_out)
+		text_wrap(page, 2, STYLE_DIM, "... and %u more; --full shows them", left_out);
+}
+
+void print_caveats(struct page *page, const GPtrArray *caveats)
+{
+	list_for_each(char, caveat, caveats) {
+		text_print(page, STYLE_WARNING, "!");
+		text_wrap(page, 2, STYLE_WARNING, "%s", caveat);
+	}
+}
+
+void print_verdict(struct page *page, const struct verdict *verdict)
+{
+	static const enum style styles[SEVERITY_COUNT] = {
+		[SEVERITY_UNKNOWN] = STYLE_WARNING, [SEVERITY_CLEAR] = STYLE_GOOD,
+		[SEVERITY_STARTUP] = STYLE_GOOD,    [SEVERITY_PINNED] = STYLE_WARNING,
+		[SEVERITY_STARVED] = STYLE_BAD,	    [SEVERITY_HUNG] = STYLE_BAD,
+	};
+	g_autofree char *word = g_ascii_strup(severity_names[verdict->severity], -1);
+
+	text_print(page, styles[verdict->severity], "%s:", word);
+	text_wrap(page, 2, STYLE_BOLD, "%s", verdict->headline);
+	list_for_each(char, detail, verdict->details)
+		text_wrap(page, 2, STYLE_PLAIN, "%s", detail);
+	print_caveats(page, verdict->caveats);
+}

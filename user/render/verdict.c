@@ -1,0 +1,224 @@
+/* The few sentences that every report opens with. */
+#include "base/duration.h"
+#include "base/text.h"
+#include "render/words.h"
+
+#define PROCESSES_NAMED 3
+
+const char *const severity_names[] = {
+	[SEVERITY_UNKNOWN] = "unknown", [SEVERITY_CLEAR] = "clear",
+	[SEVERITY_STARTUP] = "startup", [SEVERITY_PINNED] = "pinned",
+	[SEVERITY_STARVED] = "starved", [SEVERITY_HUNG] = "hung",
+};
+
+#define add_sentence(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))
+
+/* A wait that timed out, or a spare carrier, may have ended a hang: then its pins ended too. */
+static const struct process *find_hung(const struct report *report)
+{
+	list_for_each(struct process, process, report->processes) {
+		if (process->hang != HANG_NONE && process->pinned_now)
+			return process;
+	}
+	return NULL;
+}
+
+static bool could_read_any(const struct report *report)
+{
+	list_for_each(struct process, process, report->processes) {
+		if (process->about.runtime)
+			return true;
+	}
+	return false;
+}
+
+static enum severity judge(const struct report *report)
+{
+	if (find_hung(report))
+		return SEVERITY_HUNG;
+	if (!report->durations.count && !report->lost.pins && !report->in_progress)
+		return could_read_any(report) ? SEVERITY_CLEAR : SEVERITY_UNKNOWN;
+	if (report->sites->len && report->startup_sites == report->sites->len && !report->lost.pins)
+		return SEVERITY_STARTUP;
+	return report->harm.all_held_ns > 0 ? SEVERITY_STARVED : SEVERITY_PINNED;
+}
+
+static char *headline(const struct report *report, enum severity severity)
+{
+	const struct distribution *pins = &report->durations;
+	const struct process *hung = find_hung(report);
+
+	if (hung)
+		return g_strdup_printf(
+			"Process %d is stuck%s.", hung->about.pid,
+			hung->hang == HANG_DEADLOCK
+				? " in a deadlock"
+				: ": its pinned tasks wait for one that can get no carrier");
+	if (severity == SEVERITY_UNKNOWN)
+		return g_strdup("No process could be read, so this says nothing about pins.");
+	if (severity == SEVERITY_CLEAR)
+		return g_strdup_printf(
+			"No pins in %s%s.", DURATION(report->traced_ns),
+			report->saw_runtime ? "" : ", but no runtime with tasks was seen");
+	if (!pins->count)
+		return g_strdup(report->in_progress
+					? "A pin is in progress."
+					: "There were pins, but all of their records were lost.");
+	if (pins->count == 1)
+		return g_strdup_printf("1 pin%s held a %s for %s.",
+				       severity == SEVERITY_STARTUP ? ", at start-up," : "",
+				       report->saw_runtime ? "carrier" : "thread",
+				       DURATION(pins->total_ns));
+	return g_strdup_printf("%s at %s%s held %s for %s in all; the longest took %s.",
+			       QUANTITY(pins->count, "pin"), QUANTITY(report->sites->len, "site"),
+			       severity == SEVERITY_STARTUP ? ", only at start-up," : "",
+			       report->saw_runtime ? "carriers" : "threads",
+			       DURATION(pins->total_ns), DURATION(pins->max_ns));
+}
+
+static void tell_harm(GPtrArray *details, const struct report *report)
+{
+	uint64_t all_held_ns = harm_ns(report->harm.all_held_ns), longest_ns = 0, watched_ns = 0;
+	bool carriers_known = false, queue_known = false;
+
+	list_for_each(struct process, process, report->processes) {
+		longest_ns = MAX(longest_ns, process->longest_all_held_ns);
+		carriers_known |= process->pins && process->peak_carriers;
+		queue_known |= process->pins && process->queue_known;
+		if (process->about.has_tasks)
+			watched_ns += process->end_ns - process->start_ns;
+	}
+	if (all_held_ns)
+		add_sentence(details,
+			     "All carriers were held at once for %s (%s of the time), at most %s "
+			     "on end.",
+			     DURATION(all_held_ns),
+			     PERCENT(all_held_ns, MAX(watched_ns, all_held_ns)),
+			     DURATION(longest_ns));
+	else if (carriers_known)
+		add_sentence(details, "Pins never held all carriers at once.");
+	if (report->harm.peak_queued)
+		add_sentence(details, "Up to %s queued behind the pins, which cost them %s in all.",
+			     QUANTITY(report->harm.peak_queued, "runnable task"),
+			     DURATION(harm_ns(report->harm.queued_ns)));
+	else if (queue_known)
+		add_sentence(details, "No task was seen waiting for a carrier meanwhile.");
+	if (report->ongoing)
+		add_sentence(details, "%s had not ended when tracing did.",
+			     QUANTITY(report->ongoing, "pin"));
+}
+
+static void tell_worst_site(GPtrArray *details, const struct report *report)
+{
+	if (!report->sites->len)
+		return;
+
+	const struct site *site = report->sites->pdata[0];
+	g_autofree char *title = describe_site(site);
+
+	add_sentence(details, "The %s is %s, where a task %s.",
+		     report->sites->len > 1 ? "worst site" : "site", title,
+		     describe_reason(site->key.reason));
+}
+
+static void tell_what_was_watched(GPtrArray *details, const struct report *report)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	uint64_t threshold_ns = 0;
+	unsigned named = 0;
+
+	list_for_each(struct process, process, report->processes) {
+		if (named == PROCESSES_NAMED || (report->saw_runtime && !process->about.has_tasks))
+			continue;
+
+		g_autofree char *name = describe_process(process);
+
+		g_string_append_printf(names, "%s%s", named++ ? ", " : "", name);
+	}
+	if (report->processes->len > named)
+		g_string_append_printf(names, " and %u more", report->processes->len - named);
+	list_for_each(struct session, session, report->sessions)
+		threshold_ns = MAX(threshold_ns, session->about.threshold_ns);
+	add_sentence(details, "Watched %s for %s, counting pins from %s.",
+		     named ? names->str : "no process", DURATION(report->traced_ns),
+		     DURATION(threshold_ns));
+}
+
+static void tell_gaps(GPtrArray *caveats, const struct report *report)
+{
+	const struct loss_event *lost = &report->lost;
+	uint64_t interval_ns = 0;
+
+	list_for_each(struct session, session, report->sessions)
+		interval_ns = MAX(interval_ns, session->about.sampling_ns);
+	if (report->sampled)
+		add_sentence(
+			caveats,
+			"Sampled every %s, without the probes: shorter pins can be missed, "
+			"pins in quick succession can look like one, and durations are lower bounds.",
+			DURATION(interval_ns));
+	if (report->cut_short)
+		add_sentence(caveats,
+			     "The trace is incomplete: what came after it breaks off is unknown.");
+	if (lost->pins)
+		add_sentence(caveats,
+			     "Lost %s: the time is in the carriers' totals, but in no site.",
+			     QUANTITY(lost->pins, "pin"));
+	if (lost->threads)
+		add_sentence(caveats, "%s could not be followed.",
+			     QUANTITY(lost->threads, "thread"));
+	if (lost->task_events)
+		add_sentence(caveats, "Lost %s, so the waits are undercounted.",
+			     QUANTITY(lost->task_events, "task event"));
+	if (report->shed_stacks)
+		add_sentence(caveats,
+			     "Shed the stacks of %s to keep up; their counts and times are exact.",
+			     QUANTITY(report->shed_stacks, "pin"));
+	if (report->overflowed)
+		add_sentence(caveats,
+			     "The analysis reached its memory limit, so some sites and carriers "
+			     "are only in the totals; narrow it with --from, --to or --pid.");
+}
+
+static void tell_limits(GPtrArray *caveats, const struct report *report)
+{
+	unsigned told = 0;
+
+	list_for_each(struct process, process, report->processes) {
+		bool matters =
+			process->about.has_tasks || !process->about.runtime || !report->saw_runtime;
+
+		if (process->about.scope && matters && told++ < PROCESSES_NAMED)
+			add_sentence(caveats, "Process %d: %s", process->about.pid,
+				     process->about.scope);
+	}
+}
+
+struct verdict *verdict_create(const struct report *report)
+{
+	struct verdict *verdict = g_new0(struct verdict, 1);
+	const struct process *hung = find_hung(report);
+
+	verdict->severity = judge(report);
+	verdict->headline = headline(report, verdict->severity);
+	verdict->details = g_ptr_array_new_with_free_func(g_free);
+	verdict->caveats = g_ptr_array_new_with_free_func(g_free);
+	if (hung)
+		g_ptr_array_add(verdict->details, explain_hang(hung));
+	tell_harm(verdict->details, report);
+	tell_worst_site(verdict->details, report);
+	tell_what_was_watched(verdict->details, report);
+	tell_gaps(verdict->caveats, report);
+	tell_limits(verdict->caveats, report);
+	return verdict;
+}
+
+void verdict_destroy(struct verdict *verdict)
+{
+	if (!verdict)
+		return;
+	g_free(verdict->headline);
+	g_ptr_array_unref(verdict->details);
+	g_ptr_array_unref(verdict->caveats);
+	g_free(verdict);
+}

@@ -1,0 +1,223 @@
+#include "render/words.h"
+
+#include <inttypes.h>
+
+#include "base/duration.h"
+#include "base/text.h"
+
+#define CYCLE_STEPS_TOLD 6
+
+char *describe_party(const struct party *party)
+{
+	const char *name = party->task_id ? party->task_name : party->thread_name;
+	GString *text = g_string_new(NULL);
+
+	if (party->task_id)
+		g_string_printf(text, "task #%" PRIu64, party->task_id);
+	else if (party->tid)
+		g_string_printf(text, "thread %d", party->tid);
+	else
+		g_string_assign(text, "an unknown task");
+	if (name && *name)
+		g_string_append_printf(text, " \"%s\"", name);
+	return g_string_free(text, false);
+}
+
+static bool is_known(const struct party *party)
+{
+	return party->task_id || party->tid;
+}
+
+char *describe_frame(const struct frame *frame)
+{
+	GString *text = g_string_new(frame->function);
+
+	if (frame->function && !frame->file && !frame->module)
+		return g_string_free(text, false);
+	g_string_append(text, frame->function ? " (" : "");
+	if (frame->file && frame->line)
+		g_string_append_printf(text, "%s:%" PRIu32, frame->file, frame->line);
+	else if (frame->offset && (frame->module || !frame->file))
+		g_string_append_printf(text, "%s+0x%" PRIx64, frame->module ?: "?", frame->offset);
+	else
+		g_string_append(text, frame->file ?: frame->module ?: "an unknown frame");
+	g_string_append(text, frame->function ? ")" : "");
+	return g_string_free(text, false);
+}
+
+char *describe_site(const struct site *site)
+{
+	if (site->key.frame)
+		return describe_frame(site->key.frame);
+	return g_strdup(site->sample_count && site->samples[0].stack->state == STACK_SHED
+				? "(stack shed)"
+				: "(no stack)");
+}
+
+char *describe_lock_wait(const struct lock_wait *wait)
+{
+	if (!wait->waiting)
+		return NULL;
+
+	const char *lock = wait->lock ?: "a lock";
+	g_autofree char *party = describe_party(awaited_party(wait));
+
+	if (!is_known(awaited_party(wait)))
+		return g_strdup_printf("waits for %s%s", lock, wait->free ? ", which is free" : "");
+	if (wait->free)
+		return g_strdup_printf("waits for %s, which is free; next in line is %s", lock,
+				       party);
+	return g_strdup_printf("waits for %s, held by %s", lock, party);
+}
+
+char *describe_process(const struct process *process)
+{
+	const struct process_event *about = &process->about;
+	unsigned carriers = process->scheduler.parallelism ?: process->peak_carriers;
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%d (%s, %s", about->pid, about->name ?: "?",
+			about->runtime ?: "unreadable");
+	if (about->has_tasks && carriers)
+		g_string_append_printf(text, ", %s", QUANTITY(carriers, "carrier"));
+	if (about->has_tasks && process->peak_carriers > carriers)
+		g_string_append_printf(text, " and up to %u spare",
+				       process->peak_carriers - carriers);
+	return g_string_free(g_string_append_c(text, ')'), false);
+}
+
+char *describe_duration(const struct pin *pin)
+{
+	return g_strconcat(pin_is_lower_bound(pin) ? ">" : "",
+			   DURATION(pin->duration_ns + pin->earlier_ns), NULL);
+}
+
+const char *describe_reason(enum reason reason)
+{
+	static const char *const meanings[REASON_COUNT] = {
+		[REASON_UNKNOWN] = "blocks, for a reason that only its stack could have told",
+		[REASON_CLASS_INIT] = "blocks while a class is loaded or initialized",
+		[REASON_FILE_IO] = "blocks on a file, a pipe or a page fault",
+		[REASON_NATIVE] = "blocks in a native call, or in a callback from one",
+		[REASON_CRITICAL_SECTION] = "blocks inside an explicit pin",
+		[REASON_MONITOR_ENTER] = "waits to enter a monitor",
+		[REASON_MONITOR_WAIT] = "waits on a monitor to be notified",
+		[REASON_MONITOR] = "parks or sleeps while it holds a monitor",
+		[REASON_MUTEX_WAIT] = "waits for a pthread mutex or rwlock",
+		[REASON_MUTEX] = "blocks while it holds a pthread mutex or rwlock",
+		[REASON_SYSCALL] = "makes a blocking system call",
+		[REASON_CPU] = "computes for long without yielding",
+	};
+
+	return meanings[reason];
+}
+
+const char *describe_stack_state(enum stack_state state)
+{
+	static const char *const causes[STACK_STATE_COUNT] = {
+		[STACK_TRUNCATED] = "the stack goes on, deeper than what was copied",
+		[STACK_BROKEN] = "the stack could not be followed further",
+		[STACK_SHED] = "the stack was shed, to keep up with the target",
+		[STACK_UNREADABLE] = "the stack could not be read",
+	};
+
+	return causes[state];
+}
+
+const char *describe_activity(enum activity activity)
+{
+	static const char *const phrases[ACTIVITY_COUNT] = {
+		[ACTIVITY_UNKNOWN] = "is in an unknown state",
+		[ACTIVITY_RUNNING] = "is running",
+		[ACTIVITY_PINNED] = "is pinned",
+		[ACTIVITY_BLOCKED] = "is blocked",
+		[ACTIVITY_PARKED] = "is parked",
+		[ACTIVITY_RUNNABLE] = "is runnable, but has no carrier",
+		[ACTIVITY_IDLE] = "is idle",
+	};
+
+	return phrases[activity];
+}
+
+static char *explain_deadlock(const struct graph_event *graph, const struct graph_node *nodes)
+{
+	int first = 0, steps = 0;
+
+	while (!nodes[first].in_cycle)
+		first++;
+
+	g_autofree char *start = describe_party(&graph->waiters[first].who);
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "This is a deadlock: %s", start);
+	for (int at = first; !steps || at != first; at = nodes[at].next) {
+		g_autofree char *owner = describe_party(&graph->waiters[nodes[at].next].who);
+
+		if (++steps <= CYCLE_STEPS_TOLD)
+			g_string_append_printf(
+				text, "%s waits for %s, held by %s", steps > 1 ? ", which" : "",
+				graph->waiters[at].waiting_for.lock ?: "a lock", owner);
+	}
+	if (steps > CYCLE_STEPS_TOLD)
+		g_string_append_printf(text, ", and so on around a cycle of %d", steps);
+	g_string_append(text, steps == 1 ? ", itself. It cannot go on unless its wait times out."
+					 : ". None of them can go on unless a wait times out.");
+	return g_string_free(text, false);
+}
+
+/* The wait, at the end of a pinned task's chain, for the task that has no carrier. */
+static const struct lock_wait *starved_wait(const struct graph_event *graph,
+					    const struct graph_node *nodes)
+{
+	int at = 0;
+
+	while (!nodes[at].starved || graph->waiters[at].activity != ACTIVITY_PINNED)
+		at++;
+	for (unsigned steps = 0;
+	     steps < graph->count && nodes[at].next >= 0 && nodes[nodes[at].next].starved; steps++)
+		at = nodes[at].next;
+	return &graph->waiters[at].waiting_for;
+}
+
+static char *explain_starvation(const struct graph_event *graph, const struct graph_node *nodes,
+				unsigned carriers)
+{
+	const struct lock_wait *wait = starved_wait(graph, nodes);
+	g_autofree char *party = describe_party(awaited_party(wait));
+	GString *text = g_string_new(
+		carriers == 1 ? "The only carrier is held by a pinned task that waits"
+			      : "Every carrier is held by a pinned task, and the wait is");
+
+	g_string_append_printf(text, " for %s. ", wait->lock ?: "a lock");
+	if (wait->free)
+		g_string_append_printf(text,
+				       "That lock is free, but it is the turn of %s, which needs a "
+				       "carrier to take it. ",
+				       party);
+	else
+		g_string_append_printf(
+			text,
+			"Its owner is %s, which needs a carrier to finish and release "
+			"it. ",
+			party);
+	g_string_append(text,
+			"No carrier comes free until the pinned tasks get the lock, so neither "
+			"side can go on.");
+	return g_string_free(text, false);
+}
+
+char *explain_graph(const struct graph_event *graph, unsigned carriers)
+{
+	g_autofree struct diagnosis *diagnosis = graph_diagnose(graph, carriers);
+
+	if (diagnosis->hang == HANG_DEADLOCK)
+		return explain_deadlock(graph, diagnosis->nodes);
+	if (diagnosis->hang == HANG_NO_CARRIER)
+		return explain_starvation(graph, diagnosis->nodes, carriers);
+	return NULL;
+}
+
+char *explain_hang(const struct process *process)
+{
+	return explain_graph(&process->graph, process->graph_carriers);
+}

@@ -1,0 +1,391 @@
+#include "trace/decoder.h"
+
+#include "trace/format.h"
+
+#define DEFINITIONS_MAX (2 << 20)   /* frames, and stacks, in one file */
+#define NAMES_MAX_BYTES (128 << 20) /* what frames and lock names add to the catalog */
+#define FRAME_WEIGHT 96
+
+struct decoder {
+	struct catalog *catalog;
+	GPtrArray *strings, *contexts, *frames, *stacks; /* number 0 of each is NULL */
+	GByteArray *items;				 /* the current record's list */
+	size_t weight, names_bytes;
+	uint32_t frames_seen, stacks_seen; /* catalog ids from these on are new */
+	uint64_t expansion, expansion_limit;
+	uint64_t time_ns, pin_id, task_id;
+	const char *fault;
+};
+
+static void take_fields(struct decoder *decoder, struct cursor *record, const struct field *fields,
+			void *object);
+
+static void require(struct decoder *decoder, bool condition, const char *fault)
+{
+	if (G_UNLIKELY(!condition) && !decoder->fault)
+		decoder->fault = fault;
+}
+
+static void expand(struct decoder *decoder, size_t bytes)
+{
+	decoder->expansion += bytes;
+	require(decoder, decoder->expansion <= decoder->expansion_limit,
+		"it expands more than 1,000 times, as a decompression bomb does");
+}
+
+/* A field that the record ends before is 0. */
+static inline uint64_t take_number(struct cursor *record)
+{
+	return cursor_left(record) ? cursor_uleb128(record) : 0;
+}
+
+static uint64_t take_change(struct cursor *record, uint64_t *latest)
+{
+	return *latest += (uint64_t)unzigzag(take_number(record));
+}
+
+static uint64_t take_time(struct decoder *decoder, struct cursor *record)
+{
+	require(decoder, take_change(record, &decoder->time_ns) <= TIME_MAX_NS,
+		"a time is out of range");
+	return decoder->time_ns;
+}
+
+static struct cursor take_sized(struct cursor *outer)
+{
+	uint64_t size = cursor_uleb128(outer);
+	const void *bytes = cursor_take(outer, size);
+
+	return bytes ? cursor_over(bytes, size) : cursor_over("", 0);
+}
+
+static void *take_reference(struct decoder *decoder, struct cursor *record, const GPtrArray *table)
+{
+	uint64_t number = take_number(record);
+
+	require(decoder, number < table->len, "a record refers to something that is not defined");
+	return number < table->len ? table->pdata[number] : NULL;
+}
+
+static const char *take_text(struct decoder *decoder, struct cursor *record)
+{
+	const GString *text = take_reference(decoder, record, decoder->strings);
+
+	if (!text)
+		return NULL;
+	expand(decoder, MIN(text->len, STRING_MAX_BYTES));
+	return text->str;
+}
+
+static unsigned take_count(struct decoder *decoder, struct cursor *record, unsigned limit)
+{
+	uint64_t count = take_number(record);
+	bool fits = count <= limit && count <= cursor_left(record);
+
+	require(decoder, fits, "a count is too large");
+	return fits ? count : 0;
+}
+
+static void take_texts(struct decoder *decoder, struct cursor *record, const char **texts,
+		       unsigned room)
+{
+	unsigned count = take_count(decoder, record, LIST_MAX_ITEMS);
+
+	for (unsigned i = 0; i < count; i++) {
+		const char *text = take_text(decoder, record);
+
+		if (i < room)
+			texts[i] = text;
+	}
+}
+
+static void take_list(struct decoder *decoder, struct cursor *record, const struct field *field,
+		      void *object)
+{
+	unsigned length = take_count(decoder, record, LIST_MAX_ITEMS);
+	uint8_t *items = g_byte_array_set_size(decoder->items, length * field->item_size)->data;
+
+	for (unsigned i = 0; i < length; i++) {
+		struct cursor item = take_sized(record);
+
+		take_fields(decoder, &item, field->item_fields,
+			    memset(items + i * field->item_size, 0, field->item_size));
+		record->failed |= item.failed;
+	}
+	MEMBER(void *, object, field->offset) = items;
+	MEMBER(unsigned, object, field->length_offset) = length;
+}
+
+static void take_field(struct decoder *decoder, struct cursor *record, const struct field *field,
+		       void *object)
+{
+	void *at = (char *)object + field->offset;
+	uint64_t value;
+
+	switch (field->type) {
+	case FIELD_BOOL:
+		*(bool *)at = take_number(record);
+		break;
+	case FIELD_INT:
+		*(int *)at = (int)unzigzag(take_number(record));
+		break;
+	case FIELD_I64:
+		*(int64_t *)at = unzigzag(take_number(record));
+		break;
+	case FIELD_U32:
+		*(uint32_t *)at = take_number(record);
+		break;
+	case FIELD_U64:
+		*(uint64_t *)at = take_number(record);
+		break;
+	case FIELD_ENUM:
+		value = take_number(record);
+		*(uint32_t *)at = value < field->count ? value : field->fallback;
+		break;
+	case FIELD_TEXT:
+		*(const char **)at = take_text(decoder, record);
+		break;
+	case FIELD_TEXTS:
+		take_texts(decoder, record, at, field->count);
+		break;
+	case FIELD_FRAME:
+		*(const struct frame **)at = take_reference(decoder, record, decoder->frames);
+		break;
+	case FIELD_STACK:
+		*(const struct stack **)at =
+			take_reference(decoder, record, decoder->stacks)
+				?: catalog_empty_stack(decoder->catalog, STACK_UNREADABLE);
+		break;
+	case FIELD_LIST:
+		take_list(decoder, record, field, object);
+		break;
+	case FIELD_END:
+		break;
+	}
+}
+
+static void take_fields(struct decoder *decoder, struct cursor *record, const struct field *fields,
+			void *object)
+{
+	for (const struct field *field = fields; field->type != FIELD_END; field++)
+		take_field(decoder, record, field, object);
+}
+
+static void add_weight(struct decoder *decoder, size_t weight)
+{
+	decoder->weight += weight;
+	require(decoder, decoder->weight <= TABLE_MAX_WEIGHT,
+		"it defines too many strings at once");
+}
+
+static void define_string(struct decoder *decoder, struct cursor *record)
+{
+	size_t size = MIN(cursor_left(record), STRING_MAX_BYTES);
+	g_autofree char *valid = g_utf8_make_valid(cursor_take(record, size), (gssize)size);
+
+	require(decoder, !cursor_left(record), "a string is too long");
+	add_weight(decoder, size + STRING_WEIGHT);
+	g_ptr_array_add(decoder->strings, g_string_new(valid));
+}
+
+static void define_context(struct decoder *decoder, struct cursor *record)
+{
+	struct event event = { 0 };
+
+	take_fields(decoder, record, pin_context_fields, &event);
+	add_weight(decoder, CONTEXT_WEIGHT);
+	g_ptr_array_add(decoder->contexts, g_memdup2(&event.pin, sizeof(event.pin)));
+}
+
+/* The catalog keeps names for good, across files, and has a budget only for stacks. */
+static void define(struct decoder *decoder, GPtrArray *table, const void *entry, size_t new_bytes)
+{
+	decoder->names_bytes += new_bytes;
+	require(decoder, decoder->names_bytes <= NAMES_MAX_BYTES && table->len <= DEFINITIONS_MAX,
+		"it defines too many frames or stacks");
+	g_ptr_array_add(table, (void *)entry);
+}
+
+static void define_frame(struct decoder *decoder, struct cursor *record)
+{
+	uint64_t before = decoder->expansion;
+	struct frame key = { 0 };
+
+	take_fields(decoder, record, frame_fields, &key);
+
+	const struct frame *frame = catalog_frame(decoder->catalog, &key);
+	bool is_new = frame->id >= decoder->frames_seen;
+
+	decoder->frames_seen = MAX(decoder->frames_seen, frame->id + 1);
+	define(decoder, decoder->frames, frame,
+	       is_new ? FRAME_WEIGHT + decoder->expansion - before : 0);
+}
+
+static void define_stack(struct decoder *decoder, struct cursor *record)
+{
+	uint64_t before = decoder->expansion;
+	const struct frame *frames[STACK_MAX_FRAMES];
+	struct stack key = { .frames = frames };
+
+	key.frame_count = take_count(decoder, record, STACK_MAX_FRAMES);
+	for (unsigned i = 0; i < key.frame_count; i++) {
+		frames[i] = take_reference(decoder, record, decoder->frames);
+		require(decoder, frames[i], "a stack lacks a frame");
+	}
+	take_fields(decoder, record, stack_fields, &key);
+	if (decoder->fault)
+		return;
+
+	const struct stack *stack = catalog_stack(decoder->catalog, &key);
+	bool is_new = stack->id >= decoder->stacks_seen || stack->state == STACK_SHED;
+
+	decoder->stacks_seen = MAX(decoder->stacks_seen, stack->id + 1);
+	define(decoder, decoder->stacks, stack, is_new ? decoder->expansion - before : 0);
+}
+
+static void forget_strings(struct decoder *decoder)
+{
+	g_ptr_array_set_size(decoder->strings, 1);
+	g_ptr_array_set_size(decoder->contexts, 1);
+	decoder->weight = 0;
+}
+
+static void take_pin(struct decoder *decoder, struct cursor *record, struct event *event)
+{
+	uint64_t end_ns = take_time(decoder, record), duration_ns = take_number(record);
+	const struct pin *context = take_reference(decoder, record, decoder->contexts);
+
+	require(decoder, context && duration_ns <= end_ns, "a pin makes no sense");
+	if (!context)
+		return;
+	event->time_ns = end_ns;
+	event->pin = *context;
+	event->pin.start_ns = end_ns - duration_ns;
+	event->pin.duration_ns = duration_ns;
+	event->pin.who.task_id = take_change(record, &decoder->task_id);
+	event->pin.id = take_change(record, &decoder->pin_id);
+	for (const struct field *field = event_fields[EVENT_PIN];
+	     cursor_left(record) && field->type != FIELD_END; field++)
+		take_field(decoder, record, field, event);
+}
+
+static void take_event(struct decoder *decoder, struct cursor *record, enum event_type type,
+		       struct event *event)
+{
+	if (is_pin_event(type)) {
+		event->type = type;
+		take_pin(decoder, record, event);
+		return;
+	}
+	memset(event, 0, sizeof(*event));
+	event->type = type;
+	event->time_ns = take_time(decoder, record);
+	take_fields(decoder, record, event_fields[type], event);
+}
+
+static enum decoded take_record(struct decoder *decoder, uint64_t kind, struct cursor *record,
+				struct event *event)
+{
+	if (kind >= RECORD_EVENT && kind < RECORD_EVENT + EVENT_TYPE_COUNT) {
+		take_event(decoder, record, kind - RECORD_EVENT, event);
+		return DECODED_EVENT;
+	}
+	switch (kind) {
+	case RECORD_STRING:
+		define_string(decoder, record);
+		break;
+	case RECORD_FRAME:
+		define_frame(decoder, record);
+		break;
+	case RECORD_STACK:
+		define_stack(decoder, record);
+		break;
+	case RECORD_CONTEXT:
+		define_context(decoder, record);
+		break;
+	case RECORD_RESET:
+		forget_strings(decoder);
+		break;
+	case RECORD_CONTINUED:
+		event->time_ns = take_time(decoder, record);
+		return DECODED_CONTINUED;
+	default:
+		require(decoder, kind, "a record has no kind");
+		/* An event that a later version added still moves the clock. */
+		if (kind >= RECORD_EVENT)
+			take_time(decoder, record);
+	}
+	return DECODED_NOTHING;
+}
+
+enum decoded decoder_next(struct decoder *decoder, struct cursor *chunk, struct event *event_ret)
+{
+	enum decoded decoded = DECODED_NOTHING;
+
+	while (decoded == DECODED_NOTHING && !decoder->fault && cursor_left(chunk)) {
+		uint64_t kind = cursor_uleb128(chunk);
+		struct cursor record = take_sized(chunk);
+
+		if (!chunk->failed)
+			decoded = take_record(decoder, kind, &record, event_ret);
+		require(decoder, !chunk->failed && !record.failed, "a record overruns its bounds");
+	}
+	return decoder->fault ? DECODED_FAULT : decoded;
+}
+
+bool decoder_admit_chunk(struct decoder *decoder, size_t size, uint64_t file_bytes)
+{
+	decoder->expansion_limit = expansion_allowed(file_bytes);
+	expand(decoder, size);
+	return !decoder->fault;
+}
+
+const char *decoder_fault(const struct decoder *decoder)
+{
+	return decoder->fault;
+}
+
+void decoder_begin_file(struct decoder *decoder)
+{
+	forget_strings(decoder);
+	g_ptr_array_set_size(decoder->frames, 1);
+	g_ptr_array_set_size(decoder->stacks, 1);
+	decoder->time_ns = decoder->pin_id = decoder->task_id = 0;
+	decoder->fault = NULL;
+}
+
+void decoder_begin_stream(struct decoder *decoder)
+{
+	decoder->expansion = 0;
+}
+
+static void free_string(void *string)
+{
+	if (string)
+		g_string_free(string, true);
+}
+
+struct decoder *decoder_create(struct catalog *catalog)
+{
+	struct decoder *decoder = g_new0(struct decoder, 1);
+
+	decoder->catalog = catalog;
+	decoder->strings = g_ptr_array_new_with_free_func(free_string);
+	decoder->contexts = g_ptr_array_new_with_free_func(g_free);
+	decoder->frames = g_ptr_array_new();
+	decoder->stacks = g_ptr_array_new();
+	decoder->items = g_byte_array_new();
+	return decoder;
+}
+
+void decoder_destroy(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	g_ptr_array_unref(decoder->strings);
+	g_ptr_array_unref(decoder->contexts);
+	g_ptr_array_unref(decoder->frames);
+	g_ptr_array_unref(decoder->stacks);
+	g_byte_array_unref(decoder->items);
+	g_free(decoder);
+}

@@ -1,0 +1,265 @@
+/*
+ * Frames and stacks are defined once a file: the catalog bounds them. Strings and contexts are
+ * not bounded, as every task can have a new name, so both sides forget them now and then.
+ */
+#include "trace/encoder.h"
+
+#include <string.h>
+
+#include "trace/format.h"
+
+#define RESET_WEIGHT (2 << 20)
+
+struct encoder {
+	record_consumer *consume;
+	void *context;
+	GHashTable *strings, *contexts; /* each maps to its number */
+	GHashTable *frames, *stacks;
+	size_t weight, text_bytes;
+	uint64_t time_ns, pin_id, task_id; /* the latest, which the next ones are relative to */
+};
+
+static void put_fields(struct encoder *encoder, GString *out, const struct field *fields,
+		       const void *object);
+
+static void put_number(GString *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		g_string_append_c(out, (char)(value | 0x80));
+	g_string_append_c(out, (char)value);
+}
+
+static void put_change(GString *out, uint64_t *latest, uint64_t value)
+{
+	put_number(out, zigzag((int64_t)(value - *latest)));
+	*latest = value;
+}
+
+static void put_sized(GString *out, const char *bytes, size_t size)
+{
+	put_number(out, size);
+	g_string_append_len(out, bytes, (gssize)size);
+}
+
+static void put_record(struct encoder *encoder, unsigned kind, const char *bytes, size_t size)
+{
+	g_autoptr(GString) record = g_string_sized_new(size + 8);
+
+	put_number(record, kind);
+	put_sized(record, bytes, size);
+	encoder->consume(encoder->context, record, encoder->text_bytes);
+	encoder->text_bytes = 0;
+}
+
+static unsigned number_of(GHashTable *table, const void *key)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
+}
+
+static unsigned number_anew(GHashTable *table, const void *key)
+{
+	unsigned number = g_hash_table_size(table) + 1;
+
+	g_hash_table_insert(table, (void *)key, GUINT_TO_POINTER(number));
+	return number;
+}
+
+static unsigned text_number(struct encoder *encoder, const char *text)
+{
+	if (!text)
+		return 0;
+
+	unsigned number = number_of(encoder->strings, text);
+	size_t length = strnlen(text, STRING_MAX_BYTES);
+	size_t weight = length + STRING_WEIGHT;
+
+	if (number) {
+		encoder->text_bytes += length;
+		return number;
+	}
+	if (encoder->weight + weight + CONTEXT_WEIGHT > TABLE_MAX_WEIGHT)
+		return 0;
+	encoder->weight += weight;
+	encoder->text_bytes += length;
+	put_record(encoder, RECORD_STRING, text, length);
+	return number_anew(encoder->strings, g_strdup(text));
+}
+
+static unsigned frame_number(struct encoder *encoder, const struct frame *frame)
+{
+	unsigned number = number_of(encoder->frames, frame);
+
+	if (number || !frame)
+		return number;
+
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	put_fields(encoder, out, frame_fields, frame);
+	put_record(encoder, RECORD_FRAME, out->str, out->len);
+	return number_anew(encoder->frames, frame);
+}
+
+static unsigned stack_number(struct encoder *encoder, const struct stack *stack)
+{
+	unsigned number = number_of(encoder->stacks, stack);
+
+	if (number || !stack)
+		return number;
+
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	put_number(out, stack->frame_count);
+	for (unsigned i = 0; i < stack->frame_count; i++)
+		put_number(out, frame_number(encoder, stack->frames[i]));
+	put_fields(encoder, out, stack_fields, stack);
+	put_record(encoder, RECORD_STACK, out->str, out->len);
+	return number_anew(encoder->stacks, stack);
+}
+
+static void put_list(struct encoder *encoder, GString *out, const struct field *field,
+		     const void *object)
+{
+	unsigned length = MIN(MEMBER(unsigned, object, field->length_offset), LIST_MAX_ITEMS);
+	const char *items = MEMBER(const char *, object, field->offset);
+	g_autoptr(GString) item = g_string_new(NULL);
+
+	put_number(out, length);
+	for (unsigned i = 0; i < length; i++) {
+		put_fields(encoder, g_string_truncate(item, 0), field->item_fields,
+			   items + i * field->item_size);
+		put_sized(out, item->str, item->len);
+	}
+}
+
+static void put_fields(struct encoder *encoder, GString *out, const struct field *fields,
+		       const void *object)
+{
+	for (const struct field *field = fields; field->type != FIELD_END; field++) {
+		const void *at = (const char *)object + field->offset;
+
+		switch (field->type) {
+		case FIELD_BOOL:
+			put_number(out, *(const bool *)at);
+			break;
+		case FIELD_INT:
+			put_number(out, zigzag(*(const int *)at));
+			break;
+		case FIELD_I64:
+			put_number(out, zigzag(*(const int64_t *)at));
+			break;
+		case FIELD_U32:
+		case FIELD_ENUM:
+			put_number(out, *(const uint32_t *)at);
+			break;
+		case FIELD_U64:
+			put_number(out, *(const uint64_t *)at);
+			break;
+		case FIELD_TEXT:
+			put_number(out, text_number(encoder, *(const char *const *)at));
+			break;
+		case FIELD_TEXTS:
+			put_number(out, field->count);
+			for (unsigned i = 0; i < field->count; i++)
+				put_number(out, text_number(encoder, ((const char *const *)at)[i]));
+			break;
+		case FIELD_FRAME:
+			put_number(out, frame_number(encoder, *(const struct frame *const *)at));
+			break;
+		case FIELD_STACK:
+			put_number(out, stack_number(encoder, *(const struct stack *const *)at));
+			break;
+		case FIELD_LIST:
+			put_list(encoder, out, field, object);
+			break;
+		case FIELD_END:
+			break;
+		}
+	}
+}
+
+static unsigned context_number(struct encoder *encoder, const struct event *event)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	put_fields(encoder, out, pin_context_fields, event);
+
+	unsigned number = number_of(encoder->contexts, out);
+
+	if (number)
+		return number;
+	encoder->weight += CONTEXT_WEIGHT;
+	put_record(encoder, RECORD_CONTEXT, out->str, out->len);
+	return number_anew(encoder->contexts, g_steal_pointer(&out));
+}
+
+/* What changes least comes last, where it compresses together with the next record's start. */
+static void put_pin(struct encoder *encoder, GString *out, const struct event *event)
+{
+	const struct pin *pin = &event->pin;
+
+	put_change(out, &encoder->time_ns, pin->start_ns + pin->duration_ns);
+	put_number(out, pin->duration_ns);
+	put_number(out, context_number(encoder, event));
+	put_change(out, &encoder->task_id, pin->who.task_id);
+	put_change(out, &encoder->pin_id, pin->id);
+	put_fields(encoder, out, event_fields[event->type], event);
+	while (out->len && !out->str[out->len - 1])
+		g_string_truncate(out, out->len - 1);
+}
+
+void encode_event(struct encoder *encoder, const struct event *event)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	if (encoder->weight > RESET_WEIGHT) {
+		put_record(encoder, RECORD_RESET, "", 0);
+		g_hash_table_remove_all(encoder->strings);
+		g_hash_table_remove_all(encoder->contexts);
+		encoder->weight = 0;
+	}
+	if (is_pin_event(event->type)) {
+		put_pin(encoder, out, event);
+	} else {
+		put_change(out, &encoder->time_ns, event->time_ns);
+		put_fields(encoder, out, event_fields[event->type], event);
+	}
+	put_record(encoder, RECORD_EVENT + event->type, out->str, out->len);
+}
+
+void encode_continued(struct encoder *encoder, uint64_t time_ns)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	put_change(out, &encoder->time_ns, time_ns);
+	put_record(encoder, RECORD_CONTINUED, out->str, out->len);
+}
+
+static void free_context(void *context)
+{
+	g_string_free(context, true);
+}
+
+struct encoder *encoder_create(record_consumer *consume, void *context)
+{
+	struct encoder *encoder = g_new0(struct encoder, 1);
+
+	encoder->consume = consume;
+	encoder->context = context;
+	encoder->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	encoder->contexts = g_hash_table_new_full((GHashFunc)g_string_hash,
+						  (GEqualFunc)g_string_equal, free_context, NULL);
+	encoder->frames = g_hash_table_new(NULL, NULL);
+	encoder->stacks = g_hash_table_new(NULL, NULL);
+	return encoder;
+}
+
+void encoder_destroy(struct encoder *encoder)
+{
+	if (!encoder)
+		return;
+	g_hash_table_destroy(encoder->strings);
+	g_hash_table_destroy(encoder->contexts);
+	g_hash_table_destroy(encoder->frames);
+	g_hash_table_destroy(encoder->stacks);
+	g_free(encoder);
+}

@@ -1,0 +1,115 @@
+/* The order of these tables is the file format: add a field only at the end of its table. */
+#include "trace/format.h"
+
+/* clang-format off */
+#define TYPE_OF(member) _Generic(((OWNER *)0)->member, \
+	bool: FIELD_BOOL, int: FIELD_INT, int64_t: FIELD_I64, uint32_t: FIELD_U32, \
+	uint64_t: FIELD_U64, const char *: FIELD_TEXT, const struct frame *: FIELD_FRAME, \
+	const struct stack *: FIELD_STACK)
+
+#define FIELD(member) { .type = TYPE_OF(member), .offset = offsetof(OWNER, member) }
+#define ENUM(member, values, other) \
+	{ .type = FIELD_ENUM, .offset = offsetof(OWNER, member), .count = (values), \
+	  .fallback = (other) }
+#define TEXTS(member) \
+	{ .type = FIELD_TEXTS, .offset = offsetof(OWNER, member), \
+	  .count = G_N_ELEMENTS(((OWNER *)0)->member) }
+#define LIST(member, length, fields) \
+	{ .type = FIELD_LIST, .offset = offsetof(OWNER, member), .item_fields = (fields), \
+	  .item_size = sizeof(*((OWNER *)0)->member), .length_offset = offsetof(OWNER, length) }
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a member's name
+#define PARTY(of) FIELD(of.task_id), FIELD(of.task_name), FIELD(of.tid), FIELD(of.thread_name)
+#define FIELDS(...) { __VA_ARGS__, { .type = FIELD_END } }
+
+#define OWNER struct frame
+const struct field frame_fields[] = FIELDS(
+	FIELD(function), FIELD(file), FIELD(module), FIELD(offset), FIELD(line),
+	ENUM(origin, ORIGIN_COUNT, ORIGIN_LIBRARY), FIELD(inlined));
+#undef OWNER
+
+#define OWNER struct held_lock
+static const struct field lock_fields[] = FIELDS(FIELD(name), FIELD(holder), FIELD(taken_at));
+#undef OWNER
+
+#define OWNER struct stack
+const struct field stack_fields[] = FIELDS(
+	ENUM(state, STACK_STATE_COUNT, STACK_BROKEN), LIST(locks, lock_count, lock_fields));
+#undef OWNER
+
+#define OWNER struct waiter
+static const struct field waiter_fields[] = FIELDS(
+	PARTY(who), ENUM(activity, ACTIVITY_COUNT, ACTIVITY_UNKNOWN), FIELD(stack),
+	FIELD(waiting_for.waiting), FIELD(waiting_for.lock), FIELD(waiting_for.address),
+	FIELD(waiting_for.free), PARTY(waiting_for.owner), PARTY(waiting_for.next));
+#undef OWNER
+
+#define OWNER struct census_group
+static const struct field group_fields[] = FIELDS(
+	ENUM(kind, WAIT_KIND_COUNT, WAIT_OTHER), FIELD(name), FIELD(stack), FIELD(tasks),
+	FIELD(stack_bytes));
+#undef OWNER
+
+#define OWNER struct event
+static const struct field session_fields[] = FIELDS(
+	FIELD(session.wall_ns), FIELD(session.version), FIELD(session.host), FIELD(session.kernel),
+	FIELD(session.command), FIELD(session.threshold_ns), FIELD(session.cpu_threshold_ns),
+	FIELD(session.sampling_ns), FIELD(session.tasks), FIELD(session.mutexes));
+
+static const struct field process_fields[] = FIELDS(
+	FIELD(process.pid), FIELD(process.name), FIELD(process.command), FIELD(process.runtime),
+	FIELD(process.build), FIELD(process.scope), FIELD(process.has_tasks),
+	FIELD(process.carriers), TEXTS(process.remedies), FIELD(process.age_ns));
+
+const struct field pin_context_fields[] = FIELDS(
+	FIELD(pin.pid), FIELD(pin.who.tid), FIELD(pin.who.thread_name),
+	ENUM(pin.reason, REASON_COUNT, REASON_UNKNOWN),
+	ENUM(pin.operation, OPERATION_COUNT, OPERATION_UNKNOWN), FIELD(pin.syscall),
+	FIELD(pin.futex_word), FIELD(pin.futex_op), FIELD(pin.stack), FIELD(pin.ongoing),
+	FIELD(pin.began_earlier), FIELD(pin.sampled), FIELD(pin.waiting_for.waiting),
+	FIELD(pin.waiting_for.lock), FIELD(pin.waiting_for.address), FIELD(pin.waiting_for.free));
+
+static const struct field pin_fields[] = FIELDS(
+	FIELD(pin.who.task_name), PARTY(pin.waiting_for.owner), PARTY(pin.waiting_for.next),
+	FIELD(pin.earlier_ns));
+
+static const struct field carrier_fields[] = FIELDS(
+	FIELD(carrier.pid), FIELD(carrier.tid), FIELD(carrier.name), FIELD(carrier.running_ns),
+	FIELD(carrier.preempted_ns), FIELD(carrier.idle_ns), FIELD(carrier.pinned_ns),
+	FIELD(carrier.paused_ns), FIELD(carrier.unknown_ns), FIELD(carrier.short_count),
+	FIELD(carrier.short_ns));
+
+static const struct field scheduler_fields[] = FIELDS(
+	FIELD(scheduler.pid), FIELD(scheduler.carriers), FIELD(scheduler.parallelism),
+	FIELD(scheduler.queued));
+
+static const struct field graph_fields[] = FIELDS(
+	FIELD(graph.pid), LIST(graph.waiters, graph.count, waiter_fields));
+
+static const struct field loss_fields[] = FIELDS(
+	FIELD(loss.pins), FIELD(loss.threads), FIELD(loss.task_events));
+
+static const struct field note_fields[] = FIELDS(FIELD(note.pid), FIELD(note.text));
+
+static const struct field task_fields[] = FIELDS(
+	FIELD(task.pid), FIELD(task.tid), FIELD(task.task_id), FIELD(task.step),
+	ENUM(task.kind, WAIT_KIND_COUNT, WAIT_OTHER), FIELD(task.name), FIELD(task.object),
+	FIELD(task.value), FIELD(task.limit), FIELD(task.stack));
+
+static const struct field census_fields[] = FIELDS(
+	FIELD(census.pid), FIELD(census.covers_ns), FIELD(census.tasks), FIELD(census.examined),
+	LIST(census.groups, census.count, group_fields));
+
+static const struct field exit_fields[] = FIELDS(FIELD(exited_pid));
+
+static const struct field no_fields[] = { { .type = FIELD_END } };
+/* clang-format on */
+
+const struct field *const event_fields[] = {
+	[EVENT_SESSION] = session_fields, [EVENT_PROCESS] = process_fields,
+	[EVENT_PIN] = pin_fields,	  [EVENT_PIN_PROGRESS] = pin_fields,
+	[EVENT_CARRIER] = carrier_fields, [EVENT_SCHEDULER] = scheduler_fields,
+	[EVENT_GRAPH] = graph_fields,	  [EVENT_LOSS] = loss_fields,
+	[EVENT_NOTE] = note_fields,	  [EVENT_TASK] = task_fields,
+	[EVENT_CENSUS] = census_fields,	  [EVENT_EXIT] = exit_fields,
+	[EVENT_END] = no_fields,
+};
