@@ -1,0 +1,213 @@
+#include "render/tasks.h"
+
+#include "render/json.h"
+#include "trace/names.h"
+#include "trace/task_step.h"
+
+static const char *const step_names[STEP_COUNT] = {
+	[STEP_SPAWN] = "spawn",	    [STEP_RUN] = "run",		  [STEP_YIELD] = "yield",
+	[STEP_PARK] = "park",	    [STEP_WAKE] = "wake",	  [STEP_BLOCK] = "block",
+	[STEP_UNBLOCK] = "unblock", [STEP_ACQUIRE] = "acquire",	  [STEP_RELEASE] = "release",
+	[STEP_REFUSE] = "refuse",   [STEP_DEADLINE] = "deadline", [STEP_CANCEL] = "cancel",
+	[STEP_BYTES] = "bytes",	    [STEP_END] = "end",
+};
+
+/* What a step's value is called. */
+static const char *const value_names[STEP_COUNT] = {
+	[STEP_SPAWN] = "parent",	 [STEP_YIELD] = "stack_bytes",
+	[STEP_PARK] = "stack_bytes",	 [STEP_BLOCK] = "stack_bytes",
+	[STEP_ACQUIRE] = "in_use",	 [STEP_RELEASE] = "in_use",
+	[STEP_DEADLINE] = "deadline_ns", [STEP_BYTES] = "declared_bytes",
+};
+
+static json_t *number(uint64_t value)
+{
+	return json_integer((json_int_t)MIN(value, INT64_MAX));
+}
+
+static json_t *number_if(bool known, uint64_t value)
+{
+	return known ? number(value) : json_null();
+}
+
+static json_t *percentile(const struct distribution *durations, unsigned percent)
+{
+	return durations->count ? number(distribution_percentile(durations, percent)) : json_null();
+}
+
+static json_t *durations_json(const struct distribution *durations)
+{
+	return json_pack("{so so so so so so}", "count", number(durations->count), "total_ns",
+			 number(durations->total_ns), "p50_ns", percentile(durations, 50), "p90_ns",
+			 percentile(durations, 90), "p99_ns", percentile(durations, 99), "max_ns",
+			 percentile(durations, 100));
+}
+
+static json_t *bytes_json(const struct held_bytes *bytes)
+{
+	return json_pack("{so so so}", "tasks", number(bytes->tasks), "stack_bytes",
+			 number(bytes->stack), "declared_bytes", number(bytes->declared));
+}
+
+static json_t *places_json(const GArray *places)
+{
+	json_t *list = json_array();
+
+	array_for_each(struct place, place, places)
+		json_array_append_new(list,
+				      json_pack("{so so so}", "frame", frame_json(place->frame),
+						"count", number_if(place->count, place->count),
+						"total_ns", number(place->total_ns)));
+	return list;
+}
+
+static json_t *merged(json_t *object, json_t *more)
+{
+	json_object_update_new(object, more);
+	return object;
+}
+
+static json_t *wait_json(const struct wait *wait)
+{
+	json_t *object =
+		json_pack("{ss ss?}", "kind", wait_kind_names[wait->kind], "name", wait->name);
+	bool traced = !wait->sampled;
+
+	merged(object, durations_json(&wait->durations));
+	merged(object,
+	       json_pack("{so so sb so so so}", "count", number(wait->count), "total_ns",
+			 number(wait->total_ns), "sampled", wait->sampled, "pinned_ns",
+			 number_if(traced, wait->pinned_ns), "unfinished",
+			 number_if(traced, wait->unfinished), "places", places_json(wait->places)));
+	return merged(object,
+		      json_pack("{so so so so so}", "peak_waiters", number(wait->peak_waiters),
+				"peak_bytes", bytes_json(&wait->peak_bytes), "permits",
+				number_if(wait->permits, wait->permits), "peak_in_use",
+				number_if(wait->peak_in_use, wait->peak_in_use), "refused",
+				number_if(traced, wait->refused)));
+}
+
+static json_t *held_lock_json(const struct wait *lock)
+{
+	return json_pack("{ss? so so so}", "name", lock->name, "count", number(lock->held_count),
+			 "total_ns", number(lock->held_ns), "places",
+			 places_json(lock->held_places));
+}
+
+static json_t *overrun_json(const struct overrun *overrun)
+{
+	const struct wait *wait = overrun->wait;
+	json_t *waiting_for = wait ? json_pack("{ss ss?}", "kind", wait_kind_names[wait->kind],
+					       "name", wait->name)
+				   : json_null();
+
+	return merged(json_pack("{ss so so s{so ss?}}", "after",
+				overrun->cause == OVERRUN_DEADLINE ? "deadline" : "cancellation",
+				"frame", frame_json(overrun->frame), "waiting_for", waiting_for,
+				"longest", "id", number(overrun->longest_task_id), "name",
+				overrun->longest_task_name),
+		      durations_json(&overrun->durations));
+}
+
+static json_t *children_json(const struct family *parent)
+{
+	json_t *list = json_array();
+
+	list_for_each(struct family, family, parent->children)
+		json_array_append_new(list,
+				      json_pack("{ss? so so so so so}", "name", family->name,
+						"tasks", number(family->tasks), "first_task_id",
+						number(family->first_task_id), "spawned_at",
+						frame_json(family->spawned_at), "lifetimes",
+						durations_json(&family->lifetimes), "children",
+						children_json(family)));
+	return list;
+}
+
+static json_t *states_json(const struct task_report *tasks)
+{
+	if (!tasks->traced)
+		return json_null();
+	return json_pack("{so so so so so so}", "queued", durations_json(&tasks->queued),
+			 "on_carrier", durations_json(&tasks->mounted), "pinned",
+			 durations_json(&tasks->pinned), "parked", durations_json(&tasks->parked),
+			 "running_ns", number(task_report_running_ns(tasks)), "short_pins_ns",
+			 number(tasks->short_pins_ns));
+}
+
+void tasks_add_json(json_t *report, const struct task_report *tasks)
+{
+	json_t *waits, *held_locks, *overruns, *object;
+	bool traced;
+
+	if (!tasks)
+		return;
+	waits = json_array();
+	held_locks = json_array();
+	overruns = json_array();
+	list_for_each(struct wait, wait, tasks->waits) {
+		json_array_append_new(waits, wait_json(wait));
+		if (wait->held_count)
+			json_array_append_new(held_locks, held_lock_json(wait));
+	}
+	list_for_each(struct overrun, overrun, tasks->overruns)
+		json_array_append_new(overruns, overrun_json(overrun));
+
+	traced = tasks->traced;
+	object = json_pack("{sb so so so so so so}", "sampled", tasks->sampled, "lost_events",
+			   number(tasks->lost_events), "spawned", number_if(traced, tasks->spawned),
+			   "ended", number_if(traced, tasks->ended), "expired",
+			   number_if(traced, tasks->expired), "cancelled",
+			   number_if(traced, tasks->cancelled), "refused",
+			   number_if(traced, tasks->refused));
+	merged(object,
+	       json_pack("{so so so so so so}", "peak_in_flight", number(tasks->peak_in_flight),
+			 "peak_bytes", bytes_json(&tasks->peak_bytes), "states", states_json(tasks),
+			 "held_across_park", held_locks, "overruns", overruns, "tree",
+			 children_json(&tasks->root)));
+	merged(report, json_pack("{so so}", "waits", waits, "tasks", object));
+}
+
+json_t *task_event_json(const struct event *event)
+{
+	const struct task_event *task = &event->task;
+	enum task_step step = task->step < STEP_COUNT ? task->step : STEP_UNKNOWN;
+	bool names_task = step == STEP_SPAWN || step == STEP_RUN;
+	json_t *object = json_pack(
+		"{ss so si so s{so ss?} ss? so}", "type", "task", "time_ns", number(event->time_ns),
+		"pid", task->pid, "tid", number_if(task->tid > 0, task->tid), "task", "id",
+		number_if(task->task_id, task->task_id), "name", names_task ? task->name : NULL,
+		"step", step_names[step], "frames", frames_json(task->stack));
+
+	if (task->object)
+		json_object_set_new(object, "resource",
+				    json_pack("{ss ss? so}", "kind", wait_kind_names[task->kind],
+					      "name", task->name, "permits",
+					      number_if(task->limit, task->limit)));
+	if (value_names[step])
+		json_object_set_new(
+			object, value_names[step],
+			number_if(task->value || step == STEP_RELEASE || step == STEP_BYTES,
+				  task->value));
+	return object;
+}
+
+json_t *census_event_json(const struct event *event)
+{
+	const struct census_event *census = &event->census;
+	json_t *groups = json_array();
+
+	for (unsigned i = 0; i < census->count; i++) {
+		const struct census_group *group = &census->groups[i];
+
+		json_array_append_new(groups, json_pack("{ss ss? so so so}", "kind",
+							wait_kind_names[group->kind], "name",
+							group->name, "tasks", number(group->tasks),
+							"stack_bytes", number(group->stack_bytes),
+							"frames", frames_json(group->stack)));
+	}
+	return json_pack("{ss so si so so so so}", "type", "census", "time_ns",
+			 number(event->time_ns), "pid", census->pid, "covers_ns",
+			 number(census->covers_ns), "tasks", number(census->tasks), "examined",
+			 number(census->examined), "groups", groups);
+}
