@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/ledger.h"
 #include "analysis/sites.h"
 #include "analysis/sweep.h"
 #include "base/duration.h"
@@ -39,6 +40,7 @@ struct analysis {
 	struct observer *observer;
 	struct allowance allowance;
 	struct sites *sites;
+	struct ledger *ledger;
 	GStringChunk *names;
 	struct session *session; /* the current one, if any */
 	GHashTable *processes;	 /* of that session, by pid */
@@ -361,6 +363,7 @@ static void analyse(struct sink *sink, const struct event *event)
 	if (!analysis->session)
 		return;
 	analysis->session->end_ns = MAX(analysis->session->end_ns, event->time_ns);
+	sink_emit(ledger_sink(analysis->ledger), event);
 	switch (event->type) {
 	case EVENT_PIN:
 	case EVENT_PIN_PROGRESS:
@@ -422,6 +425,7 @@ const struct report *analysis_report(struct analysis *analysis)
 const struct report *analysis_finish(struct analysis *analysis)
 {
 	close_session(analysis);
+	analysis->report.tasks = ledger_finish(analysis->ledger);
 	return analysis_report(analysis);
 }
 
@@ -465,6 +469,7 @@ struct analysis *analysis_create(void)
 		.notes = g_array_new(false, false, sizeof(struct note)),
 	};
 	analysis->sites = sites_create(&analysis->allowance);
+	analysis->ledger = ledger_create();
 	analysis->names = g_string_chunk_new(STRING_MAX_BYTES);
 	analysis->processes = g_hash_table_new(NULL, NULL);
 	analysis->batch = BATCH_LEAST;
@@ -482,6 +487,7 @@ void analysis_destroy(struct analysis *analysis)
 	g_array_unref(analysis->report.notes);
 	distribution_clear(&analysis->report.durations);
 	sites_destroy(analysis->sites);
+	ledger_destroy(analysis->ledger);
 	g_string_chunk_free(analysis->names);
 	g_hash_table_destroy(analysis->processes);
 	g_free(analysis);

@@ -99,8 +99,8 @@ struct report {
 	bool sampled;	/* some session used the /proc sampler */
 	bool cut_short; /* some session has no end; set by analysis_finish() */
 	bool saw_runtime;
-	bool overflowed;     /* it reached its memory limit, and left out new sites and carriers */
-	struct waits *waits; /* analysis/waits.h */
+	bool overflowed; /* it reached its memory limit, and left out new sites and carriers */
+	const struct task_report *tasks; /* set by analysis_finish(), if tasks were traced */
 };
 
 /* For a consumer that needs more than the sums, such as a timeline. Either call may be NULL. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "render/tasks.h"
 #include "render/words.h"
 #include "trace/names.h"
 
@@ -246,6 +247,10 @@ static json_t *members_json(const struct event *event, unsigned carriers)
 	case EVENT_NOTE:
 		return json_pack("{s:o, s:s?}", "pid", id_json(event->note.pid), "text",
 				 event->note.text);
+	case EVENT_TASK:
+		return task_event_json(event);
+	case EVENT_CENSUS:
+		return census_event_json(event);
 	case EVENT_EXIT:
 		return json_pack("{s:i}", "pid", event->exited_pid);
 	default:

@@ -4,6 +4,7 @@
 
 #include "base/duration.h"
 #include "render/json.h"
+#include "render/story.h"
 #include "render/text_parts.h"
 #include "trace/names.h"
 
@@ -21,6 +22,7 @@ struct live {
 	struct sink sink;
 	struct live_options options;
 	struct page page;
+	struct story *story;
 	uint64_t wall_ns;
 	bool sampled;
 	GHashTable *processes;
@@ -186,6 +188,13 @@ static void show_process(struct live *live, const struct event *event)
 	remark(live, event, STYLE_DIM, "Traced %s%s", name, live->sampled ? ", by sampling" : "");
 }
 
+static void show_step(struct live *live, const struct event *event)
+{
+	print_clock(live, event->time_ns);
+	text_print(&live->page, STYLE_PLAIN, "  ");
+	story_print(live->story, &live->page, event);
+}
+
 static void show_text(struct live *live, const struct event *event)
 {
 	const struct loss_event *loss = &event->loss;
@@ -199,6 +208,8 @@ static void show_text(struct live *live, const struct event *event)
 		show_hang(live, event);
 	else if (event->type == EVENT_PROCESS && live->options.replay)
 		show_process(live, event);
+	else if (event->type == EVENT_TASK && live->options.tasks)
+		show_step(live, event);
 	else if (event->type == EVENT_NOTE && event->note.text)
 		remark(live, event, STYLE_WARNING, "%s", event->note.text);
 	else if (event->type == EVENT_LOSS && (loss->pins || loss->threads || loss->task_events))
@@ -275,6 +286,7 @@ struct live *live_create(FILE *file, const struct live_options *options)
 	live->sink.emit = show;
 	live->options = *options;
 	live->page = page_on(file);
+	live->story = story_create();
 	live->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	live->site_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	live->shown_sites = g_hash_table_new(g_str_hash, g_str_equal);
@@ -292,6 +304,7 @@ void live_destroy(struct live *live)
 	g_hash_table_destroy(live->site_ids);
 	g_hash_table_destroy(live->shown_ongoing);
 	g_hash_table_destroy(live->stack_texts);
+	story_destroy(live->story);
 	g_free(live);
 }
 

@@ -1,6 +1,7 @@
 /* One member, or one element of a list, a line: memory holds one site's JSON at a time. */
 #include "render/json.h"
 #include "render/report.h"
+#include "render/tasks.h"
 #include "render/words.h"
 #include "trace/names.h"
 
@@ -149,6 +150,7 @@ void render_report_json(FILE *file, const struct report *report)
 	array_for_each(struct note, note, report->notes)
 		json_array_append_new(notes, json_pack("{s:o, s:s}", "pid", id_json(note->pid),
 						       "text", note->text));
+	tasks_add_json(rest, report->tasks);
 	fprintf(file, "{\n  \"verdict\": %s", verdict);
 	print_members(file, totals_json(report));
 	print_list(file, "sites", report->sites, listed_site);

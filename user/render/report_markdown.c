@@ -1,6 +1,7 @@
 #include "base/duration.h"
 #include "render/facts.h"
 #include "render/markdown.h"
+#include "render/tasks.h"
 #include "render/text_parts.h"
 #include "trace/names.h"
 
@@ -135,10 +136,15 @@ void render_report_markdown(FILE *file, const struct report *report,
 			    const struct report_options *options)
 {
 	g_autoptr(GArray) recording = recording_facts(report);
+	struct code_block block;
 
 	print_verdict_section(file, report);
 	print_sites(file, report, options);
 	print_graphs(file, report, options->full_stacks);
+	if (report->tasks)
+		fputs("\n## Tasks\n", file);
+	print_tasks(code_block_begin(&block), report->tasks);
+	code_block_end(&block, file);
 	print_carriers(file, report);
 	fputs("\n## Recording\n", file);
 	print_facts(file, recording);

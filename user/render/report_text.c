@@ -1,6 +1,7 @@
 #include "base/duration.h"
 #include "render/facts.h"
 #include "render/report.h"
+#include "render/tasks.h"
 #include "render/text_parts.h"
 #include "trace/names.h"
 
@@ -152,6 +153,7 @@ void render_report_text(FILE *file, const struct report *report,
 	print_verdict(&page, verdict);
 	print_sites(&page, report, options);
 	print_graphs(&page, report, options->full_stacks);
+	print_tasks(&page, report->tasks);
 	print_carriers(&page, report);
 	text_heading(&page, "Recording");
 	print_facts(&page, 2, recording);

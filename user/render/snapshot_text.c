@@ -1,5 +1,6 @@
 #include "base/duration.h"
 #include "render/report.h"
+#include "render/tasks.h"
 #include "render/text_parts.h"
 #include "trace/names.h"
 
@@ -133,6 +134,7 @@ void render_snapshot_text(FILE *file, const struct report *report,
 			text_end_line(&page);
 		print_process(&page, report, process, options->full_stacks);
 	}
+	print_tasks(&page, report->tasks);
 	array_for_each(struct note, note, report->notes) {
 		text_end_line(&page);
 		text_wrap(&page, 0, STYLE_WARNING, "%s", note->text);

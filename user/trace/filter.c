@@ -16,8 +16,9 @@ struct filter {
 	struct sink sink, *next;
 	const struct filter_options *options;
 	uint64_t from_ns, to_ns;
-	GArray *answers;      /* an enum answer in a byte, for each stack and reason */
-	GHashTable *task_ids; /* given as such, or found under a given name */
+	GArray *answers; /* an enum answer in a byte, for each stack and reason */
+	GHashTable *task_ids;
+	GHashTable *found_ids; /* live tasks with a given name, or descended from a given task */
 };
 
 bool stack_matches(const struct stack *stack, const char *pattern)
@@ -66,7 +67,8 @@ static bool place_passes(struct filter *filter, const struct pin *pin)
 static bool task_passes(const struct filter *filter, uint64_t id, const char *name)
 {
 	if (!filter->options->tasks ||
-	    g_hash_table_contains(filter->task_ids, GSIZE_TO_POINTER(id)))
+	    g_hash_table_contains(filter->task_ids, GSIZE_TO_POINTER(id)) ||
+	    g_hash_table_contains(filter->found_ids, GSIZE_TO_POINTER(id)))
 		return true;
 	for (const char **pattern = filter->options->tasks; name && *pattern; pattern++) {
 		if (g_pattern_match_simple(*pattern, name))
@@ -103,16 +105,19 @@ static bool graph_passes(const struct filter *filter, const struct graph_event *
 	return false;
 }
 
-/* Only some steps have the task's name, so its id is remembered. */
+/* A task's story takes in its descendants. Only some steps have its name, so its id is kept. */
 static bool step_passes(struct filter *filter, const struct task_event *task)
 {
 	bool has_name = task->step == STEP_SPAWN || task->step == STEP_RUN;
+	bool inherits = task->step == STEP_SPAWN && task_passes(filter, task->value, NULL);
 
 	if (!pid_passes(filter, task->pid) ||
-	    !task_passes(filter, task->task_id, has_name ? task->name : NULL))
+	    !(inherits || task_passes(filter, task->task_id, has_name ? task->name : NULL)))
 		return false;
-	if (filter->options->tasks)
-		g_hash_table_add(filter->task_ids, GSIZE_TO_POINTER(task->task_id));
+	if (task->step == STEP_END)
+		g_hash_table_remove(filter->found_ids, GSIZE_TO_POINTER(task->task_id));
+	else if (filter->options->tasks && has_name && task->task_id)
+		g_hash_table_add(filter->found_ids, GSIZE_TO_POINTER(task->task_id));
 	return true;
 }
 
@@ -194,6 +199,7 @@ struct filter *filter_create(const struct filter_options *options, struct sink *
 	filter->to_ns = UINT64_MAX;
 	filter->answers = g_array_new(false, true, 1);
 	filter->task_ids = g_hash_table_new(NULL, NULL);
+	filter->found_ids = g_hash_table_new(NULL, NULL);
 	for (const char **task = options->tasks; task && *task; task++) {
 		if (g_ascii_string_to_unsigned(*task + (**task == '#'), 10, 1, UINT64_MAX, &id,
 					       NULL))
@@ -208,6 +214,7 @@ void filter_destroy(struct filter *filter)
 		return;
 	g_array_unref(filter->answers);
 	g_hash_table_destroy(filter->task_ids);
+	g_hash_table_destroy(filter->found_ids);
 	g_free(filter);
 }
 
