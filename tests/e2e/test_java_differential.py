@@ -1,4 +1,4 @@
-"""Our pins and stacks against the JVM's own account of them, and against a server we did not write."""
+"""Our pins and stacks against the JVM's own account, and on a server that others wrote."""
 
 import collections
 import functools
@@ -17,6 +17,12 @@ from harness import AS_NOBODY, functions, needs_root, pins, report, through
 from jvm import each_jdk
 
 pytestmark = needs_root
+
+JARS = {
+    "tomcat10-embed-core": "libtomcat10-embed-java",
+    "jakarta-annotation-api": "libjakarta-annotation-api-java",
+    "postgresql": "libpostgresql-jdbc-java",
+}
 
 
 def as_the_jvm_prints(frame):
@@ -56,12 +62,13 @@ def test_pins_match_jfr_and_frames_match_stack_traces(bench, version):
     assert sum(pin["stack"] == "whole" for pin in found) >= 0.99 * len(found)
 
 
-def need_files(pattern, package):
-    return sorted(glob.glob(pattern)) or pytest.skip(f"{package} is missing; run tools/setup test")
+def need_file(pattern, package):
+    found = max(glob.glob(pattern), default=None)
+    return found or pytest.skip(f"{package} is not installed; run tools/setup test")
 
 
 def start_postgresql(bench):
-    programs = Path(need_files("/usr/lib/postgresql/*/bin/initdb", "postgresql")[-1]).parent
+    programs = Path(need_file("/usr/lib/postgresql/*/bin/initdb", "postgresql")).parent
     data = bench.folder / "data"
     initdb = [programs / "initdb", "--no-sync", "--auth=trust", "--username=shop", data]
     subprocess.run([*AS_NOBODY, *initdb], check=True, capture_output=True, cwd=bench.folder)
@@ -79,9 +86,7 @@ def get_order(port, _):
 
 
 def test_tomcat_with_the_postgresql_driver(bench):
-    jars = need_files("/usr/share/java/tomcat10-embed-core.jar", "libtomcat10-embed-java")
-    jars += need_files("/usr/share/java/tomcat10-annotations-api.jar", "libtomcat10-java")
-    jars += need_files("/usr/share/java/postgresql.jar", "libpostgresql-jdbc-java")
+    jars = [need_file(f"/usr/share/java/{jar}.jar", package) for jar, package in JARS.items()]
     classes = jvm.javac(21, [jvm.SOURCES / "server/OrderServer.java"], "-cp", ":".join(jars))
     database, database_port = start_postgresql(bench)
     url = f"jdbc:postgresql://127.0.0.1:{database_port}/postgres?user=shop"

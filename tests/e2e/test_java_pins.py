@@ -119,7 +119,8 @@ def test_no_other_task_is_blamed(version):
 
 
 def test_inlined_frames_have_their_own_lines():
-    frames = [frame for frame in only_pin(21, "HotInlinedPin")["frames"] if frame["origin"] == "app"]
+    pin = only_pin(21, "HotInlinedPin")
+    frames = [frame for frame in pin["frames"] if frame["origin"] == "app"]
     assert [source_line(frame) for frame in frames[1:5]] == [
         "pause(120);",
         "return amount * source.rate();",

@@ -36,8 +36,8 @@ def test_the_shop_sample(bench, version):
     assert result.stdout == "20 orders placed\n"
     assert [pin["reason"] for pin in through(found, "Shop$TaxTable.download")] == ["CLASS_INIT"]
     assert [pin["reason"] for pin in through(found, "Shop$Invoice.render")] == ["CPU"]
-    back_offs = [pin for pin in through(found, "Shop$Gateway.backOff") if pin["reason"] == "MONITOR"]
-    assert len(back_offs) == (5 if jvm.monitors_pin(version) else 0)
+    back_offs = [pin["reason"] for pin in through(found, "Shop$Gateway.backOff")]
+    assert back_offs.count("MONITOR") == (5 if jvm.monitors_pin(version) else 0)
 
 
 def test_a_jdk_without_virtual_threads_is_told_so(bench):
