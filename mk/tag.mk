@@ -29,3 +29,47 @@ $(TAG_SHARED).1: $(TAG_SOURCES:user/tag/%.c=$(BUILD)/tag/shared/%.o) user/tag/li
 
 $(TAG_SHARED): $(TAG_SHARED).1
 	$(call quiet,LN)ln -sf $(<F) $@
+
+# One program, in each way that it can be linked.
+
+TAG_PROGRAM_CFLAGS = $(COMMON_CFLAGS) -g -Iuser/tag
+TAG_PROGRAM_CXXFLAGS = -std=c++17 $(WARNINGS) $(CFLAGS) -g -MMD -MP -Iuser/tag
+TAG_LINK_SHARED := -L$(BUILD)/lib -lpinsnoop-tag -Wl,-rpath,'$$ORIGIN/../lib'
+
+tag_link_archive := $(TAG_STATIC)
+tag_link_shared := $(TAG_LINK_SHARED)
+tag_link_static := $(TAG_STATIC) -static
+tag_link_stripped := $(TAG_STATIC) -static -s -ffunction-sections -fdata-sections -Wl,--gc-sections
+tag_link_plugin := $(TAG_LINK_SHARED) -shared -fPIC
+
+TAG_VARIANTS := $(addprefix $(BUILD)/tests/tagged-,archive shared static stripped plugin)
+TAG_GUARDS := $(addprefix $(BUILD)/tests/tagged_guards-,O0 O2)
+TEST_PROGRAMS += $(BUILD)/bench/tags $(TAG_VARIANTS) $(TAG_GUARDS) $(BUILD)/tests/tagged_host \
+	$(BUILD)/tests/tagged_steps $(BUILD)/samples/boost-orders
+
+$(TAG_VARIANTS): $(BUILD)/tests/tagged-%: tests/programs/tagged.c $(TAG_STATIC) $(TAG_SHARED)
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(CC) $(TAG_PROGRAM_CFLAGS) -o $@ $< $(tag_link_$*)
+
+$(TAG_GUARDS): $(BUILD)/tests/tagged_guards-%: tests/programs/tagged_guards.cpp $(TAG_STATIC)
+	@mkdir -p $(@D)
+	$(call quiet,CXX)$(CXX) $(TAG_PROGRAM_CXXFLAGS) -$* -o $@ $< $(TAG_STATIC)
+
+$(BUILD)/tests/tagged_host: tests/programs/tagged_host.c
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(CC) $(COMMON_CFLAGS) -o $@ $<
+
+$(BUILD)/tests/tagged_steps: tests/programs/tagged_steps.c $(TAG_STATIC)
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(CC) $(TAG_PROGRAM_CFLAGS) -o $@ $< $(TAG_STATIC)
+
+$(BUILD)/bench/tags: tools/bench/tags.c $(TAG_STATIC)
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(CC) $(TAG_PROGRAM_CFLAGS) -o $@ $< $(TAG_STATIC)
+
+$(BUILD)/samples/boost-orders: samples/boost/orders.cpp $(TAG_STATIC)
+	@mkdir -p $(@D)
+	$(call quiet,CXX)$(CXX) $(TAG_PROGRAM_CXXFLAGS) -o $@ $< $(TAG_STATIC) -lboost_fiber \
+		-lboost_context
+
+$(BUILD)/unit/test_tag: $(TAG_STATIC)

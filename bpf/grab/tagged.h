@@ -5,16 +5,14 @@
  */
 #pragma once
 
+#include "../../user/native/glibc.h"
 #include "../../user/tag/pinsnoop_layout.h"
 #include "grab.h"
 
 #define TAGGED_UNKNOWN_STACK (32 * 1024) /* copied of a stack whose top is unknown */
 #define TAGGED_OWNER_SEARCH 256		 /* carriers among which a lock's owner is sought */
 
-/* glibc's locks, on both CPUs. */
-#define MUTEX_OWNER_OFFSET 8
 #define MUTEX_OWNER_DIED 0x7fffffff /* a robust mutex, taken but not yet made consistent */
-#define RWLOCK_WRITER_OFFSET 24
 
 struct tagged_layout {
 	__s64 tls_offset; /* 0: the library is not there */
@@ -134,7 +132,7 @@ grab_inline void tagged_find_locks(__u64 record, __u32 inner_tid, struct tagged_
 		    lock.task_id != status.task_id)
 			continue;
 		if (lock.kind != PINSNOOP_LOCK_MUTEX ||
-		    !grab_value(&owner, lock.address + MUTEX_OWNER_OFFSET) || owner == inner_tid ||
+		    !tagged_field(&owner, lock.address, glibc_mutex, owner) || owner == inner_tid ||
 		    owner == MUTEX_OWNER_DIED)
 			locks->held |= 1U << i;
 	}
@@ -215,13 +213,14 @@ grab_inline void tagged_save_resource(__u64 resource, struct tagged_notes *notes
 grab_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
 					struct tagged_notes *notes)
 {
-	bool mutex = notes->wanted_kind == PINSNOOP_LOCK_MUTEX;
+	__u32 owner = 0;
 	__u64 record;
-	__u32 owner;
 
-	if (!grab_value(&owner,
-			notes->wanted + (mutex ? MUTEX_OWNER_OFFSET : RWLOCK_WRITER_OFFSET)) ||
-	    !owner)
+	if (notes->wanted_kind == PINSNOOP_LOCK_MUTEX)
+		tagged_field(&owner, notes->wanted, glibc_mutex, owner);
+	else
+		tagged_field(&owner, notes->wanted, glibc_rwlock, writer);
+	if (!owner || owner > GLIBC_MAX_TID)
 		return;
 	notes->blocker.inner_tid = owner;
 	record = tagged_find_record(layout, owner);

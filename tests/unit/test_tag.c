@@ -1,0 +1,145 @@
+/* libpinsnoop-tag from inside, and the offsets that docs/tagging.md promises. */
+#include "unit.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "base/base.h"
+#include "tag/pinsnoop_tag.h"
+
+#define LOCKS 20
+
+static struct pinsnoop_task task;
+
+static int mount(void **state G_GNUC_UNUSED)
+{
+	pinsnoop_spawn(&task, 0, "test", NULL);
+	pinsnoop_mount(&task);
+	return pinsnoop_carrier_begin();
+}
+
+#define AT(type, field, offset) assert_int_equal(offsetof(struct pinsnoop_##type, field), offset)
+#define SIZE(type, size) assert_int_equal(sizeof(struct pinsnoop_##type), size)
+
+TEST(the_layout_is_frozen)
+{
+	AT(anchor, tls_offset, 16), AT(anchor, asked, 24), AT(anchor, probe, 32);
+	AT(anchor, parallelism, 64), AT(anchor, runtime, 128), SIZE(anchor, 176);
+	AT(status, wanted, 32), AT(status, carrier, 48), AT(status, lock_calls, 68);
+	AT(record, stack_low, 72), AT(record, asked, 88), AT(record, locks, 128),
+		SIZE(record, 1088);
+	AT(lock, sp, 24), AT(lock, pc, 40), SIZE(lock, 80);
+	AT(task, parked_on, 32), AT(task, name, 64), SIZE(task, 128);
+	AT(resource, owner, 56), SIZE(resource, 80);
+	AT(event, step, 48), AT(event, name, 56), SIZE(event, 104);
+	AT(rings, rings, 64), SIZE(ring, 64), SIZE(carrier, 16), SIZE(queue, 24);
+}
+
+TEST(a_task_may_move_exactly_when_it_holds_nothing)
+{
+	pthread_mutex_t locks[LOCKS] = { 0 };
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	bool held[LOCKS] = { 0 };
+	unsigned count = 0;
+
+	for (unsigned step = 0; step < 100000; step++) {
+		unsigned i = g_rand_int_range(random, 0, LOCKS);
+		const struct pinsnoop_status *status = &pinsnoop_self()->status;
+
+		/* In turns, it takes more than fit in the list and gives all back. */
+		if (held[i] == (step / 200 % 2 == 0))
+			continue;
+		assert_int_equal((held[i] ? pthread_mutex_unlock : pthread_mutex_lock)(&locks[i]),
+				 0);
+		count += held[i] ? -1 : 1;
+		held[i] = !held[i];
+		assert_int_equal(status->lock_count + status->unlisted_locks, count);
+		assert_int_equal(pinsnoop_may_move(), count == 0);
+	}
+	assert_int_equal(count, 0);
+}
+
+TEST(failed_calls_change_nothing)
+{
+	pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+
+	assert_int_equal(pthread_mutex_unlock(&lock), EPERM);
+	assert_int_equal(pthread_mutex_lock(&lock), 0);
+	assert_int_equal(pthread_mutex_lock(&lock), EDEADLK);
+	assert_int_equal(pinsnoop_self()->status.wanted, 0);
+	assert_int_equal(pthread_mutex_unlock(&lock), 0);
+	assert_true(pinsnoop_may_move());
+}
+
+TEST(pins_nest)
+{
+	pinsnoop_unpin();
+	pinsnoop_pin();
+	pinsnoop_pin();
+	pinsnoop_unpin();
+	assert_false(pinsnoop_may_move());
+	pinsnoop_unpin();
+	assert_true(pinsnoop_may_move());
+}
+
+TEST(a_long_name_is_cut_between_characters)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	while (name->len < 100)
+		g_string_append(name, "\u65e5");
+	pinsnoop_set_name(&task, name->str);
+	assert_int_equal(strlen(task.name), 45);
+}
+
+TEST(queues_are_bounded_and_their_slots_reused)
+{
+	static uint32_t lengths[PINSNOOP_MAX_QUEUES + 1];
+
+	assert_int_equal(pinsnoop_queue_add(lengths, NULL, 2), -EINVAL);
+	for (unsigned i = 0; i <= PINSNOOP_MAX_QUEUES; i++)
+		assert_int_equal(pinsnoop_queue_add(&lengths[i], NULL, 4),
+				 i < PINSNOOP_MAX_QUEUES ? 0 : -ENOSPC);
+	pinsnoop_queue_remove(&lengths[7]);
+	assert_int_equal(pinsnoop_queue_add(&lengths[PINSNOOP_MAX_QUEUES], NULL, 4), 0);
+}
+
+#ifdef __x86_64__
+/* Takes @lock at the very top of a stack, with the frame pointer just past it. */
+static __attribute__((naked)) void lock_at(pthread_mutex_t *lock G_GNUC_UNUSED,
+					   void *top G_GNUC_UNUSED)
+{
+	__asm__("push %rbp; push %rbx; mov %rsp, %rbx; mov %rsi, %rbp; lea -16(%rsi), %rsp;"
+		"call pthread_mutex_lock@PLT; mov %rbx, %rsp; pop %rbx; pop %rbp; ret");
+}
+
+TEST(a_false_frame_pointer_past_the_stack_is_not_followed)
+{
+	const size_t size = 65536;
+	char *stack = mmap(NULL, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+	assert_int_equal(mprotect(stack, size, PROT_READ | PROT_WRITE), 0);
+	lock_at(&lock, stack + size);
+	assert_int_equal(pinsnoop_self()->locks[0].caller_count, 1);
+	assert_int_equal(pthread_mutex_unlock(&lock), 0);
+}
+#endif
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_layout_is_frozen),
+		cmocka_unit_test(a_task_may_move_exactly_when_it_holds_nothing),
+		cmocka_unit_test(failed_calls_change_nothing),
+		cmocka_unit_test(pins_nest),
+		cmocka_unit_test(a_long_name_is_cut_between_characters),
+		cmocka_unit_test(queues_are_bounded_and_their_slots_reused),
+#ifdef __x86_64__
+		cmocka_unit_test(a_false_frame_pointer_past_the_stack_is_not_followed),
+#endif
+	};
+
+	return cmocka_run_group_tests(tests, mount, NULL);
+}
