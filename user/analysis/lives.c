@@ -296,8 +296,8 @@ static struct task *task_of(struct lives *lives, const struct task_event *step)
 	}
 	if (task)
 		return task->phase == PHASE_ENDED ? NULL : task;
-	/* Others cancel a task, or release on its behalf, also when it has ended. */
-	if (!step->task_id || step->step == STEP_CANCEL || step->step == STEP_RELEASE ||
+	/* Others can cancel a task, or take steps on its behalf, after it has ended. */
+	if (!step->task_id || step->step > STEP_UNBLOCK ||
 	    g_hash_table_size(lives->tasks) >= MAX_LIVE_TASKS)
 		return NULL;
 	task = g_new0(struct task, 1);

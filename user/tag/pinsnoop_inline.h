@@ -211,14 +211,16 @@ PINSNOOP_INLINE void pinsnoop_acquire(struct pinsnoop_resource *resource,
 			       task ? (uintptr_t)task : (uintptr_t)pinsnoop_self() | 1);
 	if (task && PINSNOOP_LOAD(resource->next) == (uintptr_t)task)
 		PINSNOOP_STORE(resource->next, 0);
-	pinsnoop_event(PINSNOOP_STEP_ACQUIRE, task, resource, in_use, site);
+	if (resource->kind != PINSNOOP_JOIN)
+		pinsnoop_event(PINSNOOP_STEP_ACQUIRE, task, resource, in_use, site);
 }
 
 PINSNOOP_INLINE void pinsnoop_release(struct pinsnoop_resource *resource,
 				      struct pinsnoop_task *task, uint32_t in_use)
 {
 	PINSNOOP_STORE(resource->owner, 0);
-	pinsnoop_event(PINSNOOP_STEP_RELEASE, task, resource, in_use, NULL);
+	if (resource->kind != PINSNOOP_JOIN)
+		pinsnoop_event(PINSNOOP_STEP_RELEASE, task, resource, in_use, NULL);
 }
 
 PINSNOOP_INLINE void pinsnoop_next_taker(struct pinsnoop_resource *resource,
