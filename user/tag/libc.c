@@ -63,7 +63,7 @@ void pinsnoop_libc_find(void)
 		linked.rwlock_trywrlock = linked.rwlock_trywrlock ?: try_to_write;
 	}
 #define FIND(name, alias)                                                                          \
-	__atomic_store_n(&pinsnoop_libc.name, linked.name ?: find_dynamic("pthread_" #name),       \
-			 __ATOMIC_RELAXED);
+	__atomic_store_n(&pinsnoop_libc.name,                                                      \
+			 (void *)linked.name ?: find_dynamic("pthread_" #name), __ATOMIC_RELAXED);
 	FOR_EACH_LOCK_FUNCTION(FIND)
 }
