@@ -16,20 +16,21 @@ struct java_class {
 	const struct java_class *super;
 	uint64_t loader; /* its ClassLoaderData */
 	int32_t layout_helper;
-	bool hidden;
 };
 
 struct classes *classes_create(void);
 void classes_destroy(struct classes *classes);
 
-/* Lets go of what was cached, if that is much. No java_class may be in use. */
-void classes_trim(struct vm *vm);
+/* How many are cached. */
+unsigned classes_count(const struct classes *classes);
 
 /* NULL if there is no class at @address. */
 const struct java_class *classes_at(struct vm *vm, uint64_t address);
 
 /* A class of the boot loader; NULL if it is not loaded yet, which is cheap to ask again. */
 const struct java_class *classes_find(struct vm *vm, const char *name);
+
+bool classes_is_boot(struct vm *vm, const struct java_class *class);
 
 /* A field of @class or a superclass; NULL if there is none. Both of these take a NULL @class. */
 const struct java_field *classes_field(struct vm *vm, const struct java_class *class,
@@ -39,3 +40,14 @@ bool classes_extends(const struct java_class *class, const char *name);
 /* The text of a Symbol, or of one in a constant pool, as UTF-8 to be freed; or NULL. */
 char *classes_symbol(const struct vm *vm, uint64_t symbol);
 char *classes_pool_symbol(const struct vm *vm, uint64_t pool, unsigned index);
+
+/* The offset of an array's first element, and the size of an instance. */
+static inline unsigned classes_array_start(const struct java_class *class)
+{
+	return (uint32_t) class->layout_helper >> 16 & 0xff;
+}
+
+static inline unsigned classes_instance_size(const struct java_class *class)
+{
+	return class->layout_helper & ~7;
+}

@@ -14,6 +14,7 @@
 
 #include "runtimes/hotspot/classes.h"
 
+/* It needs the part of the layout that says how objects and references look. */
 struct heap *heap_create(struct vm *vm, const struct tables *tables);
 void heap_destroy(struct heap *heap);
 
@@ -29,6 +30,11 @@ bool heap_is_unmoved(struct vm *vm, uint64_t epoch);
 uint64_t heap_epoch(const struct vm *vm);
 
 const struct java_class *heap_class(struct vm *vm, oop object);
+
+/* Between a class and what the headers of its objects hold. */
+const struct java_class *heap_decode_class(struct vm *vm, uint64_t encoded);
+uint64_t heap_encode_class(const struct vm *vm, const struct java_class *class);
+
 bool heap_is_a(struct vm *vm, oop object, const char *class_name);
 
 oop heap_field(struct vm *vm, oop object, const char *name);

@@ -3,20 +3,23 @@
 
 #include "runtimes/hotspot/tables.h"
 
+/* No struct that we copy is larger, and no offset comes within a word of this. */
+#define STRUCT_MAX_BYTES 4096
+
 /* Offsets of fields, unless a name says otherwise. 0 where this version has no such thing. */
 struct offsets {
-	uint64_t well_known_classes, vm_symbols, java_command; /* addresses */
+	uint64_t well_known_classes, vm_symbols; /* addresses */
 	struct {
 		uint64_t length, body;
 	} symbol;
 	struct {
-		uint64_t name, super, next, mirror, layout_helper, loader;
+		uint64_t size, name, super, next, mirror, layout_helper, loader;
 		uint64_t fields, pool, init_state, init_thread;
 		uint64_t initializing; /* a value of init_state */
 		uint64_t of_mirror;    /* the address of an offset */
 	} klass;
 	struct {
-		uint64_t classes, object;
+		uint64_t classes;
 	} loader;
 	struct {
 		uint64_t size, holder, length, source_file;
@@ -25,14 +28,14 @@ struct offsets {
 		uint64_t constant, access;
 	} method;
 	struct {
-		uint64_t size, words, pool, flags, code_size, name;
+		uint64_t size, words, pool, flags, code_size, name, signature;
 	} const_method;
 	struct {
 		uint64_t address, length, threads;
 	} thread_list;
 	struct {
 		uint64_t size, os, object, task, anchor, state, pending, waiting;
-		uint64_t stack_base, stack_size, owner_id, entry, held, lock_stack, after_handshake;
+		uint64_t stack_base, stack_size, owner_id, entry, held, lock_stack, before_tail;
 	} thread;
 	struct {
 		uint64_t state, tid, pthread;
@@ -50,7 +53,7 @@ struct offsets {
 	struct {
 		uint64_t heaps, interpreter, call_stub_return, thaw; /* addresses */
 		uint64_t array_length, array_data, stubs, stubs_size;
-		uint64_t memory, segment_map, segment_shift, low, high, high_boundary, block_size;
+		uint64_t memory, segment_map, segment_shift, low, high_boundary, block_size;
 		uint64_t wrapper_anchor;
 	} code;
 	struct {

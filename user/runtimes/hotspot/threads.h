@@ -3,8 +3,6 @@
 
 #include "runtimes/hotspot/heap.h"
 
-#define LOCK_STACK_CAPACITY 8
-
 struct java_thread {
 	uint64_t address; /* of its JavaThread */
 	int inner_tid;	  /* as the target knows it */
@@ -34,6 +32,10 @@ struct party threads_party(struct vm *vm, const struct java_thread *thread);
 
 /* What a lock on @object is called: its class, or "shop.Cart.class" for a class's own lock. */
 const char *threads_lock_name(struct vm *vm, oop object);
+
+/* The same for an object of @class. If that is Class, the object stands for @mirrored. */
+const char *threads_name_lock(struct vm *vm, const struct java_class *class,
+			      const struct java_class *mirrored);
 
 enum ownership {
 	OWNERSHIP_UNKNOWN,

@@ -1,6 +1,8 @@
 /* One JVM: what every file of the HotSpot adapter works on. docs/hotspot.md has the design. */
 #pragma once
 
+#include <string.h>
+
 #include "bpf/grab/hotspot_layout.h"
 #include "runtimes/hotspot/offsets.h"
 #include "runtimes/runtime.h"
@@ -14,14 +16,16 @@ struct vm {
 	int version; /* 21, 25 */
 	struct offsets at;
 	struct hotspot_layout layout; /* what the grab knows */
+	/* Cached metadata is checked again when this changes, as a collection can free it. */
+	unsigned generation;
 
 	/* The state of each layer, private to the file of that name. */
 	struct classes *classes;
 	struct heap *heap;
-	struct origins *origins;
 	struct methods *methods;
 	struct code *code;
 	struct walker *walker;
+	struct waits *waits;
 	struct census *census;
 };
 
@@ -39,6 +43,18 @@ static inline uint64_t vm_number(const struct vm *vm, uint64_t address, size_t s
 	return value;
 }
 
+/* A field of a copy of a struct. The offsets were checked against the size of such copies. */
+static inline uint64_t copied_number(const uint8_t *copy, uint64_t offset, size_t size)
+{
+	uint64_t value = 0;
+
+	memcpy(&value, copy + offset, size);
+	return value;
+}
+
+#define copied_word(copy, offset) copied_number(copy, offset, sizeof(uint64_t))
+#define copied_int(copy, offset) ((int32_t)copied_number(copy, offset, sizeof(int32_t)))
+
 static inline uint64_t vm_word(const struct vm *vm, uint64_t address)
 {
 	return vm_number(vm, address, sizeof(uint64_t));
@@ -47,4 +63,10 @@ static inline uint64_t vm_word(const struct vm *vm, uint64_t address)
 static inline int32_t vm_int(const struct vm *vm, uint64_t address)
 {
 	return (int32_t)vm_number(vm, address, sizeof(int32_t));
+}
+
+/* Once the process is gone, what was cached is all there is, and stays as it was. */
+static inline bool vm_is_readable(const struct vm *vm)
+{
+	return vm_word(vm, vm->at.well_known_classes);
 }

@@ -1,0 +1,56 @@
+/*
+ * Telling one mount of a task from the next, for CPU pins. HotSpot keeps no count of mounts, so
+ * two things stand in for one. Each changes with every mount, and at other times for a cause that
+ * leaves the other alone:
+ *
+ * - The key hashes the scheduler's frames under the task. They refer to a ForkJoinTask that is new
+ *   for each mount, but a collector moves it.
+ * - The check hashes what is no reference in those frames, and the counters of the carrier's
+ *   queue: one of them counts each task that it takes. But so does a theft by another carrier.
+ */
+#pragma once
+
+#include "hotspot_heap.h"
+
+#define HOTSPOT_SCHEDULER_BLOCKS 32
+#define HOTSPOT_BLOCK_WORDS 8
+
+/* The top of a thread's stack is its thread-local storage. */
+#define HOTSPOT_STACK_TOP_BYTES 4096
+
+/*
+ * Clears what could be a reference, wide or narrow. It has no branch, as the verifier would follow
+ * each: a difference of numbers under 2^63 is negative if the first is the smaller.
+ */
+grab_inline __u64 hotspot_without_references(const struct hotspot_layout *layout, __u64 word)
+{
+	__u64 outside = (word - layout->heap_low) | (layout->heap_high - word) | -(word & 7);
+	__u64 low = (__u32)word, high = word >> 32;
+
+	low &= (__s64)(low - (1 << 28)) >> 63;
+	high &= (__s64)(high - (1 << 28)) >> 63;
+	return (high << 32 | low) & ((__s64)outside >> 63);
+}
+
+grab_inline void hotspot_identify_mount(const struct hotspot_layout *layout, __u64 thread,
+					__u64 entry, __u64 carrier, struct sighting *sighting)
+{
+	__u64 end = hotspot_word(thread + layout->thread.stack_base) - HOTSPOT_STACK_TOP_BYTES;
+	__u64 at = entry + sizeof(struct hotspot_entry);
+	__u64 queue = hotspot_reference(layout, carrier + layout->field.queue);
+	__u64 words[HOTSPOT_BLOCK_WORDS], key = 0, check;
+
+	queue = hotspot_object(layout, queue).address;
+	check = grab_mix(hotspot_int(queue + layout->field.queue_base),
+			 (__u64)hotspot_int(queue + layout->field.queue_steals) << 32);
+	for (int block = 0; block < HOTSPOT_SCHEDULER_BLOCKS; block++, at += sizeof(words)) {
+		if (at >= end || !grab_value(&words, at))
+			break;
+		for (int i = 0; i < HOTSPOT_BLOCK_WORDS; i++) {
+			key = grab_mix(key, words[i]);
+			check = grab_mix(check, hotspot_without_references(layout, words[i]));
+		}
+	}
+	sighting->mount_key = key;
+	sighting->mount_check = queue ? check : 0;
+}

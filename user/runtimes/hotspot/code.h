@@ -1,0 +1,38 @@
+/* What a pc or a bytecode pointer stands for. The answers are cached, as stacks repeat. */
+#pragma once
+
+#include "runtimes/hotspot/blobs.h"
+#include "runtimes/hotspot/methods.h"
+
+struct point_lock {
+	unsigned holder; /* an index in the point's frames, or just past them */
+	struct place place;
+	uint64_t constant; /* the address of the oop, for PLACE_CONSTANT */
+};
+
+/* A point in the code, and the frame that is at it. Valid until the adapter's call returns. */
+struct point {
+	enum blob_kind kind; /* BLOB_COMPILED for bytecode too */
+	bool deoptimized;    /* the real pc is `offset` bytes into the frame */
+	bool in_prologue;    /* so the frame is not all there */
+	uint32_t offset;     /* in an upcall's frame, of its caller's anchor */
+	uint32_t frame_bytes;
+	unsigned roles;	    /* of all its methods, hidden ones too */
+	unsigned frame_count, lock_count;
+	const struct frame **frames; /* innermost first, as are the locks */
+	struct point_lock *locks;
+};
+
+/* NULL if the VM has not generated its interpreter and stubs yet. */
+struct code *code_create(const struct vm *vm);
+void code_destroy(struct code *code);
+unsigned code_count(const struct code *code);
+
+const struct code_map *code_map(const struct vm *vm);
+
+/*
+ * These give NULL for what makes no sense, and come after heap_begin(). An @exact pc is one that a
+ * call in Java code returns to. Any other has frames that are only nearby.
+ */
+const struct point *code_at(struct vm *vm, uint64_t pc, bool exact);
+const struct point *code_at_bytecode(struct vm *vm, uint64_t method_address, uint64_t bytecode);
