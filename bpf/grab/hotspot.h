@@ -190,47 +190,48 @@ grab_inline bool hotspot_on_lock_stack(const struct hotspot_layout *layout, __u6
 	return (__s64)found < 0;
 }
 
-/* The thread that has @object on its lock stack or, given an @address, that in its stack. */
-grab_inline __u64 hotspot_find_locker(const struct hotspot_layout *layout, __u64 object,
-				      __u64 address)
+/* Up to JDK 23 an owner is a JavaThread or an address in its stack; later it is a thread id. */
+grab_inline bool hotspot_owns(const struct hotspot_layout *layout, __u64 thread, __u64 owner,
+			      __u64 locker, __u64 object)
 {
-	__u64 list = hotspot_word(layout->thread_list);
-	__u64 threads = hotspot_word(list + layout->list.threads);
-	__u32 count = hotspot_int(list + layout->list.length);
+	__u64 stack[2]; /* its base and size */
 
-	for (__u32 i = 0; i < HOTSPOT_OWNER_SEARCH && i < count; i++) {
-		__u64 thread, stack[2]; /* its base and size */
-
-		if (!grab_value(&thread, threads + i * sizeof(thread)))
-			break;
-		if (!address) {
-			if (hotspot_on_lock_stack(layout, thread, object))
-				return thread;
-		} else if (thread == address ||
-			   (grab_value(&stack, thread + layout->thread.stack_base) &&
-			    stack[0] - address <= stack[1])) {
-			return thread;
-		}
-	}
-	return 0;
+	if (locker)
+		return thread == locker || (grab_value(&stack, thread + layout->thread.stack_base) &&
+					    stack[0] - locker <= stack[1]);
+	if (owner == HOTSPOT_ANONYMOUS_OWNER)
+		return hotspot_on_lock_stack(layout, thread, object);
+	return hotspot_word(thread + layout->thread.owner_id) == owner;
 }
 
 grab_inline void hotspot_save_owner(const struct hotspot_layout *layout, __u64 monitor,
 				    __u64 object, struct hotspot_notes *notes)
 {
-	__u64 owner = hotspot_word(monitor + layout->monitor.owner);
+	__u64 owner = hotspot_word(monitor + layout->monitor.owner), locker = 0;
+	__u64 list = hotspot_word(layout->thread_list);
+	__u64 threads = hotspot_word(list + layout->list.threads);
+	__u32 count = hotspot_int(list + layout->list.length);
 
-	if (owner == HOTSPOT_ANONYMOUS_OWNER) {
-		owner = layout->monitor.stack_locker ?
-				hotspot_word(monitor + layout->monitor.stack_locker) :
-				0;
-	} else if (owner <= HOTSPOT_DEFLATING) {
+	if (!owner || owner == HOTSPOT_DEFLATING)
 		return;
-	} else if (layout->thread.owner_id) {
-		notes->owner_id = owner;
-		return;
+	if (owner != HOTSPOT_ANONYMOUS_OWNER && !layout->thread.owner_id)
+		locker = owner;
+	else if (owner == HOTSPOT_ANONYMOUS_OWNER && layout->monitor.stack_locker)
+		locker = hotspot_word(monitor + layout->monitor.stack_locker);
+
+	for (__u32 i = 0; i < HOTSPOT_OWNER_SEARCH && i < count; i++) {
+		__u64 thread;
+
+		if (!grab_value(&thread, threads + i * sizeof(thread)))
+			return;
+		if (hotspot_owns(layout, thread, owner, locker, object)) {
+			notes->owner_thread = thread;
+			return;
+		}
 	}
-	notes->owner_thread = hotspot_find_locker(layout, object, owner);
+	/* An id that no thread has is that of an unmounted task. */
+	if (!locker && owner != HOTSPOT_ANONYMOUS_OWNER && count <= HOTSPOT_OWNER_SEARCH)
+		notes->owner_id = owner;
 }
 
 /* What the task waits for: the object of a monitor, a class, or the blocker of a park. */
@@ -240,9 +241,12 @@ grab_inline void hotspot_save_lock(const struct hotspot_layout *layout, __u64 ta
 	__u64 thread = notes->thread, monitor = 0;
 	struct hotspot_object lock, owner;
 
-	if (notes->doing == HOTSPOT_AWAITS_CLASS)
+	if (notes->doing == HOTSPOT_AWAITS_CLASS) {
 		notes->lock_klass = hotspot_word(hotspot_tail_field(layout, thread, awaited_class));
-	else if (notes->doing == HOTSPOT_ENTERS)
+		notes->owner_thread = hotspot_word(notes->lock_klass + layout->init_thread);
+		return;
+	}
+	if (notes->doing == HOTSPOT_ENTERS)
 		monitor = hotspot_word(thread + layout->thread.pending);
 	else if (notes->doing == HOTSPOT_WAITS)
 		monitor = hotspot_word(thread + layout->thread.waiting);
@@ -318,10 +322,8 @@ grab_inline void hotspot_save_chunks(const struct hotspot_layout *layout, __u64 
 			notes->chunks[i].flags = hotspot_byte(chunk.address + layout->chunk.flags);
 			bytes = (size - sp + 2) * 8;
 			if (grab_copy(buffer, chunk.address + layout->chunk.stack + (sp - 2) * 8,
-				      bytes) != (__s64)bytes) {
-				notes->chunk_is_cut = true;
+				      bytes) != (__s64)bytes)
 				return;
-			}
 			notes->chunks[i].spare_words = size - bottom;
 			notes->last_chunk = link;
 		}

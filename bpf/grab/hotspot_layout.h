@@ -36,6 +36,7 @@ struct hotspot_layout {
 	__u8 traits, oop_shift, class_shift; /* the last within a compact header */
 	__u8 array_length, bytes_start;
 	__u16 tls_slot, tls_index; /* with an index, the slot points to an array */
+	__u16 init_thread;	   /* in a class */
 	struct {
 		__u16 os, os_state, object, task, anchor, state, pending, waiting, stack_base;
 		__u16 owner_id, entry, held, statistics, lock_stack, lock_stack_base;
@@ -124,8 +125,7 @@ struct hotspot_notes {
 	__u32 held;
 	__u16 name_size;
 	__u8 doing, chunk_count;
-	bool name_known, name_is_utf16, task_is_stale;
-	bool chunks_whole, chunk_is_cut; /* the second is about the last one */
+	bool name_known, name_is_utf16, task_is_stale, chunks_whole;
 	struct hotspot_chunk chunks[HOTSPOT_CHUNKS];
 };
 

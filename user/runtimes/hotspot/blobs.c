@@ -11,15 +11,27 @@ struct pc_descriptor {
 	int32_t pc_offset, scope, objects, flags;
 };
 
+static const struct code_heap *find_heap(const struct code_map *map, uint64_t pc)
+{
+	for (const struct code_heap *heap = map->heaps; heap < map->heaps + map->heap_count; heap++) {
+		if (pc >= heap->low && pc < heap->high)
+			return heap;
+	}
+	return NULL;
+}
+
+bool code_map_has(const struct code_map *map, uint64_t pc)
+{
+	return find_heap(map, pc);
+}
+
 /* Each byte of a heap's segment map says how far to step back towards the start of the block. */
 uint64_t blobs_start(const struct vm *vm, const struct code_map *map, uint64_t pc)
 {
-	const struct code_heap *heap = map->heaps;
+	const struct code_heap *heap = find_heap(map, pc);
 	uint64_t index;
 
-	while (heap < map->heaps + map->heap_count && (pc < heap->low || pc >= heap->high))
-		heap++;
-	if (heap == map->heaps + map->heap_count)
+	if (!heap)
 		return 0;
 	index = (pc - heap->low) >> heap->segment_shift;
 	for (int i = 0; i < MAX_HOPS; i++) {

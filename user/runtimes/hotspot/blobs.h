@@ -21,6 +21,8 @@ struct code_map {
 /* False if the VM has not generated all of it yet. */
 bool code_map_init(struct code_map *map, const struct vm *vm);
 
+bool code_map_has(const struct code_map *map, uint64_t pc);
+
 enum blob_kind {
 	BLOB_COMPILED,
 	BLOB_WRAPPER, /* of a native method */

@@ -124,12 +124,11 @@ unsigned stream_monitors(struct cursor stream, struct place *places, unsigned ro
 	for (uint32_t left = stream_unsigned(&stream); left && count < room; left--) {
 		struct place place = {};
 		uint32_t tag, value;
-		bool elided;
 
 		stream_unsigned(&stream); /* where its BasicLock is */
 		tag = stream_unsigned(&stream);
 		value = stream_unsigned(&stream);
-		elided = cursor_u8(&stream);
+		cursor_u8(&stream); /* whether the compiler left out the locking */
 		if (stream.failed)
 			break;
 		if (tag == VALUE_LOCATION)
@@ -138,7 +137,7 @@ unsigned stream_monitors(struct cursor stream, struct place *places, unsigned ro
 			place = (struct place){ .kind = PLACE_CONSTANT, .number = value };
 		else if (tag != VALUE_OBJECT_ID)
 			break;
-		if (!elided)
+		if (tag != VALUE_OBJECT_ID)
 			places[count++] = place;
 	}
 	return count;

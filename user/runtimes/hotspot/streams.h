@@ -39,7 +39,10 @@ struct place {
 	bool narrow;
 };
 
-/* Fills in at most @room places, outermost first, and returns how many. Elided locks have none. */
+/*
+ * Fills in at most @room places, outermost first, and returns how many. A lock on an object that
+ * the compiler did away with has none.
+ */
 unsigned stream_monitors(struct cursor stream, struct place *places, unsigned room);
 
 /* Each gives valid UTF-8 to be freed, with U+FFFD for a NUL, a lone surrogate or a bad byte. */

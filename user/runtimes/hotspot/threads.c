@@ -64,6 +64,21 @@ const char *threads_name(struct vm *vm, oop thread)
 	return name && *name ? catalog_string(vm->context.catalog, name) : NULL;
 }
 
+const char *threads_carrier_name(struct vm *vm, uint64_t address, int tid)
+{
+	void *key = (void *)grab_mix(address, tid);
+	const char *name = g_hash_table_lookup(vm->carrier_names, key);
+
+	if (name)
+		return name;
+	name = threads_name(vm, heap_handle(vm, address + vm->at.thread.object));
+	if (g_hash_table_size(vm->carrier_names) == MAX_THREADS)
+		g_hash_table_remove_all(vm->carrier_names);
+	if (name && heap_is_sound(vm))
+		g_hash_table_insert(vm->carrier_names, key, (void *)name);
+	return name;
+}
+
 struct party threads_party(struct vm *vm, const struct java_thread *thread)
 {
 	return (struct party){

@@ -27,6 +27,9 @@ bool threads_is_carrier(struct vm *vm, const struct java_thread *thread);
 /* A Thread's name, from the catalog; NULL if it is empty or unreadable. */
 const char *threads_name(struct vm *vm, oop thread);
 
+/* The same for the carrier @tid, read only once: the kernel keeps just 15 bytes of a name. */
+const char *threads_carrier_name(struct vm *vm, uint64_t address, int tid);
+
 /* The thread, with its task if it has one. */
 struct party threads_party(struct vm *vm, const struct java_thread *thread);
 

@@ -14,6 +14,7 @@ struct vm {
 	struct runtime runtime;
 	struct runtime_context context;
 	int version; /* 21, 25 */
+	const char *libraries; /* the JDK's directory of them, as the target sees it */
 	struct offsets at;
 	struct hotspot_layout layout; /* what the grab knows */
 	/* Cached metadata is checked again when this changes, as a collection can free it. */
@@ -25,6 +26,7 @@ struct vm {
 	struct methods *methods;
 	struct code *code;
 	struct walker *walker;
+	GHashTable *carrier_names; /* threads.c */
 	struct waits *waits;
 	struct census *census;
 };
@@ -32,6 +34,11 @@ struct vm {
 static inline struct vm *vm_of(struct runtime *runtime)
 {
 	return container_of(runtime, struct vm, runtime);
+}
+
+static inline const struct hotspot_notes *hotspot_notes_of(const struct sample *sample)
+{
+	return (const struct hotspot_notes *)sample->notes;
 }
 
 /* An unsigned number of @size bytes, at most 8, from the VM's own memory; 0 if unreadable. */

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "runtimes/hotspot/threads.h"
+#include "runtimes/hotspot/unwind.h"
 
 struct walker *walker_create(void);
 void walker_destroy(struct walker *walker);
 
-/* These three come after heap_begin(). A stack is the catalog's, and never NULL. */
+/* These come after heap_begin(). A stack is the catalog's, and never NULL. */
 
 /* An unmounted VirtualThread. One that has not started has no frames. */
 const struct stack *walk_task(struct vm *vm, oop task);
@@ -19,3 +20,26 @@ bool walk_task_holds(struct vm *vm, oop task, oop object);
  * thread runs Java code, or moves while it is read.
  */
 const struct stack *walk_thread(struct vm *vm, const struct java_thread *thread);
+
+/* The frames of a sample, which stay until the next walk. */
+struct java_stack *walk_sample(struct vm *vm, const struct sample *sample);
+
+/* The frames of the native code that a sample's innermost Java frame has called. */
+const struct stack *walk_native(struct vm *vm, const struct sample *sample);
+
+/* The object as it is now. That is only right if the heap has not moved since the copy. */
+oop walk_locked_object(struct vm *vm, const struct locked *locked);
+
+/*
+ * Names the locks of a stack that was copied at @epoch, and interns it under @native frames of a
+ * JNI call, if there are any. Clears @whole_ret if a later copy might name more.
+ */
+const struct stack *walk_finish(struct vm *vm, const struct java_stack *stack, uint64_t epoch,
+				const struct stack *native, bool *whole_ret);
+
+/*
+ * Vets the @name that was read for the @nth lock of @frame. Unless it is @certain, its object may
+ * have moved first: then it stands only if that lock has always had this name. Else NULL.
+ */
+const char *walk_vet_lock(struct vm *vm, const struct frame *frame, int nth, const char *name,
+			  bool certain);

@@ -1,0 +1,260 @@
+/* The adapter for HotSpot, OpenJDK's virtual machine: recognising one, and its entry points. */
+#include <elf.h>
+
+#include "native/native.h"
+#include "runtimes/hotspot/description.h"
+#include "runtimes/hotspot/explain.h"
+#include "runtimes/hotspot/layout.h"
+#include "runtimes/hotspot/tasks.h"
+#include "runtimes/hotspot/walk.h"
+
+#define OLDEST_VERSION 21
+#define NEWEST_VERSION 25
+
+/* Past this many cached points, methods and classes, about 30 MB, the caches start again. */
+#define CACHE_ENTRIES 150000
+
+#define MAX_SEGMENTS 64
+
+extern const struct runtime_ops hotspot_runtime;
+
+struct library {
+	struct libjvm libjvm;
+	struct native *native;
+	struct mapping first;
+};
+
+static uint64_t find_symbol(const struct libjvm *libjvm, const char *name)
+{
+	const struct library *library = container_of(libjvm, struct library, libjvm);
+
+	return native_dynamic_symbol(library->native, &library->first, name);
+}
+
+static const struct mapping *find_library(const struct target *target, const char *name)
+{
+	array_for_each(struct mapping, mapping, target_mappings(target)) {
+		const char *slash = strrchr(mapping->path, '/');
+
+		if (slash && g_str_has_prefix(slash + 1, name))
+			return mapping;
+	}
+	return NULL;
+}
+
+/* No mapping of the file shows its zero-filled data, but its program headers do. */
+static uint64_t find_image_end(const struct target *target, uint64_t start)
+{
+	uint64_t end = start;
+	Elf64_Ehdr header;
+	Elf64_Phdr segment;
+
+	target_value(target, start, &header);
+	for (unsigned i = 0; i < MIN(header.e_phnum, MAX_SEGMENTS); i++) {
+		target_value(target, start + header.e_phoff + i * sizeof(segment), &segment);
+		if (segment.p_type == PT_LOAD)
+			end = MAX(end, start + segment.p_vaddr + segment.p_memsz);
+	}
+	return end;
+}
+
+static bool find_libjvm(const struct runtime_context *context, struct library *library_ret)
+{
+	const struct mapping *first = find_library(context->target, "libjvm.so");
+
+	if (!first)
+		return false;
+	*library_ret = (struct library){
+		.libjvm = { context->target, first->start, find_image_end(context->target, first->start), find_symbol },
+		.native = context->native,
+		.first = *first,
+	};
+	return true;
+}
+
+static void vm_destroy(struct vm *vm)
+{
+	if (!vm)
+		return;
+	census_destroy(vm->census);
+	waits_destroy(vm->waits);
+	g_hash_table_unref(vm->carrier_names);
+	walker_destroy(vm->walker);
+	code_destroy(vm->code);
+	methods_destroy(vm->methods);
+	heap_destroy(vm->heap);
+	classes_destroy(vm->classes);
+	g_free(vm);
+}
+DEFINE_AUTO(vm)
+
+static struct vm *vm_create(const struct runtime_context *context, const char *libjvm_path)
+{
+	struct vm *vm = g_new0(struct vm, 1);
+	g_autofree char *variant = g_path_get_dirname(libjvm_path);
+	g_autofree char *libraries = g_path_get_dirname(variant);
+
+	vm->runtime.ops = &hotspot_runtime;
+	vm->context = *context;
+	vm->libraries = catalog_string(context->catalog, libraries);
+	vm->classes = classes_create();
+	vm->methods = methods_create();
+	vm->walker = walker_create();
+	vm->carrier_names = g_hash_table_new(NULL, NULL);
+	return vm;
+}
+
+static bool check_version(struct vm *vm, const struct tables *tables, GError **error)
+{
+	const char *name = description_name(vm, tables), *missing;
+
+	if (vm->version < OLDEST_VERSION || g_str_has_prefix(strchr(name, ' '), " 1."))
+		return fail(error, "%s is too old for virtual threads, which became final in JDK %d; "
+				   "run the program on JDK %d to %d",
+			    name, OLDEST_VERSION, OLDEST_VERSION, NEWEST_VERSION);
+	if (vm->version > NEWEST_VERSION)
+		return fail(error, "%s is newer than this pinsnoop can read safely; "
+				   "use a newer pinsnoop, or JDK %d to %d",
+			    name, OLDEST_VERSION, NEWEST_VERSION);
+#ifndef __x86_64__
+	return fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", name);
+#endif
+	if ((missing = offsets_find(tables, vm->version, &vm->at)))
+		return fail(error, "%s cannot be read safely, as its tables lack %s; "
+				   "try a build with JVMCI, such as Temurin's",
+			    name, missing);
+	return true;
+}
+
+/* The second thread starts after every class and stub that we need, and before the program. */
+static bool has_started(struct vm *vm)
+{
+	uint64_t list = vm_word(vm, vm->at.thread_list.address);
+	uint64_t oldest = vm_word(vm, vm_word(vm, list + vm->at.thread_list.threads));
+
+	return vm_word(vm, oldest + vm->at.thread.object) && vm_int(vm, list + vm->at.thread_list.length) > 1;
+}
+
+static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError **error)
+{
+	auto_ptr(tables) tables = tables_create(libjvm);
+	uint64_t version;
+
+	if (!tables)
+		return DETECTION_PENDING;
+	version = tables_get(tables, "Abstract_VM_Version::_vm_major_version");
+	vm->version = vm_int(vm, version);
+	if (version && !vm->version)
+		return DETECTION_PENDING;
+	if (!check_version(vm, tables, error))
+		return DETECTION_REFUSED;
+	if (!has_started(vm) || !(vm->code = code_create(vm)))
+		return DETECTION_PENDING;
+
+	if (layout_from_tables(vm, tables, libjvm, error)) {
+		vm->heap = heap_create(vm, tables);
+		heap_begin(vm);
+		if (layout_from_process(vm, error)) {
+			description_fill(vm, tables);
+			layout_update(vm);
+			return DETECTION_FOUND;
+		}
+	}
+	if (error && *error) {
+		g_autoptr(GError) cause = g_steal_pointer(error);
+
+		fail(error, "%s cannot be read safely, as %s; try another build, such as Temurin's",
+		     description_name(vm, tables), cause->message);
+	}
+	return DETECTION_REFUSED;
+}
+
+static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
+			     GError **error)
+{
+	auto_ptr(vm) vm = NULL;
+	struct library library;
+	enum detection detection;
+
+	if (find_library(context->target, "libj9vm")) {
+		fail(error, "this JVM is OpenJ9, which pinsnoop cannot read; "
+			    "run the program on a HotSpot build of OpenJDK");
+		return DETECTION_REFUSED;
+	}
+	if (!find_libjvm(context, &library) || !find_symbol(&library.libjvm, "gHotSpotVMStructs"))
+		return DETECTION_ABSENT;
+	vm = vm_create(context, library.first.path);
+	detection = read_vm(vm, &library.libjvm, error);
+	/* One that exits while it is read looks broken. */
+	if (detection == DETECTION_REFUSED && !vm_word(vm, library.libjvm.start)) {
+		g_clear_error(error);
+		return DETECTION_ABSENT;
+	}
+	if (detection == DETECTION_FOUND)
+		*runtime_ret = &g_steal_pointer(&vm)->runtime;
+	return detection;
+}
+
+static void destroy(struct runtime *runtime)
+{
+	vm_destroy(runtime ? vm_of(runtime) : NULL);
+}
+
+static enum explanation explain(struct runtime *runtime, const struct sample *sample,
+				struct pin *pin)
+{
+	return explain_sample(vm_of(runtime), sample, pin);
+}
+
+static void list_threads(struct runtime *runtime, GArray *threads)
+{
+	struct vm *vm = vm_of(runtime);
+	g_autoptr(GArray) all = NULL;
+
+	heap_begin(vm);
+	all = threads_list(vm);
+	array_for_each(struct java_thread, thread, all) {
+		struct runtime_thread found = {
+			.tid = target_outer_tid(vm->context.target, thread->inner_tid),
+			.tls = thread->tls,
+			.carrier = threads_is_carrier(vm, thread),
+		};
+
+		if (found.tid)
+			g_array_append_val(threads, found);
+	}
+}
+
+/* Points refer to methods and those to classes, so all go together. */
+static void trim_caches(struct vm *vm)
+{
+	struct code *code;
+
+	if (code_count(vm->code) + methods_count(vm->methods) + classes_count(vm->classes) <
+		    CACHE_ENTRIES ||
+	    !(code = code_create(vm)))
+		return;
+	code_destroy(vm->code);
+	methods_destroy(vm->methods);
+	classes_destroy(vm->classes);
+	vm->code = code;
+	vm->methods = methods_create();
+	vm->classes = classes_create();
+}
+
+static void poll_vm(struct runtime *runtime, uint64_t time_ns, bool last)
+{
+	trim_caches(vm_of(runtime));
+	layout_update(vm_of(runtime));
+	census_poll(runtime, time_ns, last);
+}
+
+const struct runtime_ops hotspot_runtime = {
+	.detect = detect,
+	.destroy = destroy,
+	.explain = explain,
+	.list_threads = list_threads,
+	.read_scheduler = scheduler_read,
+	.describe = waits_describe,
+	.poll = poll_vm,
+};

@@ -1,0 +1,374 @@
+#include "runtimes/hotspot/walk.h"
+
+#include "native/native.h"
+
+#define MAX_CHUNKS 4096
+#define MAX_COPY_BYTES (1 << 20)
+#define MAX_LOCK_HISTORY 65536
+#define REGISTER_BYTECODE 13 /* r13 */
+
+struct walker {
+	struct java_stack stack;
+	struct native_stack native;
+	GHashTable *lock_history; /* the one name that a lock has had, or `various` */
+};
+
+static const char various[] = "";
+
+struct walker *walker_create(void)
+{
+	struct walker *walker = g_new0(struct walker, 1);
+
+	walker->lock_history = g_hash_table_new(NULL, NULL);
+	return walker;
+}
+
+void walker_destroy(struct walker *walker)
+{
+	if (!walker)
+		return;
+	g_hash_table_unref(walker->lock_history);
+	g_free(walker);
+}
+
+static struct java_stack *start_walk(struct vm *vm)
+{
+	unwind_reset(&vm->walker->stack);
+	return &vm->walker->stack;
+}
+
+static void cut_short(struct java_stack *stack, enum stack_state state)
+{
+	if (stack->state == STACK_WHOLE)
+		stack->state = stack->frame_count ? state : STACK_UNREADABLE;
+}
+
+/* Adds the frames of @chunk and its parents, as they are now. */
+static void add_chunks(struct vm *vm, oop chunk, struct java_stack *stack)
+{
+	const struct hotspot_layout *layout = &vm->layout;
+
+	for (int i = 0; i < MAX_CHUNKS && chunk && stack->state == STACK_WHOLE; i++) {
+		int64_t size = heap_integer(vm, chunk, "size"), sp = heap_integer(vm, chunk, "sp");
+		int64_t spare = layout->traits & HOTSPOT_CHUNK_ARGSIZE ?
+					heap_integer(vm, chunk, "argsize") :
+					size - heap_integer(vm, chunk, "bottom");
+		struct span span = { .address = chunk + layout->chunk.stack + (sp - 2) * 8 };
+		g_autofree uint8_t *bytes = NULL;
+
+		if (sp < size - spare) {
+			span.size = MIN((size - sp + 2) * 8, MAX_COPY_BYTES);
+			span.chunk_flags = heap_integer(vm, chunk, "flags");
+			span.bytes = bytes = spare < 0 ? NULL : g_malloc(span.size);
+			if (!bytes || !heap_read(vm, span.address, bytes, span.size) ||
+			    !unwind_chunk(vm, &span, spare, stack))
+				return;
+		}
+		chunk = heap_field(vm, chunk, "parent");
+	}
+}
+
+static void expect_task_start(struct java_stack *stack)
+{
+	if (!(stack->roles & ROLE_TASK_START))
+		cut_short(stack, STACK_BROKEN);
+}
+
+/* Returns whether the walk goes on in chunks. */
+static bool end_carrier_part(struct java_stack *stack, enum ending ending)
+{
+	stack->carrier_is_whole = ending == ENDING_WHOLE || ending == ENDING_BARRIER;
+	if (!stack->carrier_is_whole)
+		cut_short(stack, ending == ENDING_COPY ? STACK_TRUNCATED : STACK_BROKEN);
+	return ending == ENDING_BARRIER;
+}
+
+static oop first_chunk(struct vm *vm, oop task)
+{
+	return heap_field(vm, heap_field(vm, task, "cont"), "tail");
+}
+
+const struct stack *walk_task(struct vm *vm, oop task)
+{
+	struct java_stack *stack = start_walk(vm);
+	oop chunk = first_chunk(vm, task);
+
+	add_chunks(vm, chunk, stack);
+	if (stack->has_top)
+		expect_task_start(stack);
+	return walk_finish(vm, stack, heap_epoch(vm), NULL, &(bool){ true });
+}
+
+bool walk_task_holds(struct vm *vm, oop task, oop object)
+{
+	oop chunk = first_chunk(vm, task);
+	int64_t count = MIN(heap_integer(vm, chunk, "lockStackSize"), HOTSPOT_LOCK_STACK);
+	uint64_t slots[HOTSPOT_LOCK_STACK];
+
+	if (count <= 0 || !heap_read(vm, chunk + vm->layout.chunk.stack, slots, count * 8))
+		return false;
+	for (int i = 0; i < count; i++) {
+		struct locked locked = unwind_locked(vm, heap_integer(vm, chunk, "flags"), slots[i]);
+
+		if (walk_locked_object(vm, &locked) == object)
+			return true;
+	}
+	return false;
+}
+
+static struct hotspot_anchor read_anchor(const struct vm *vm, uint64_t thread)
+{
+	struct hotspot_anchor anchor;
+
+	target_value(vm->context.target, thread + vm->at.thread.anchor, &anchor);
+	return anchor;
+}
+
+static bool is_anchored_at(const struct vm *vm, uint64_t thread, const struct hotspot_anchor *then)
+{
+	struct hotspot_anchor now = read_anchor(vm, thread);
+
+	/* A collector fills in a missing pc. */
+	return now.sp == then->sp && now.fp == then->fp && (now.pc == then->pc || !then->pc);
+}
+
+const struct stack *walk_thread(struct vm *vm, const struct java_thread *thread)
+{
+	struct hotspot_anchor anchor = read_anchor(vm, thread->address);
+	uint64_t end = thread->entry ? thread->entry + sizeof(struct hotspot_entry) :
+				       thread->stack_high;
+	struct java_stack *stack = start_walk(vm);
+	struct span span = { .address = anchor.sp - 16 };
+	g_autofree uint8_t *bytes = NULL;
+	struct activation top;
+
+	if (anchor.sp < thread->stack_low + 16 || anchor.sp >= end)
+		return catalog_empty_stack(vm->context.catalog, STACK_UNREADABLE);
+	span.size = MIN(end - span.address, MAX_COPY_BYTES);
+	span.bytes = bytes = g_malloc(span.size);
+	span.size = target_read_some(vm->context.target, span.address, bytes, span.size);
+	unwind_from_anchor(&span, &anchor, &top);
+	if (end_carrier_part(stack, unwind_stack(vm, &span, top, thread->entry, stack))) {
+		add_chunks(vm, first_chunk(vm, thread->task), stack);
+		expect_task_start(stack);
+	}
+	if (!is_anchored_at(vm, thread->address, &anchor))
+		return catalog_empty_stack(vm->context.catalog, STACK_UNREADABLE);
+	return walk_finish(vm, stack, heap_epoch(vm), NULL, &(bool){ true });
+}
+
+static bool add_copied_chunks(struct vm *vm, const struct sample *sample, struct java_stack *stack)
+{
+	const struct hotspot_notes *notes = hotspot_notes_of(sample);
+	unsigned count = MIN(notes->chunk_count, HOTSPOT_CHUNKS);
+
+	for (const struct hotspot_chunk *chunk = notes->chunks; chunk < notes->chunks + count;
+	     chunk++) {
+		struct span span = { .chunk_flags = chunk->flags };
+		const struct segment *segment = sample->segments + chunk->segment;
+
+		if (chunk->segment >= MIN(sample->segment_count, SAMPLE_SEGMENTS))
+			continue;
+		if ((uint64_t)segment->offset + segment->size > sample->data_size)
+			return false;
+		span.address = segment->address;
+		span.bytes = sample_data(sample) + segment->offset;
+		span.size = segment->size;
+		if (!unwind_chunk(vm, &span, chunk->spare_words, stack))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Adds the chunks that the grab did not reach. They cannot have changed if the thread is still
+ * where it was, or if the last chunk that it did reach has not been thawed to its end.
+ */
+static void add_later_chunks(struct vm *vm, const struct sample *sample, struct java_stack *stack)
+{
+	const struct hotspot_notes *notes = hotspot_notes_of(sample);
+	unsigned frame_count = stack->frame_count, lock_count = stack->lock_count;
+	unsigned roles = stack->roles;
+	oop last = heap_decode(vm, notes->last_chunk);
+	bool unchanged = false;
+
+	if (last && heap_is_unmoved(vm, notes->epoch)) {
+		int64_t sp;
+
+		add_chunks(vm, heap_field(vm, last, "parent"), stack);
+		sp = vm_int(vm, last + vm->layout.chunk.sp);
+		unchanged = sp + 2 < heap_integer(vm, last, "size") -
+					     notes->chunks[(notes->chunk_count - 1) % HOTSPOT_CHUNKS]
+						     .spare_words;
+	} else if (!notes->chunk_count && !(sample->flags & SAMPLE_ENDED) && notes->anchor.sp &&
+		   heap_is_unmoved(vm, notes->epoch)) {
+		oop task = heap_handle(vm, notes->thread + vm->at.thread.task);
+
+		add_chunks(vm, first_chunk(vm, task), stack);
+		unchanged = task == heap_decode(vm, notes->task) &&
+			    is_anchored_at(vm, notes->thread, &notes->anchor);
+	}
+	if (!unchanged || !heap_is_unmoved(vm, notes->epoch)) {
+		stack->frame_count = frame_count;
+		stack->lock_count = lock_count;
+		stack->roles = roles;
+	}
+}
+
+static bool knows(const struct registers *registers, unsigned number)
+{
+	return registers->known >> number & 1;
+}
+
+/* Without an anchor the thread runs generated code, or a function that this calls directly. */
+static enum ending unwind_running(struct vm *vm, const struct sample *sample,
+				  const struct span *span, struct java_stack *stack)
+{
+	const struct registers *registers = &sample->registers;
+	const struct native_walk walk = { .ends_in_generated_code = true };
+
+	if (!knows(registers, REGISTER_PC) || !knows(registers, REGISTER_SP))
+		return ENDING_BROKEN;
+	if (!code_map_has(code_map(vm), registers->value[REGISTER_PC])) {
+		native_unwind(vm->context.native, sample, &walk, &vm->walker->native);
+		registers = &vm->walker->native.beyond;
+		if (!knows(registers, REGISTER_PC))
+			return ENDING_BROKEN;
+	}
+	return unwind_interrupted(
+		vm, span,
+		(struct activation){
+			.pc = registers->value[REGISTER_PC],
+			.sp = registers->value[REGISTER_SP],
+			.fp = knows(registers, REGISTER_FP) ? registers->value[REGISTER_FP] : 0,
+			.interrupted = true,
+			.bytecode = registers->value[REGISTER_BYTECODE],
+		},
+		hotspot_notes_of(sample)->entry, stack);
+}
+
+struct java_stack *walk_sample(struct vm *vm, const struct sample *sample)
+{
+	const struct hotspot_notes *notes = hotspot_notes_of(sample);
+	struct java_stack *stack = start_walk(vm);
+	struct span span = { .address = notes->anchor.sp ? notes->anchor.sp - 16 :
+							   sample->position.sp };
+	struct activation top;
+	enum ending ending;
+
+	if (sample->flags & SAMPLE_SHED) {
+		stack->state = STACK_SHED;
+		return stack;
+	}
+	if (!(span.bytes = sample_view(sample, span.address, &span.size)) || !notes->entry)
+		ending = ENDING_BROKEN;
+	else if (unwind_from_anchor(&span, &notes->anchor, &top))
+		ending = unwind_stack(vm, &span, top, notes->entry, stack);
+	else
+		ending = unwind_running(vm, sample, &span, stack);
+	if (!end_carrier_part(stack, ending))
+		return stack;
+
+	if (add_copied_chunks(vm, sample, stack) && !notes->chunks_whole)
+		add_later_chunks(vm, sample, stack);
+	if (!(stack->roles & ROLE_TASK_START))
+		cut_short(stack, sample->data_size > SAMPLE_DATA_SIZE - SAMPLE_PAGE_SIZE ||
+						 notes->chunk_count == HOTSPOT_CHUNKS ?
+					 STACK_TRUNCATED :
+					 STACK_BROKEN);
+	return stack;
+}
+
+const struct stack *walk_native(struct vm *vm, const struct sample *sample)
+{
+	const struct native_walk walk = { .ends_in_generated_code = true };
+	struct native_stack *stack = &vm->walker->native;
+	unsigned end;
+
+	native_unwind(vm->context.native, sample, &walk, stack);
+	end = stack->frame_count;
+	for (unsigned call = stack->call_count; call--; end = stack->calls[call].first_frame) {
+		const struct mapping *mapping =
+			target_find_mapping(vm->context.target, stack->calls[call].pc);
+
+		if (!mapping || !g_str_has_prefix(mapping->path, vm->libraries))
+			continue;
+		for (unsigned i = stack->calls[call].first_frame; i < end; i++) {
+			struct frame frame = *stack->frames[i];
+
+			frame.origin = ORIGIN_RUNTIME;
+			stack->frames[i] = catalog_frame(vm->context.catalog, &frame);
+		}
+	}
+	return native_intern(vm->context.native, stack);
+}
+
+oop walk_locked_object(struct vm *vm, const struct locked *locked)
+{
+	switch (locked->kind) {
+	case LOCKED_ADDRESS:
+		return heap_follow(vm, locked->value);
+	case LOCKED_REFERENCE:
+		return heap_decode(vm, locked->value);
+	case LOCKED_CONSTANT:
+		return heap_follow(vm, vm_word(vm, locked->value));
+	default:
+		return 0;
+	}
+}
+
+const char *walk_vet_lock(struct vm *vm, const struct frame *frame, int nth, const char *name,
+			  bool certain)
+{
+	GHashTable *history = vm->walker->lock_history;
+	void *key = (void *)grab_mix((uintptr_t)frame, nth);
+	const char *before = g_hash_table_lookup(history, key);
+
+	if (!certain || !name)
+		return frame && name == before ? name : NULL;
+	if (g_hash_table_size(history) == MAX_LOCK_HISTORY)
+		g_hash_table_remove_all(history);
+	if (name != before)
+		g_hash_table_insert(history, key, (void *)(before ? various : name));
+	return name;
+}
+
+const struct stack *walk_finish(struct vm *vm, const struct java_stack *stack, uint64_t epoch,
+				const struct stack *native, bool *whole_ret)
+{
+	unsigned skip = native ? MIN(native->frame_count, STACK_MAX_FRAMES - stack->frame_count) : 0;
+	const struct frame *frames[STACK_MAX_FRAMES];
+	struct held_lock locks[STACK_MAX_LOCKS];
+	const struct stack result = {
+		.state = stack->state,
+		.frame_count = skip + stack->frame_count,
+		.lock_count = stack->lock_count,
+		.frames = frames,
+		.locks = locks,
+	};
+	const char *names[STACK_MAX_LOCKS];
+	bool steady;
+	int nth = 0;
+
+	for (unsigned i = 0; i < result.frame_count; i++)
+		frames[i] = i < skip ? native->frames[i] : stack->frames[i - skip];
+	for (unsigned i = 0; i < stack->lock_count; i++)
+		names[i] = threads_lock_name(vm, walk_locked_object(vm, &stack->locks[i]));
+	steady = stack->lock_count && heap_is_unmoved(vm, heap_epoch(vm));
+
+	for (unsigned out = 0, i = stack->lock_count; i--; out++) {
+		const struct locked *locked = &stack->locks[i];
+		const struct frame *holder =
+			locked->holder < stack->frame_count ? stack->frames[locked->holder] : NULL;
+		bool certain = steady && (locked->kind == LOCKED_CONSTANT || epoch == heap_epoch(vm));
+
+		nth = out && locked[1].holder == locked->holder ? nth + 1 : 0;
+		locks[out] = (struct held_lock){
+			.name = walk_vet_lock(vm, holder, nth, names[i], certain),
+			.holder = holder ? (int)(skip + locked->holder) : -1,
+		};
+		if (!locks[out].name && locked->kind != LOCKED_UNKNOWN)
+			*whole_ret = false;
+	}
+	return catalog_stack(vm->context.catalog, &result);
+}
