@@ -83,8 +83,8 @@ grab_inline enum hotspot_doing hotspot_doing(const struct hotspot_layout *layout
 	__u32 state = hotspot_int(thread + layout->thread.state);
 
 	if (state == HOTSPOT_BLOCKED)
-		return position->syscall < 0 ? HOTSPOT_PAUSED :
-					       hotspot_why_blocked(layout, position, thread);
+		return position->syscall < 0 ? HOTSPOT_PAUSED
+					     : hotspot_why_blocked(layout, position, thread);
 	if (position->syscall == SYSCALL_RUNNING)
 		return HOTSPOT_COMPUTES;
 	if (position->syscall == SYSCALL_NONE)
@@ -197,8 +197,9 @@ grab_inline bool hotspot_owns(const struct hotspot_layout *layout, __u64 thread,
 	__u64 stack[2]; /* its base and size */
 
 	if (locker)
-		return thread == locker || (grab_value(&stack, thread + layout->thread.stack_base) &&
-					    stack[0] - locker <= stack[1]);
+		return thread == locker ||
+		       (grab_value(&stack, thread + layout->thread.stack_base) &&
+			stack[0] - locker <= stack[1]);
 	if (owner == HOTSPOT_ANONYMOUS_OWNER)
 		return hotspot_on_lock_stack(layout, thread, object);
 	return hotspot_word(thread + layout->thread.owner_id) == owner;
@@ -306,7 +307,8 @@ grab_inline void hotspot_save_chunks(const struct hotspot_layout *layout, __u64 
 		__u64 size, sp, bottom, bytes;
 
 		if (chunk.class != layout->chunk_class ||
-		    (link & stale && hotspot_is_displaced(layout, chunk.address, continuation, stale)))
+		    (link & stale &&
+		     hotspot_is_displaced(layout, chunk.address, continuation, stale)))
 			return;
 		size = hotspot_int(chunk.address + layout->chunk.size);
 		sp = hotspot_int(chunk.address + layout->chunk.sp);
@@ -372,6 +374,7 @@ grab_inline void hotspot_save(const struct hotspot_layout *layout, struct sample
 	if ((notes->doing == HOTSPOT_CALLS_NATIVE || notes->doing == HOTSPOT_COMPUTES) &&
 	    position->sp && position->sp < low) {
 		end = low + 16 - position->sp;
-		grab_copy(buffer, position->sp, end < HOTSPOT_NATIVE_BYTES ? end : HOTSPOT_NATIVE_BYTES);
+		grab_copy(buffer, position->sp,
+			  end < HOTSPOT_NATIVE_BYTES ? end : HOTSPOT_NATIVE_BYTES);
 	}
 }

@@ -20,8 +20,8 @@ enum hotspot_trait {
 	HOTSPOT_NARROW_OOPS = 1 << 0,
 	HOTSPOT_NARROW_CLASSES = 1 << 1,
 	HOTSPOT_COMPACT_HEADERS = 1 << 2,
-	HOTSPOT_SHIFTED_OOPS = 1 << 3, /* generational ZGC keeps a colour in the low bits */
-	HOTSPOT_FORWARDS = 1 << 4,     /* a header can hold the address of the object's new copy */
+	HOTSPOT_SHIFTED_OOPS = 1 << 3,	/* generational ZGC keeps a colour in the low bits */
+	HOTSPOT_FORWARDS = 1 << 4,	/* a header can hold the address of the object's new copy */
 	HOTSPOT_CHUNK_ARGSIZE = 1 << 5, /* chunk.bottom counts from the end */
 };
 
@@ -115,10 +115,10 @@ struct hotspot_chunk {
 struct hotspot_notes {
 	__u64 thread, entry;
 	struct hotspot_anchor anchor;
-	__u64 epoch;	   /* of the heap; 0 in the middle of a pause */
-	__u64 task;	   /* references are as the heap holds them, at full width */
-	__u64 last_chunk;  /* the last one seen, if there are more than were copied */
-	__u64 name;	   /* the address of its bytes, which are in a segment */
+	__u64 epoch;	  /* of the heap; 0 in the middle of a pause */
+	__u64 task;	  /* references are as the heap holds them, at full width */
+	__u64 last_chunk; /* the last one seen, if there are more than were copied */
+	__u64 name;	  /* the address of its bytes, which are in a segment */
 	__u64 lock, lock_class;
 	__u64 lock_klass; /* the class that is awaited, or whose own lock this is */
 	__u64 owner, owner_class, owner_thread, owner_id;

@@ -13,7 +13,8 @@ struct pc_descriptor {
 
 static const struct code_heap *find_heap(const struct code_map *map, uint64_t pc)
 {
-	for (const struct code_heap *heap = map->heaps; heap < map->heaps + map->heap_count; heap++) {
+	for (const struct code_heap *heap = map->heaps; heap < map->heaps + map->heap_count;
+	     heap++) {
 		if (pc >= heap->low && pc < heap->high)
 			return heap;
 	}
@@ -54,7 +55,8 @@ bool code_map_init(struct code_map *map, const struct vm *vm)
 	uint64_t heaps = vm_word(vm, at->code.heaps);
 
 	map->interpreter_low = vm_word(vm, interpreter + at->code.stubs);
-	map->interpreter_high = map->interpreter_low + vm_int(vm, interpreter + at->code.stubs_size);
+	map->interpreter_high =
+		map->interpreter_low + vm_int(vm, interpreter + at->code.stubs_size);
 	map->call_stub_return = vm_word(vm, at->code.call_stub_return);
 	map->heap_count = MIN((uint32_t)vm_int(vm, heaps + at->code.array_length), CODE_HEAPS);
 	heaps = vm_word(vm, heaps + at->code.array_data);
@@ -93,8 +95,8 @@ static uint64_t copied_address(const struct vm *vm, const uint8_t *copy, uint64_
 static void parse_nmethod(const struct vm *vm, const uint8_t *copy, struct blob *blob)
 {
 	const struct offsets *at = &vm->at;
-	uint64_t data = vm->version < 23 ? blob->address :
-					   copied_word(copy, at->nmethod.immutable_data);
+	uint64_t data =
+		vm->version < 23 ? blob->address : copied_word(copy, at->nmethod.immutable_data);
 
 	blob->method = copied_word(copy, at->nmethod.method);
 	blob->id = copied_int(copy, at->nmethod.id);
@@ -136,15 +138,16 @@ bool blobs_find(const struct vm *vm, const struct code_map *map, uint64_t pc, st
 		.address = address,
 		.kind = address == map->barrier_blob ? BLOB_BARRIER : kind_by_name(name),
 		.code = copied_address(vm, copy, address, at->blob.code),
-		.frame_bytes = frame_words > 0 && frame_words < MAX_FRAME_WORDS ? frame_words * 8 : 0,
+		.frame_bytes =
+			frame_words > 0 && frame_words < MAX_FRAME_WORDS ? frame_words * 8 : 0,
 	};
 	blob_ret->frame_complete = complete < 0 ? 0 : blob_ret->code + complete;
 	if (blob_ret->kind == BLOB_COMPILED || blob_ret->kind == BLOB_WRAPPER)
 		parse_nmethod(vm, copy, blob_ret);
 	if (blob_ret->kind == BLOB_UPCALL) {
 		/* Where the tables lack it, it is the last field of the header. */
-		uint64_t field = at->blob.upcall_data ?:
-					 copied_number(copy, at->blob.header_size, 2) - 8;
+		uint64_t field =
+			at->blob.upcall_data ?: copied_number(copy, at->blob.header_size, 2) - 8;
 
 		blob_ret->anchor = vm_int(vm, address + field);
 	}

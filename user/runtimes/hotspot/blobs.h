@@ -10,7 +10,7 @@
 struct code_map {
 	uint64_t interpreter_low, interpreter_high;
 	uint64_t call_stub_return; /* where Java returns to when the VM or JNI called it */
-	uint64_t barrier_blob;	   /* has the stub that a frame returns to if its caller is frozen */
+	uint64_t barrier_blob; /* has the stub that a frame returns to if its caller is frozen */
 	unsigned heap_count;
 	struct code_heap {
 		uint64_t low, high, segment_map;

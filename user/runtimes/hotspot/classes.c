@@ -146,8 +146,8 @@ static const struct java_class *class_at(struct vm *vm, uint64_t address, unsign
 	if (!entry.class.loader || !(name = read_class_name(vm, entry.symbol)))
 		return NULL;
 	/* Bytes that only look like a class do not lead to Object. */
-	if (super ? !(entry.class.super = class_at(vm, super, depth + 1)) :
-		    address != vm_word(vm, vm->at.well_known_classes))
+	if (super ? !(entry.class.super = class_at(vm, super, depth + 1))
+		  : address != vm_word(vm, vm->at.well_known_classes))
 		return NULL;
 	entry.class.name = catalog_string(vm->context.catalog, name);
 	entry.symbol_hash = read_symbol_hash(vm, entry.symbol);

@@ -159,7 +159,8 @@ static const struct point *read_point(struct vm *vm, uint64_t key, uint64_t pc, 
 		.blob = blob.address,
 		.id = blob.id,
 	};
-	if (blob.kind == BLOB_COMPILED && (pc == blob.deoptimized[0] || pc == blob.deoptimized[1])) {
+	if (blob.kind == BLOB_COMPILED &&
+	    (pc == blob.deoptimized[0] || pc == blob.deoptimized[1])) {
 		point->deoptimized = true;
 		point->offset = blob.original_pc;
 	} else if (blob.method && !add_compiled(vm, &draft, &blob, pc, exact)) {
@@ -182,8 +183,9 @@ static bool is_current(struct vm *vm, struct entry *entry, uint64_t pc)
 		current = vm_int(vm, entry->blob + vm->at.nmethod.id) == entry->id &&
 			  blobs_start(vm, &vm->code->map, pc) == entry->blob;
 	else
-		current = blobs_find(vm, &vm->code->map, pc, &blob) && blob.address == entry->blob &&
-			  blob.kind == entry->point.kind && blob.anchor == entry->point.offset &&
+		current = blobs_find(vm, &vm->code->map, pc, &blob) &&
+			  blob.address == entry->blob && blob.kind == entry->point.kind &&
+			  blob.anchor == entry->point.offset &&
 			  blob.frame_bytes == entry->point.frame_bytes;
 	if (!current && vm_is_readable(vm))
 		return false;
@@ -210,7 +212,8 @@ static const struct point *read_bytecode_point(struct vm *vm, uint64_t key,
 	if (!is_native && bytecode - method->code >= method->code_size)
 		return NULL;
 	draft.entry = (struct entry){ .point.kind = BLOB_COMPILED, .method = method };
-	add_method(vm, &draft, method, is_native ? BCI_UNKNOWN : (int32_t)(bytecode - method->code));
+	add_method(vm, &draft, method,
+		   is_native ? BCI_UNKNOWN : (int32_t)(bytecode - method->code));
 	return remember(vm, key, &draft);
 }
 

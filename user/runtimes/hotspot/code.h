@@ -17,7 +17,7 @@ struct point {
 	bool in_prologue;    /* so the frame is not all there */
 	uint32_t offset;     /* in an upcall's frame, of its caller's anchor */
 	uint32_t frame_bytes;
-	unsigned roles;	    /* of all its methods, hidden ones too */
+	unsigned roles; /* of all its methods, hidden ones too */
 	unsigned frame_count, lock_count;
 	const struct frame **frames; /* innermost first, as are the locks */
 	struct point_lock *locks;

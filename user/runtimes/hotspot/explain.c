@@ -55,8 +55,8 @@ static void name_task(struct inquiry *inquiry, struct party *who)
 /* The class of the object that the task waits for. */
 static const struct java_class *awaited_type(const struct inquiry *inquiry)
 {
-	return heap_decode_class(inquiry->vm, inquiry->notes->lock_class) ?:
-		       heap_class(inquiry->vm, noted_object(inquiry, inquiry->notes->lock));
+	return heap_decode_class(inquiry->vm, inquiry->notes->lock_class)
+		       ?: heap_class(inquiry->vm, noted_object(inquiry, inquiry->notes->lock));
 }
 
 static const char *name_awaited(struct inquiry *inquiry)
@@ -68,10 +68,12 @@ static const char *name_awaited(struct inquiry *inquiry)
 	const char *name;
 
 	if (notes->lock_class)
-		name = threads_name_lock(vm, awaited_type(inquiry), classes_at(vm, notes->lock_klass));
+		name = threads_name_lock(vm, awaited_type(inquiry),
+					 classes_at(vm, notes->lock_klass));
 	else
 		name = threads_lock_name(vm, noted_object(inquiry, notes->lock));
-	for (unsigned i = 0; i < stack->frame_count && (!frame || frame->origin == ORIGIN_RUNTIME); i++)
+	for (unsigned i = 0; i < stack->frame_count && (!frame || frame->origin == ORIGIN_RUNTIME);
+	     i++)
 		frame = stack->frames[i];
 	name = walk_vet_lock(vm, frame, AWAITED_LOCK, name, notes->epoch);
 	inquiry->whole &= !!name;
@@ -119,8 +121,8 @@ static void drop_awaited_monitor(struct inquiry *inquiry)
 	if (inquiry->notes->doing == HOTSPOT_ENTERS && type &&
 	    (!strcmp(type->name, "[I") || classes_extends(type, "java.lang.ClassLoader")))
 		inquiry->awaits_vm_lock = true;
-	else if (listed && (inquiry->notes->doing == HOTSPOT_ENTERS ? stack->locks[0].on_top :
-								      stack->state == STACK_WHOLE))
+	else if (listed && (inquiry->notes->doing == HOTSPOT_ENTERS ? stack->locks[0].on_top
+								    : stack->state == STACK_WHOLE))
 		drop_lock(stack, 0);
 }
 

@@ -195,7 +195,8 @@ const struct java_class *heap_class(struct vm *vm, oop object)
 	const struct java_class *class;
 	__u64 header[2] = {};
 	/* An object with a compact header can end after its first word. */
-	size_t size = vm->layout.traits & HOTSPOT_COMPACT_HEADERS ? sizeof(*header) : sizeof(header);
+	size_t size =
+		vm->layout.traits & HOTSPOT_COMPACT_HEADERS ? sizeof(*header) : sizeof(header);
 
 	if (!object || !heap_read(vm, object, header, size))
 		return NULL;
@@ -218,7 +219,8 @@ const struct java_class *heap_mirrored(struct vm *vm, oop mirror)
 {
 	if (!heap_is_a(vm, mirror, "java.lang.Class"))
 		return NULL;
-	return classes_at(vm, read_number(vm, mirror + vm->layout.field.mirrored, sizeof(uint64_t)));
+	return classes_at(vm,
+			  read_number(vm, mirror + vm->layout.field.mirrored, sizeof(uint64_t)));
 }
 
 static oop reference_of(struct vm *vm, oop holder, const struct java_field *field)
@@ -293,7 +295,8 @@ uint32_t heap_length(struct vm *vm, oop array)
 oop heap_element(struct vm *vm, oop array, uint32_t index)
 {
 	const struct java_class *class = heap_class(vm, array);
-	uint64_t size = vm->layout.traits & HOTSPOT_NARROW_OOPS ? sizeof(uint32_t) : sizeof(uint64_t);
+	uint64_t size =
+		vm->layout.traits & HOTSPOT_NARROW_OOPS ? sizeof(uint32_t) : sizeof(uint64_t);
 
 	if (index >= heap_length(vm, array) || !strchr("L[", class->name[1]))
 		return 0;

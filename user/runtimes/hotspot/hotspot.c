@@ -65,7 +65,8 @@ static bool find_libjvm(const struct runtime_context *context, struct library *l
 	if (!first)
 		return false;
 	*library_ret = (struct library){
-		.libjvm = { context->target, first->start, find_image_end(context->target, first->start), find_symbol },
+		.libjvm = { context->target, first->start,
+			    find_image_end(context->target, first->start), find_symbol },
 		.native = context->native,
 		.first = *first,
 	};
@@ -76,8 +77,6 @@ static void vm_destroy(struct vm *vm)
 {
 	if (!vm)
 		return;
-	census_destroy(vm->census);
-	waits_destroy(vm->waits);
 	g_hash_table_unref(vm->carrier_names);
 	walker_destroy(vm->walker);
 	code_destroy(vm->code);
@@ -109,19 +108,22 @@ static bool check_version(struct vm *vm, const struct tables *tables, GError **e
 	const char *name = description_name(vm, tables), *missing;
 
 	if (vm->version < OLDEST_VERSION || g_str_has_prefix(strchr(name, ' '), " 1."))
-		return fail(error, "%s is too old for virtual threads, which became final in JDK %d; "
-				   "run the program on JDK %d to %d",
+		return fail(error,
+			    "%s is too old for virtual threads, which became final in JDK %d; "
+			    "run the program on JDK %d to %d",
 			    name, OLDEST_VERSION, OLDEST_VERSION, NEWEST_VERSION);
 	if (vm->version > NEWEST_VERSION)
-		return fail(error, "%s is newer than this pinsnoop can read safely; "
-				   "use a newer pinsnoop, or JDK %d to %d",
+		return fail(error,
+			    "%s is newer than this pinsnoop can read safely; "
+			    "use a newer pinsnoop, or JDK %d to %d",
 			    name, OLDEST_VERSION, NEWEST_VERSION);
 #ifndef __x86_64__
 	return fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", name);
 #endif
 	if ((missing = offsets_find(tables, vm->version, &vm->at)))
-		return fail(error, "%s cannot be read safely, as its tables lack %s; "
-				   "try a build with JVMCI, such as Temurin's",
+		return fail(error,
+			    "%s cannot be read safely, as its tables lack %s; "
+			    "try a build with JVMCI, such as Temurin's",
 			    name, missing);
 	return true;
 }
@@ -132,7 +134,8 @@ static bool has_started(struct vm *vm)
 	uint64_t list = vm_word(vm, vm->at.thread_list.address);
 	uint64_t oldest = vm_word(vm, vm_word(vm, list + vm->at.thread_list.threads));
 
-	return vm_word(vm, oldest + vm->at.thread.object) && vm_int(vm, list + vm->at.thread_list.length) > 1;
+	return vm_word(vm, oldest + vm->at.thread.object) &&
+	       vm_int(vm, list + vm->at.thread_list.length) > 1;
 }
 
 static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError **error)
@@ -246,7 +249,7 @@ static void poll_vm(struct runtime *runtime, uint64_t time_ns, bool last)
 {
 	trim_caches(vm_of(runtime));
 	layout_update(vm_of(runtime));
-	census_poll(runtime, time_ns, last);
+	(void)time_ns, (void)last;
 }
 
 const struct runtime_ops hotspot_runtime = {
@@ -254,7 +257,5 @@ const struct runtime_ops hotspot_runtime = {
 	.destroy = destroy,
 	.explain = explain,
 	.list_threads = list_threads,
-	.read_scheduler = scheduler_read,
-	.describe = waits_describe,
 	.poll = poll_vm,
 };

@@ -51,7 +51,8 @@ static void describe_threads(struct vm *vm)
 	struct hotspot_layout *layout = &vm->layout;
 
 	layout->thread_list = at->thread_list.address;
-	layout->list = (__typeof__(layout->list)){ at->thread_list.length, at->thread_list.threads };
+	layout->list =
+		(__typeof__(layout->list)){ at->thread_list.length, at->thread_list.threads };
 	layout->monitor = (__typeof__(layout->monitor)){ at->monitor.object, at->monitor.owner,
 							 at->monitor.stack_locker };
 	layout->init_thread = at->klass.init_thread;
@@ -120,7 +121,8 @@ static const struct java_class *need_class(struct finder *finder, const char *na
 
 static uint16_t need_field(struct finder *finder, const struct java_class *class, const char *name)
 {
-	const struct java_field *field = class->name ? classes_field(finder->vm, class, name) : NULL;
+	const struct java_field *field =
+		class->name ? classes_field(finder->vm, class, name) : NULL;
 
 	if (!field && !finder->missing)
 		finder->missing = name;
@@ -253,7 +255,8 @@ bool layout_from_process(struct vm *vm, GError **error)
 	if (!find_thread_key(vm, threads))
 		return fail(error, "its C library keeps thread-local data in another way");
 	/* The oldest is main or the reference handler, and neither is of a subclass. */
-	vm->layout.thread_vtable = vm_word(vm, g_array_index(threads, struct java_thread, 0).address);
+	vm->layout.thread_vtable =
+		vm_word(vm, g_array_index(threads, struct java_thread, 0).address);
 	return true;
 }
 

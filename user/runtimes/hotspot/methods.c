@@ -170,8 +170,8 @@ static struct entry *read_method(struct vm *vm, uint64_t address)
 		return NULL;
 	size = flags & HAS_LINE_TABLE ? MIN(size - lines, MAX_LINE_TABLE_BYTES) : 0;
 	if (access & ACC_NATIVE && access & ACC_SYNCHRONIZED)
-		signature =
-			classes_pool_symbol(vm, pool, copied_short(copy, at->const_method.signature));
+		signature = classes_pool_symbol(vm, pool,
+						copied_short(copy, at->const_method.signature));
 
 	entry = g_malloc(sizeof(*entry) + size);
 	*entry = (struct entry){
@@ -180,7 +180,8 @@ static struct entry *read_method(struct vm *vm, uint64_t address)
 		.method.code_size = code_size,
 		.method.roles = find_roles(holder, name, access & ACC_NATIVE),
 		.method.hidden = flags & IS_HIDDEN,
-		.method.wrapper_lock = signature ? find_wrapper_lock(signature, access & ACC_STATIC) : -1,
+		.method.wrapper_lock =
+			signature ? find_wrapper_lock(signature, access & ACC_STATIC) : -1,
 		.holder = holder,
 		.constant = constant,
 		.fingerprint = fingerprint,

@@ -5,11 +5,11 @@
 
 enum role {
 	ROLE_NATIVE = 1 << 0,
-	ROLE_FILE_CALL = 1 << 1,    /* a native method of the JDK's, for files and pipes */
-	ROLE_LOADS_CLASS = 1 << 2,  /* or initializes or links one */
-	ROLE_TASK_START = 1 << 3,   /* the outermost frame of a virtual thread */
-	ROLE_TASK_ENTRY = 1 << 4,   /* the carrier's frame that calls it */
-	ROLE_PROVISIONAL = 1 << 5,  /* its origin is not settled yet */
+	ROLE_FILE_CALL = 1 << 1,   /* a native method of the JDK's, for files and pipes */
+	ROLE_LOADS_CLASS = 1 << 2, /* or initializes or links one */
+	ROLE_TASK_START = 1 << 3,  /* the outermost frame of a virtual thread */
+	ROLE_TASK_ENTRY = 1 << 4,  /* the carrier's frame that calls it */
+	ROLE_PROVISIONAL = 1 << 5, /* its origin is not settled yet */
 };
 
 /* Valid until the adapter's current call returns. */

@@ -7,9 +7,9 @@ struct wanted {
 	bool is_static;
 };
 
-#define FROM_TO(since, until, is_static, member, names)                                                       \
+#define FROM_TO(since, until, is_static, member, names)                                            \
 	{                                                                                          \
-		offsetof(struct offsets, member), names, since, until, is_static                           \
+		offsetof(struct offsets, member), names, since, until, is_static                   \
 	}
 #define ALWAYS(member, names) FROM_TO(0, INT_MAX, false, member, names)
 #define SINCE(version, member, names) FROM_TO(version, INT_MAX, false, member, names)
@@ -120,7 +120,8 @@ static const struct wanted wanted[] = {
 	ALWAYS(nmethod.method, "nmethod::_method|CompiledMethod::_method"),
 	ALWAYS(nmethod.id, "nmethod::_compile_id"),
 	ALWAYS(nmethod.original_pc, "nmethod::_orig_pc_offset"),
-	ALWAYS(nmethod.deopt, "nmethod::_deopt_handler_offset|CompiledMethod::_deopt_handler_begin"),
+	ALWAYS(nmethod.deopt,
+	       "nmethod::_deopt_handler_offset|CompiledMethod::_deopt_handler_begin"),
 	ALWAYS(nmethod.deopt_method_handle,
 	       "nmethod::_deopt_mh_handler_offset|CompiledMethod::_deopt_mh_handler_begin"),
 	SINCE(23, nmethod.immutable_data, "nmethod::_immutable_data"),

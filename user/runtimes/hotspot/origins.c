@@ -35,12 +35,13 @@ static const char *const library_packages[] = {
 /* clang-format on */
 
 /* Where a build, a war or a Spring Boot jar keeps the application's own classes. */
-static const char *const own_places[] = { "-INF/classes",   "/target/classes", "/target/test-classes",
-					  "/build/classes", "/quarkus-app/app/", NULL };
+static const char *const own_places[] = { "-INF/classes",	  "/target/classes",
+					  "/target/test-classes", "/build/classes",
+					  "/quarkus-app/app/",	  NULL };
 
 /* Where they keep what they depend on. */
-static const char *const library_places[] = { "/.m2/", "/.gradle/", "/.ivy2/", "-INF/lib/",
-					      "/usr/share/", NULL };
+static const char *const library_places[] = { "/.m2/",	   "/.gradle/",	  "/.ivy2/",
+					      "-INF/lib/", "/usr/share/", NULL };
 
 static bool begins_with_any(const char *text, const char *const *prefixes)
 {
@@ -110,20 +111,20 @@ enum origin origins_judge(struct code_source class, struct code_source main_clas
 	if (!jar || strstr(jar, "SNAPSHOT"))
 		return ORIGIN_APP;
 	if (launched)
-		return has_version(jar) || contains_any(class.location, library_places) ?
-			       ORIGIN_LIBRARY :
-			       ORIGIN_APP;
+		return has_version(jar) || contains_any(class.location, library_places)
+			       ? ORIGIN_LIBRARY
+			       : ORIGIN_APP;
 	return !g_strcmp0(class.location, main_class.location) ||
-			       same_organization(class.name, main_class.name) ?
-		       ORIGIN_APP :
-		       ORIGIN_LIBRARY;
+			       same_organization(class.name, main_class.name)
+		       ? ORIGIN_APP
+		       : ORIGIN_LIBRARY;
 }
 
 /* Each step needs a field that only the right class has, so a result is right even in a pause. */
 static char *read_location(struct vm *vm, oop mirror)
 {
-	oop domain = heap_field(vm, mirror, "protection_domain") ?:
-			     heap_field(vm, mirror, "protectionDomain");
+	oop domain = heap_field(vm, mirror, "protection_domain")
+			     ?: heap_field(vm, mirror, "protectionDomain");
 	oop url = heap_field(vm, heap_field(vm, domain, "codesource"), "location");
 
 	return heap_string(vm, heap_field(vm, url, "file"));

@@ -152,7 +152,8 @@ static char *text_from_utf16(const gunichar2 *units, size_t count)
 
 		if (code >> 10 == 0x36 && i + 1 < count && units[i + 1] >> 10 == 0x37)
 			code = 0x10000 + ((code & 0x3ff) << 10) + (units[++i] & 0x3ff);
-		g_string_append_unichar(text, code && g_unichar_validate(code) ? code : REPLACEMENT);
+		g_string_append_unichar(text,
+					code && g_unichar_validate(code) ? code : REPLACEMENT);
 	}
 	return g_string_free(text, false);
 }

@@ -9,7 +9,8 @@ uint32_t stream_unsigned(struct cursor *cursor);
 uint32_t stream_line(struct cursor table, uint32_t bci);
 
 struct field_record {
-	uint32_t name, signature; /* indexes: of a VM symbol if injected, else in the constant pool */
+	uint32_t name,
+		signature; /* indexes: of a VM symbol if injected, else in the constant pool */
 	uint32_t offset;
 	bool is_static, injected;
 };

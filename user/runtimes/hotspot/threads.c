@@ -101,8 +101,8 @@ static char *source_name(const char *name)
 
 	if (!dimensions || !*element)
 		return g_strdup(name);
-	text = letter ? g_string_new(types[letter - letters]) :
-			g_string_new_len(element + 1, strcspn(element + 1, ";"));
+	text = letter ? g_string_new(types[letter - letters])
+		      : g_string_new_len(element + 1, strcspn(element + 1, ";"));
 	while (dimensions--)
 		g_string_append(text, "[]");
 	return g_string_free(text, false);
@@ -154,7 +154,8 @@ void threads_read_monitor(struct vm *vm, const GArray *threads, uint64_t address
 {
 	uint64_t owner, locker = 0;
 
-	*monitor_ret = (struct monitor){ .object = heap_handle(vm, address + vm->at.monitor.object) };
+	*monitor_ret =
+		(struct monitor){ .object = heap_handle(vm, address + vm->at.monitor.object) };
 	if (!target_value(vm->context.target, address + vm->at.monitor.owner, &owner) ||
 	    owner == HOTSPOT_DEFLATING)
 		return;
@@ -176,16 +177,17 @@ void threads_read_monitor(struct vm *vm, const GArray *threads, uint64_t address
 	}
 	if (locker || !vm->at.thread.owner_id)
 		return;
-	monitor_ret->ownership = owner == HOTSPOT_ANONYMOUS_OWNER ? OWNERSHIP_ANONYMOUS : OWNERSHIP_TASK;
+	monitor_ret->ownership =
+		owner == HOTSPOT_ANONYMOUS_OWNER ? OWNERSHIP_ANONYMOUS : OWNERSHIP_TASK;
 	monitor_ret->task_id = owner == HOTSPOT_ANONYMOUS_OWNER ? 0 : owner;
 }
 
 const struct java_class *threads_awaited_class(struct vm *vm, const struct java_thread *thread,
 					       uint64_t *owner_ret)
 {
-	const struct java_class *class =
-		classes_at(vm, vm_word(vm, thread->address + vm->layout.thread.statistics +
-						   offsetof(struct hotspot_thread_tail, awaited_class)));
+	const struct java_class *class = classes_at(
+		vm, vm_word(vm, thread->address + vm->layout.thread.statistics +
+					offsetof(struct hotspot_thread_tail, awaited_class)));
 
 	*owner_ret = class ? vm_word(vm, class->address + vm->at.klass.init_thread) : 0;
 	return class;

@@ -128,8 +128,8 @@ static bool step_to(struct unwinder *unwinder, uint64_t sp, uint64_t own_sp)
 
 static bool add_interpreted(struct unwinder *unwinder, uint64_t fp)
 {
-	uint64_t bytecode = unwinder->at.interrupted ? unwinder->at.bytecode :
-						       slot(unwinder, fp, SLOT_BYTECODE);
+	uint64_t bytecode = unwinder->at.interrupted ? unwinder->at.bytecode
+						     : slot(unwinder, fp, SLOT_BYTECODE);
 	uint64_t method = slot(unwinder, fp, SLOT_METHOD);
 	uint64_t end = fp + SLOT_MONITORS * WORD, monitor = slot(unwinder, fp, SLOT_MONITORS);
 	const struct point *point = code_at_bytecode(unwinder->vm, method, bytecode);
@@ -282,9 +282,9 @@ enum ending unwind_interrupted(struct vm *vm, const struct span *span, struct ac
 	if (!(point = code_at(vm, top.pc, false)) || point->kind == BLOB_BARRIER)
 		return ENDING_BROKEN;
 	if (point->kind != BLOB_STUB && point->kind != BLOB_DOWNCALL)
-		return point->in_prologue || in_epilogue(vm, top.pc) ?
-			       ENDING_BROKEN :
-			       try_from(vm, span, top, entry, stack);
+		return point->in_prologue || in_epilogue(vm, top.pc)
+			       ? ENDING_BROKEN
+			       : try_from(vm, span, top, entry, stack);
 
 	/* A stub has no frame, or one with a frame pointer. */
 	stack->in_downcall = point->kind == BLOB_DOWNCALL;

@@ -30,8 +30,8 @@ struct java_stack {
 	unsigned roles, top_roles; /* of all the methods, and of the innermost machine frame's */
 	bool has_top;
 	bool in_downcall;
-	bool called_back;	/* from native code, or from the VM */
-	bool carrier_is_whole;	/* those frames on the carrier, where all causes of a pin are */
+	bool called_back;      /* from native code, or from the VM */
+	bool carrier_is_whole; /* those frames on the carrier, where all causes of a pin are */
 	unsigned frame_count, lock_count;
 	const struct frame *frames[STACK_MAX_FRAMES];
 	struct locked locks[STACK_MAX_LOCKS]; /* innermost first, like the frames */

@@ -13,7 +13,7 @@ typedef uint64_t oop;
 struct vm {
 	struct runtime runtime;
 	struct runtime_context context;
-	int version; /* 21, 25 */
+	int version;	       /* 21, 25 */
 	const char *libraries; /* the JDK's directory of them, as the target sees it */
 	struct offsets at;
 	struct hotspot_layout layout; /* what the grab knows */

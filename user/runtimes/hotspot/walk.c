@@ -50,9 +50,9 @@ static void add_chunks(struct vm *vm, oop chunk, struct java_stack *stack)
 
 	for (int i = 0; i < MAX_CHUNKS && chunk && stack->state == STACK_WHOLE; i++) {
 		int64_t size = heap_integer(vm, chunk, "size"), sp = heap_integer(vm, chunk, "sp");
-		int64_t spare = layout->traits & HOTSPOT_CHUNK_ARGSIZE ?
-					heap_integer(vm, chunk, "argsize") :
-					size - heap_integer(vm, chunk, "bottom");
+		int64_t spare = layout->traits & HOTSPOT_CHUNK_ARGSIZE
+					? heap_integer(vm, chunk, "argsize")
+					: size - heap_integer(vm, chunk, "bottom");
 		struct span span = { .address = chunk + layout->chunk.stack + (sp - 2) * 8 };
 		g_autofree uint8_t *bytes = NULL;
 
@@ -108,7 +108,8 @@ bool walk_task_holds(struct vm *vm, oop task, oop object)
 	if (count <= 0 || !heap_read(vm, chunk + vm->layout.chunk.stack, slots, count * 8))
 		return false;
 	for (int i = 0; i < count; i++) {
-		struct locked locked = unwind_locked(vm, heap_integer(vm, chunk, "flags"), slots[i]);
+		struct locked locked =
+			unwind_locked(vm, heap_integer(vm, chunk, "flags"), slots[i]);
 
 		if (walk_locked_object(vm, &locked) == object)
 			return true;
@@ -135,8 +136,8 @@ static bool is_anchored_at(const struct vm *vm, uint64_t thread, const struct ho
 const struct stack *walk_thread(struct vm *vm, const struct java_thread *thread)
 {
 	struct hotspot_anchor anchor = read_anchor(vm, thread->address);
-	uint64_t end = thread->entry ? thread->entry + sizeof(struct hotspot_entry) :
-				       thread->stack_high;
+	uint64_t end =
+		thread->entry ? thread->entry + sizeof(struct hotspot_entry) : thread->stack_high;
 	struct java_stack *stack = start_walk(vm);
 	struct span span = { .address = anchor.sp - 16 };
 	g_autofree uint8_t *bytes = NULL;
@@ -197,9 +198,10 @@ static void add_later_chunks(struct vm *vm, const struct sample *sample, struct 
 
 		add_chunks(vm, heap_field(vm, last, "parent"), stack);
 		sp = vm_int(vm, last + vm->layout.chunk.sp);
-		unchanged = sp + 2 < heap_integer(vm, last, "size") -
-					     notes->chunks[(notes->chunk_count - 1) % HOTSPOT_CHUNKS]
-						     .spare_words;
+		unchanged =
+			sp + 2 < heap_integer(vm, last, "size") -
+					 notes->chunks[(notes->chunk_count - 1) % HOTSPOT_CHUNKS]
+						 .spare_words;
 	} else if (!notes->chunk_count && !(sample->flags & SAMPLE_ENDED) && notes->anchor.sp &&
 		   heap_is_unmoved(vm, notes->epoch)) {
 		oop task = heap_handle(vm, notes->thread + vm->at.thread.task);
@@ -251,8 +253,8 @@ struct java_stack *walk_sample(struct vm *vm, const struct sample *sample)
 {
 	const struct hotspot_notes *notes = hotspot_notes_of(sample);
 	struct java_stack *stack = start_walk(vm);
-	struct span span = { .address = notes->anchor.sp ? notes->anchor.sp - 16 :
-							   sample->position.sp };
+	struct span span = { .address = notes->anchor.sp ? notes->anchor.sp - 16
+							 : sample->position.sp };
 	struct activation top;
 	enum ending ending;
 
@@ -273,9 +275,9 @@ struct java_stack *walk_sample(struct vm *vm, const struct sample *sample)
 		add_later_chunks(vm, sample, stack);
 	if (!(stack->roles & ROLE_TASK_START))
 		cut_short(stack, sample->data_size > SAMPLE_DATA_SIZE - SAMPLE_PAGE_SIZE ||
-						 notes->chunk_count == HOTSPOT_CHUNKS ?
-					 STACK_TRUNCATED :
-					 STACK_BROKEN);
+						 notes->chunk_count == HOTSPOT_CHUNKS
+					 ? STACK_TRUNCATED
+					 : STACK_BROKEN);
 	return stack;
 }
 
@@ -336,7 +338,8 @@ const char *walk_vet_lock(struct vm *vm, const struct frame *frame, int nth, con
 const struct stack *walk_finish(struct vm *vm, const struct java_stack *stack, uint64_t epoch,
 				const struct stack *native, bool *whole_ret)
 {
-	unsigned skip = native ? MIN(native->frame_count, STACK_MAX_FRAMES - stack->frame_count) : 0;
+	unsigned skip =
+		native ? MIN(native->frame_count, STACK_MAX_FRAMES - stack->frame_count) : 0;
 	const struct frame *frames[STACK_MAX_FRAMES];
 	struct held_lock locks[STACK_MAX_LOCKS];
 	const struct stack result = {
@@ -360,7 +363,8 @@ const struct stack *walk_finish(struct vm *vm, const struct java_stack *stack, u
 		const struct locked *locked = &stack->locks[i];
 		const struct frame *holder =
 			locked->holder < stack->frame_count ? stack->frames[locked->holder] : NULL;
-		bool certain = steady && (locked->kind == LOCKED_CONSTANT || epoch == heap_epoch(vm));
+		bool certain =
+			steady && (locked->kind == LOCKED_CONSTANT || epoch == heap_epoch(vm));
 
 		nth = out && locked[1].holder == locked->holder ? nth + 1 : 0;
 		locks[out] = (struct held_lock){

@@ -38,8 +38,8 @@ static uint64_t find_variable(const struct vm *vm, const struct tables *tables, 
 uint64_t zgc_find_stale_bits(const struct vm *vm, const struct tables *tables, bool generational)
 {
 	return find_variable(vm, tables, generational,
-			     generational ? "ZGlobalsForVMStructs::_ZPointerLoadBadMask" :
-					    "XGlobalsForVMStructs::_XAddressBadMask");
+			     generational ? "ZGlobalsForVMStructs::_ZPointerLoadBadMask"
+					  : "XGlobalsForVMStructs::_XAddressBadMask");
 }
 
 /*
@@ -138,8 +138,8 @@ static enum generation missed_generation(const struct zgc *zgc, const struct vm 
 		return YOUNG;
 	if (missed == REMAPPED_OLD || (reference & REMEMBERED_TWICE) == REMEMBERED_TWICE)
 		return OLD;
-	return find_forwarding(zgc, vm, YOUNG, hotspot_uncolour(&vm->layout, reference)) ? YOUNG :
-											   OLD;
+	return find_forwarding(zgc, vm, YOUNG, hotspot_uncolour(&vm->layout, reference)) ? YOUNG
+											 : OLD;
 }
 
 bool zgc_resolve(const struct zgc *zgc, const struct vm *vm, uint64_t reference,
@@ -164,7 +164,8 @@ bool zgc_resolve(const struct zgc *zgc, const struct vm *vm, uint64_t reference,
 		return false;
 	}
 	forwarding = find_forwarding(
-		zgc, vm, zgc->generational ? missed_generation(zgc, vm, reference, stale_bits) : OLD,
+		zgc, vm,
+		zgc->generational ? missed_generation(zgc, vm, reference, stale_bits) : OLD,
 		address);
 	if (!forwarding)
 		return true;

@@ -3,7 +3,6 @@
 
 #include "runtimes/hotspot/vm.h"
 
-
 struct zgc {
 	bool generational;
 	uint64_t offset_mask;
