@@ -1,0 +1,191 @@
+/*
+ * The VM has no list of virtual threads, but the class library keeps each in exactly one set:
+ *
+ * - the root container's, for those started by hand;
+ * - that of a registered container, which is an executor;
+ * - that of a structured scope, which only the scope's owner knows. The owner is a platform
+ *   thread or a member of any of these sets.
+ *
+ * Each set is a ConcurrentHashMap keyed by identity hash, so a run of bins from a random start is
+ * a random sample of it. The number of threads is not known beforehand: whenever the next set
+ * would overfill the roster, the stride doubles and half of what was listed is dropped. A set's
+ * weight is the number of sets that it stands for, having been reached through a sample.
+ */
+#include "runtimes/hotspot/roster.h"
+
+#include "runtimes/hotspot/task_state.h"
+
+#define CONTAINERS "jdk.internal.vm.ThreadContainers"
+#define ROOT_CONTAINER CONTAINERS "$RootContainer$TrackingRootContainer"
+
+/* Hashes that mark the head of a bin as no ordinary entry. */
+#define HASH_FORWARDED (-1)
+#define HASH_TREE (-2)
+
+#define MAX_FORWARDS 4
+#define MAX_BIN_LENGTH 256
+#define MAX_COUNTER_CELLS 1024
+#define MAX_NESTING 256
+#define MAX_STRIDE (UINT64_C(1) << 32)
+#define STEPS_PER_TASK 256 /* a set that was once large keeps its bins */
+
+struct listing {
+	struct vm *vm;
+	struct roster *roster;
+	unsigned limit;
+	int64_t steps_left; /* garbage can make a cycle of any link */
+};
+
+static bool step(struct listing *listing)
+{
+	return listing->steps_left-- > 0;
+}
+
+static uint64_t map_size(struct vm *vm, oop map)
+{
+	oop cells = heap_field(vm, map, "counterCells");
+	uint32_t cell_count = MIN(heap_length(vm, cells), MAX_COUNTER_CELLS);
+	uint64_t size = heap_integer(vm, map, "baseCount");
+
+	for (uint32_t i = 0; i < cell_count; i++)
+		size += heap_integer(vm, heap_element(vm, cells, i), "value");
+	return size > INT32_MAX ? 0 : size;
+}
+
+static void read_bin(struct listing *listing, oop table, uint32_t index, int forwards, GArray *keys)
+{
+	struct vm *vm = listing->vm;
+	oop node = heap_element(vm, table, index);
+	int64_t hash = heap_integer(vm, node, "hash");
+
+	if (hash == HASH_FORWARDED && forwards < MAX_FORWARDS) {
+		oop doubled = heap_field(vm, node, "nextTable");
+
+		read_bin(listing, doubled, index, forwards + 1, keys);
+		read_bin(listing, doubled, index + heap_length(vm, table), forwards + 1, keys);
+		return;
+	}
+	if (hash == HASH_TREE)
+		node = heap_field(vm, node, "first");
+	for (int i = 0; node && i < MAX_BIN_LENGTH && step(listing); i++) {
+		oop key = heap_field(vm, node, "key");
+
+		if (key)
+			g_array_append_val(keys, key);
+		node = heap_field(vm, node, "next");
+	}
+}
+
+/* Each key of a map with the chance @share. The caller frees the array. */
+static GArray *sample_keys(struct listing *listing, oop map, double share)
+{
+	GArray *keys = g_array_new(false, false, sizeof(oop));
+	oop table = heap_field(listing->vm, map, "table");
+	uint32_t bins = heap_length(listing->vm, table);
+	uint32_t start = g_random_int();
+	uint32_t count = (uint32_t)(bins * share + g_random_double());
+
+	for (uint32_t i = 0; i < MIN(count, bins) && step(listing); i++)
+		read_bin(listing, table, (start + i) % bins, 0, keys);
+	return keys;
+}
+
+static void double_stride(struct roster *roster)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = g_random_boolean(); i < roster->tasks->len; i += 2)
+		g_array_index(roster->tasks, oop, kept++) = g_array_index(roster->tasks, oop, i);
+	g_array_set_size(roster->tasks, kept);
+	roster->stride *= 2;
+}
+
+static void list_scopes(struct listing *listing, oop owner, uint64_t weight, int nesting);
+
+static void list_set(struct listing *listing, oop set, uint64_t weight, int nesting)
+{
+	struct roster *roster = listing->roster;
+	oop map = heap_field(listing->vm, set, "map");
+	double stands_for = (double)map_size(listing->vm, map) * weight;
+	g_autoptr(GArray) threads = NULL;
+	uint64_t stride;
+
+	if (stands_for == 0)
+		return;
+	while (roster->stride < weight ||
+	       (roster->stride < MAX_STRIDE &&
+		roster->tasks->len + stands_for / roster->stride > listing->limit))
+		double_stride(roster);
+	stride = roster->stride;
+	threads = sample_keys(listing, map, (double)weight / stride);
+
+	array_for_each(oop, thread, threads) {
+		if (!task_is_virtual(listing->vm, *thread)) {
+			*thread = 0; /* its scopes are found through the VM's list */
+			continue;
+		}
+		g_array_append_val(roster->tasks, *thread);
+		roster->total += stride;
+	}
+	array_for_each(oop, thread, threads)
+		list_scopes(listing, *thread, stride, nesting);
+}
+
+static oop threads_of(struct vm *vm, oop container)
+{
+	return heap_field(vm, container, "threads")
+		       ?: heap_field(vm, container, "virtualThreads")
+			  ?: heap_field(vm, heap_field(vm, container, "flock"), "threads");
+}
+
+static void list_scopes(struct listing *listing, oop owner, uint64_t weight, int nesting)
+{
+	struct vm *vm = listing->vm;
+	oop scope = heap_field(vm, owner, "headStackableScopes");
+
+	for (; scope && nesting < MAX_NESTING && step(listing); nesting++) {
+		list_set(listing, threads_of(vm, scope), weight, nesting + 1);
+		scope = heap_field(vm, scope, "previous");
+	}
+}
+
+static void list_registry(struct listing *listing)
+{
+	struct vm *vm = listing->vm;
+	oop registry = heap_field(vm, heap_static(vm, CONTAINERS, "CONTAINER_REGISTRY"), "map");
+	uint64_t weight = 1 + map_size(vm, registry) / listing->limit;
+	g_autoptr(GArray) references = sample_keys(listing, registry, 1.0 / weight);
+
+	array_for_each(oop, reference, references)
+		list_set(listing, threads_of(vm, heap_field(vm, *reference, "referent")), weight,
+			 0);
+}
+
+struct roster *roster_create(struct vm *vm, unsigned limit)
+{
+	struct roster *roster = g_new0(struct roster, 1);
+	struct listing listing = { vm, roster, limit, (int64_t)limit * STEPS_PER_TASK };
+	g_autoptr(GArray) threads = threads_list(vm);
+
+	roster->tasks = g_array_new(false, false, sizeof(oop));
+	roster->stride = 1;
+	list_set(&listing, heap_static(vm, ROOT_CONTAINER, "VTHREADS"), 1, 0);
+	list_registry(&listing);
+	array_for_each(struct java_thread, thread, threads)
+		list_scopes(&listing, thread->object, 1, 0);
+	return roster;
+}
+
+void roster_destroy(struct roster *roster)
+{
+	if (!roster)
+		return;
+	g_array_unref(roster->tasks);
+	g_free(roster);
+}
+
+bool roster_is_complete(struct vm *vm)
+{
+	return !heap_is_a(vm, heap_static(vm, CONTAINERS, "ROOT_CONTAINER"),
+			  CONTAINERS "$RootContainer$CountingRootContainer");
+}

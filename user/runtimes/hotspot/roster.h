@@ -1,0 +1,18 @@
+/* Lists a JVM's virtual threads, or a random sample of them where there are too many. */
+#pragma once
+
+#include "runtimes/hotspot/threads.h"
+
+struct roster {
+	GArray *tasks;	 /* of oop */
+	uint64_t stride; /* each virtual thread had one chance in this many to be listed */
+	uint64_t total;	 /* how many there are: an estimate unless the stride is 1 */
+};
+
+/* Comes after heap_begin(). Lists about @limit tasks at most. */
+struct roster *roster_create(struct vm *vm, unsigned limit);
+void roster_destroy(struct roster *roster);
+DEFINE_AUTO(roster)
+
+/* False if the JVM was told not to keep track of virtual threads outside executors and scopes. */
+bool roster_is_complete(struct vm *vm);
