@@ -77,6 +77,8 @@ static void vm_destroy(struct vm *vm)
 {
 	if (!vm)
 		return;
+	census_destroy(vm->census);
+	waits_destroy(vm->waits);
 	g_hash_table_unref(vm->carrier_names);
 	walker_destroy(vm->walker);
 	code_destroy(vm->code);
@@ -215,7 +217,7 @@ static void list_threads(struct runtime *runtime, GArray *threads)
 	g_autoptr(GArray) all = NULL;
 
 	heap_begin(vm);
-	all = threads_list(vm);
+	all = threads_read_all(vm);
 	array_for_each(struct java_thread, thread, all) {
 		struct runtime_thread found = {
 			.tid = target_outer_tid(vm->context.target, thread->inner_tid),
@@ -249,7 +251,7 @@ static void poll_vm(struct runtime *runtime, uint64_t time_ns, bool last)
 {
 	trim_caches(vm_of(runtime));
 	layout_update(vm_of(runtime));
-	(void)time_ns, (void)last;
+	census_poll(runtime, time_ns, last);
 }
 
 const struct runtime_ops hotspot_runtime = {
@@ -257,5 +259,7 @@ const struct runtime_ops hotspot_runtime = {
 	.destroy = destroy,
 	.explain = explain,
 	.list_threads = list_threads,
+	.read_scheduler = scheduler_read,
+	.describe = waits_describe,
 	.poll = poll_vm,
 };

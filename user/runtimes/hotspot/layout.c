@@ -249,7 +249,7 @@ bool layout_from_process(struct vm *vm, GError **error)
 
 	if (!describe_classes(vm, error))
 		return false;
-	threads = threads_list(vm);
+	threads = threads_read_all(vm);
 	if (!threads->len || !most_agree(vm, threads, is_plausible))
 		return fail(error, "its threads are laid out in another way");
 	if (!find_thread_key(vm, threads))

@@ -165,7 +165,7 @@ struct roster *roster_create(struct vm *vm, unsigned limit)
 {
 	struct roster *roster = g_new0(struct roster, 1);
 	struct listing listing = { vm, roster, limit, (int64_t)limit * STEPS_PER_TASK };
-	g_autoptr(GArray) threads = threads_list(vm);
+	g_autoptr(GArray) threads = threads_read_all(vm);
 
 	roster->tasks = g_array_new(false, false, sizeof(oop));
 	roster->stride = 1;

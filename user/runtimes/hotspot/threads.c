@@ -35,7 +35,7 @@ bool threads_read(struct vm *vm, uint64_t address, struct java_thread *thread_re
 	return thread_ret->inner_tid > 0;
 }
 
-GArray *threads_list(struct vm *vm)
+GArray *threads_read_all(struct vm *vm)
 {
 	GArray *threads = g_array_new(false, false, sizeof(struct java_thread));
 	uint64_t list = vm_word(vm, vm->at.thread_list.address);

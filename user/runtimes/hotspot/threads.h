@@ -19,7 +19,7 @@ struct java_thread {
 bool threads_read(struct vm *vm, uint64_t address, struct java_thread *thread_ret);
 
 /* A GArray of struct java_thread, for the caller to free. */
-GArray *threads_list(struct vm *vm);
+GArray *threads_read_all(struct vm *vm);
 
 /* Whether it belongs to the scheduler of virtual threads, or runs one now. */
 bool threads_is_carrier(struct vm *vm, const struct java_thread *thread);
@@ -55,7 +55,7 @@ struct monitor {
 	uint64_t task_id;
 };
 
-/* Reads the ObjectMonitor at @address. @threads comes from threads_list(). */
+/* Reads the ObjectMonitor at @address. @threads comes from threads_read_all(). */
 void threads_read_monitor(struct vm *vm, const GArray *threads, uint64_t address,
 			  struct monitor *monitor_ret);
 

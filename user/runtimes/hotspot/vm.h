@@ -29,6 +29,7 @@ struct vm {
 	GHashTable *carrier_names; /* threads.c */
 	struct waits *waits;
 	struct census *census;
+	struct scheduler_event scheduler; /* the latest sound reading */
 };
 
 static inline struct vm *vm_of(struct runtime *runtime)

@@ -157,7 +157,7 @@ static struct lock_wait monitor_wait(struct vm *vm, const GArray *threads, uint6
 
 struct lock_wait waits_of_monitor(struct vm *vm, uint64_t address)
 {
-	g_autoptr(GArray) threads = threads_list(vm);
+	g_autoptr(GArray) threads = threads_read_all(vm);
 
 	return monitor_wait(vm, threads, address);
 }
@@ -227,7 +227,7 @@ static bool is_party(struct vm *vm, const struct java_thread *thread, const stru
 
 static void describe(struct vm *vm, const struct sample *asleep, struct waiter *waiter)
 {
-	g_autoptr(GArray) threads = threads_list(vm);
+	g_autoptr(GArray) threads = threads_read_all(vm);
 
 	array_for_each(struct java_thread, thread, threads) {
 		if (is_party(vm, thread, &waiter->who)) {
