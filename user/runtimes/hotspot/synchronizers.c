@@ -70,10 +70,19 @@ static oop find_queued(struct vm *vm, oop lock, oop wanted)
 	return 0;
 }
 
-static bool is_condition(struct vm *vm, oop blocker)
+static bool is_condition(const struct java_class *class)
 {
-	return heap_is_a(vm, blocker, LOCKS "AbstractQueuedSynchronizer$ConditionObject") ||
-	       heap_is_a(vm, blocker, LOCKS "AbstractQueuedLongSynchronizer$ConditionObject");
+	return classes_extends(class, LOCKS "AbstractQueuedSynchronizer$ConditionObject") ||
+	       classes_extends(class, LOCKS "AbstractQueuedLongSynchronizer$ConditionObject");
+}
+
+const char *synchronizer_name(struct vm *vm, const struct java_class *class)
+{
+	const struct known_class *known = recognize(class);
+
+	if (is_condition(class))
+		return catalog_string(vm->context.catalog, LOCKS "Condition");
+	return known ? catalog_string(vm->context.catalog, known->name) : class->name;
 }
 
 struct synchronizer synchronizer_blocking(struct vm *vm, oop thread)
@@ -83,11 +92,11 @@ struct synchronizer synchronizer_blocking(struct vm *vm, oop thread)
 	const struct java_class *class;
 
 	/* A signal moves a thread to the queue of the condition's lock, and leaves it asleep. */
-	if (is_condition(vm, found.object)) {
+	if (is_condition(heap_class(vm, found.object))) {
 		oop lock = heap_field(vm, found.object, "this$0");
 
 		if (!find_queued(vm, lock, thread)) {
-			found.name = catalog_string(vm->context.catalog, LOCKS "Condition");
+			found.name = synchronizer_name(vm, heap_class(vm, found.object));
 			found.kind = WAIT_CONDITION;
 			return found;
 		}
@@ -98,7 +107,7 @@ struct synchronizer synchronizer_blocking(struct vm *vm, oop thread)
 	if (!class)
 		return (struct synchronizer){ 0 };
 	known = recognize(class);
-	found.name = known ? catalog_string(vm->context.catalog, known->name) : class->name;
+	found.name = synchronizer_name(vm, class);
 	found.kind = known ? known->kind : WAIT_OTHER;
 	if (known && known->is_free && known->is_free(heap_integer(vm, found.object, "state"))) {
 		found.free = true;

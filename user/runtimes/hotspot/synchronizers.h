@@ -12,5 +12,8 @@ struct synchronizer {
 	oop next;  /* the Thread that takes it next, if it is free */
 };
 
+/* What a programmer calls a blocker of @class. */
+const char *synchronizer_name(struct vm *vm, const struct java_class *class);
+
 /* What a parked Thread or VirtualThread waits for. */
 struct synchronizer synchronizer_blocking(struct vm *vm, oop thread);

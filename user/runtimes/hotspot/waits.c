@@ -95,7 +95,7 @@ static bool read_thread_of(struct vm *vm, oop object, struct java_thread *thread
 	return address && threads_read(vm, address, thread_ret) && thread_ret->object == platform;
 }
 
-static struct party party_of(struct vm *vm, oop object)
+struct party waits_party(struct vm *vm, oop object)
 {
 	struct party party = { 0 };
 	struct java_thread thread;
@@ -121,9 +121,9 @@ struct lock_wait waits_of_park(struct vm *vm, oop thread)
 		.waiting = lock.object != 0,
 		.lock = lock.name,
 		.address = lock.object,
-		.owner = party_of(vm, lock.owner),
+		.owner = waits_party(vm, lock.owner),
 		.free = lock.free,
-		.next = party_of(vm, lock.next),
+		.next = waits_party(vm, lock.next),
 	};
 }
 
@@ -145,11 +145,11 @@ static struct lock_wait monitor_wait(struct vm *vm, const GArray *threads, uint6
 		wait.owner = threads_party(vm, &monitor.thread);
 		break;
 	case OWNERSHIP_TASK:
-		wait.owner = party_of(vm, find_task(vm, has_id, monitor.task_id));
+		wait.owner = waits_party(vm, find_task(vm, has_id, monitor.task_id));
 		wait.owner.task_id = monitor.task_id;
 		break;
 	case OWNERSHIP_ANONYMOUS:
-		wait.owner = party_of(vm, find_task(vm, walk_task_holds, monitor.object));
+		wait.owner = waits_party(vm, find_task(vm, walk_task_holds, monitor.object));
 		break;
 	}
 	return wait;
@@ -205,7 +205,7 @@ static void describe_unmounted(struct vm *vm, const GArray *threads, oop task,
 
 	if (state == TASK_ABSENT)
 		return;
-	waiter->who = party_of(vm, task);
+	waiter->who = waits_party(vm, task);
 	if (state == TASK_MOUNTED) {
 		waiter->activity = ACTIVITY_RUNNING;
 		return;
