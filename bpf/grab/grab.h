@@ -31,6 +31,9 @@ struct sighting {
 	__u64 wait_key;
 	/* Changes when the task leaves the carrier. 0: unknown, so it is never a CPU pin. */
 	__u64 mount_key;
+	/* For a runtime whose key also changes for other causes: a second one, with other faults.
+	 */
+	__u64 mount_check;
 };
 
 #define grab_inline static inline __attribute__((always_inline))
@@ -53,6 +56,16 @@ bool grab_read(void *out, __u32 size, __u64 address);
 int grab_copy(struct sample_buffer *buffer, __u64 address, __u64 size);
 
 #define grab_value(out, address) grab_read(out, sizeof(*(out)), address)
+
+/* Whether a task has stayed on its carrier between two sightings. */
+grab_inline bool same_mount(const struct sighting *before, const struct sighting *now)
+{
+	if (!before->mount_key || !now->mount_key ||
+	    (before->task_id && now->task_id && before->task_id != now->task_id))
+		return false;
+	return before->mount_key == now->mount_key ||
+	       (now->mount_check && before->mount_check == now->mount_check);
+}
 
 grab_inline __u64 grab_mix(__u64 key, __u64 value)
 {

@@ -1,0 +1,191 @@
+/* The kernel fields that the probes read. CO-RE finds their offsets, so no vmlinux.h is needed. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#define TASK_RUNNING 0x0
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED_OR_TRACED 0xc
+#define TASK_FROZEN 0x8000
+#define PF_EXITING 0x4
+#define SIGKILL_MASK (1 << 8)
+#define JOBCTL_PENDING_MASK (1 << 17 | 3 << 19) /* a stop or a ptrace trap is due */
+#define JOBCTL_TRAP_FREEZE (1 << 23)
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+#if defined(__TARGET_ARCH_x86)
+struct pt_regs {
+	unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
+	unsigned long orig_ax;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+#elif defined(__TARGET_ARCH_arm64)
+struct pt_regs {
+	__u64 regs[31];
+	__u64 sp, pc, orig_x0;
+	__s32 syscallno;
+};
+
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+#endif
+
+struct upid {
+	int nr;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct mm_struct {
+	unsigned long exec_vm;
+};
+
+struct inode {
+	unsigned short i_mode;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct rq {
+	__u64 clock_task;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+};
+
+struct sched_entity {
+	__u64 exec_start;
+	struct cfs_rq *cfs_rq;
+};
+
+struct task_io_accounting {
+	__u64 syscr, syscw;
+};
+
+typedef struct {
+	unsigned long sig[1];
+} sigset_t;
+
+struct sigpending {
+	sigset_t signal;
+};
+
+struct signal_struct {
+	struct sigpending shared_pending;
+};
+
+struct task_struct {
+	unsigned int __state, flags;
+	int pid, tgid;
+	unsigned long jobctl;
+	char comm[16];
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct mm_struct *mm;
+	struct files_struct *files;
+	struct signal_struct *signal;
+	struct sigpending pending;
+	sigset_t blocked;
+	struct sched_entity se;
+	struct task_io_accounting ioac;
+	struct thread_struct thread;
+};
+
+struct bpf_iter__task {
+	struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+/* The number of @task in the pid namespace that is @level deep. */
+static __always_inline __u32 task_pid_at(struct task_struct *task, __u32 level)
+{
+	struct pid *pid = task->thread_pid;
+	__u64 upid = (__u64)pid + bpf_core_field_offset(pid->numbers) +
+		     level * bpf_core_type_size(struct upid);
+
+	return BPF_CORE_READ((struct upid *)upid, nr);
+}
+
+static __always_inline __u32 task_pid_level(struct task_struct *task)
+{
+	return task->thread_pid->level;
+}
+
+static __always_inline bool task_is_halted(struct task_struct *task, __u32 state)
+{
+	return (state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN)) ||
+	       (task->jobctl & JOBCTL_TRAP_FREEZE);
+}
+
+static __always_inline bool task_is_interrupted(struct task_struct *task)
+{
+	__u64 pending = task->pending.signal.sig[0] | task->signal->shared_pending.signal.sig[0];
+
+	return (pending & ~task->blocked.sig[0]) ||
+	       (task->jobctl & (JOBCTL_PENDING_MASK | JOBCTL_TRAP_FREEZE));
+}
+
+/* A fatal signal, an exit_group or another thread's exec all arrive as SIGKILL. */
+static __always_inline bool task_is_dying(struct task_struct *task)
+{
+	return task->pending.signal.sig[0] & SIGKILL_MASK;
+}
+
+/* How many reads and writes the thread has finished; 0 on a kernel that does not count them. */
+static __always_inline __u64 task_io_calls(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->ioac.syscr))
+		return 0;
+	return task->ioac.syscr + task->ioac.syscw;
+}
+
+static __always_inline __u32 task_file_mode(struct task_struct *task, __u64 fd)
+{
+	struct fdtable *table = task->files->fdt;
+	struct file *file;
+
+	if (fd >= table->max_fds ||
+	    bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd) || !file)
+		return 0;
+	return BPF_CORE_READ(file, f_inode, i_mode);
+}
+
+/* A lower bound on how long a sleeping thread has slept, from its run queue's own clock. */
+static __always_inline __u64 task_asleep_ns(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->se.cfs_rq))
+		return 0;
+
+	__u64 last_ran = task->se.exec_start;
+	__u64 clock = BPF_CORE_READ(task, se.cfs_rq, rq, clock_task);
+
+	return last_ran && clock > last_ran ? clock - last_ran : 0;
+}

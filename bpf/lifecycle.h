@@ -1,0 +1,143 @@
+/* Which threads are traced: those of the attached process, and those that they create. */
+#pragma once
+
+#include "sight.h"
+#include "ticks.h"
+
+#define PR_SET_NAME 15
+
+const volatile bool follow_children;
+
+/* User space sets the pid, in its own namespace, and runs the iterator. */
+__u32 seed_pid;
+__u32 seed_process = MAX_PROCESSES;
+
+static __always_inline void seed_sleeper(struct thread *thread, struct task_struct *task)
+{
+	__u32 state = task->__state;
+	__u64 since_ns = thread->since_ns;
+
+	if (state == TASK_RUNNING)
+		return;
+	locate(thread, task);
+	thread->earlier_ns = task_asleep_ns(task);
+	thread->wait = (struct wait){
+		.start_ns = since_ns,
+		.flags = SAMPLE_BEGAN_EARLIER,
+		.file_mode = task_file_mode(task, thread->position.args[0]),
+	};
+	if (thread->state != THREAD_PREEMPTED || thread->since_ns != since_ns)
+		return;
+	thread->state = task_is_halted(task, state) ? THREAD_PAUSED : THREAD_UNKNOWN;
+	barrier();
+	/* It may have woken while we wrote, and its wake-up then found nothing to end. */
+	if (task->__state == TASK_RUNNING && thread->since_ns == since_ns)
+		thread->state = THREAD_PREEMPTED;
+}
+
+/* The iterator shows the tasks of the reader's pid namespace, and of those below it. */
+SEC("iter/task")
+int seed(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+
+	tracer_pid_level = task_pid_level(bpf_get_current_task_btf());
+	if (!task || (task->flags & PF_EXITING) ||
+	    task_pid_at(task->group_leader, tracer_pid_level) != seed_pid || thread_of(task))
+		return 0;
+	if (seed_process == MAX_PROCESSES)
+		seed_process = adopt_process(task);
+
+	struct thread *thread = adopt_thread(task, seed_process);
+
+	if (thread)
+		seed_sleeper(thread, task);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	const struct thread *thread = thread_of(parent);
+
+	if (!thread || thread_of(child))
+		return 0;
+	if (child->tgid == parent->tgid) {
+		adopt_thread(child, thread->process);
+	} else if (follow_children) {
+		__u32 index = adopt_process(child);
+		struct process_state *process = process_at(index);
+
+		if (process)
+			process->borrows_memory = child->mm == parent->mm;
+		adopt_thread(child, index);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
+{
+	__u16 *before = tid_entry(old_tid), *after = tid_entry(task->pid);
+
+	/* A thread that execs takes over the tid of the main thread. */
+	if (before && after && old_tid != task->pid) {
+		*after = *before;
+		*before = 0;
+	}
+
+	struct thread *thread = thread_of(task);
+	struct process_state *process = thread ? process_at(thread->process) : NULL;
+
+	if (!process)
+		return 0;
+	name_thread(thread, task);
+	forget_probed_locks(task);
+	thread->carrier = false;
+	thread->stretch.last.mount_key = 0;
+	process->borrows_memory = false;
+	process->code_pages = 0;
+	process->announced.kind = GRAB_NONE;
+	process->epoch++;
+	send_notice(RECORD_EXEC, thread->process, process);
+	return 0;
+}
+
+/* A runtime can say where its tags are, so that its first pin does not wait for user space. */
+SEC("tp_btf/task_rename")
+int BPF_PROG(on_rename, struct task_struct *task)
+{
+	const struct thread *thread = thread_of(task);
+	struct process_state *process = thread ? process_at(thread->process) : NULL;
+	const struct pt_regs *regs = task_user_regs(task);
+	struct position call;
+
+	if (!process || task != bpf_get_current_task_btf())
+		return 0;
+	arch_read_call(task, regs, &call);
+	if (call.syscall != SYS_prctl || call.args[0] != PR_SET_NAME ||
+	    !grab_announced(call.args[2], arch_fourth_argument(regs), config_of(process)->kind,
+			    &process->announced))
+		return 0;
+	process->epoch++;
+	send_notice(RECORD_ANNOUNCED, thread->process, process);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+	__u16 *entry = tid_entry(task->pid);
+
+	if (!thread || !entry)
+		return 0;
+	cut_off_stretch(thread);
+	forget_probed_locks(task);
+	*entry = 0;
+	return_buffer(thread);
+	enter(thread, THREAD_IDLE, bpf_ktime_get_ns());
+	barrier();
+	thread->life = THREAD_EXITED;
+	return 0;
+}

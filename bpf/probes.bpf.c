@@ -1,0 +1,166 @@
+/*
+ * The probes follow each traced thread through running, preempted and asleep, and total the time
+ * in each. When a thread falls asleep with a task on it they save a sample, since its memory can
+ * be read only while it is the current thread. The sample is sent at the wake-up if the sleep
+ * passed the threshold, so time spent waiting for a CPU afterwards is never part of a pin.
+ *
+ * The scheduler orders switch-out, wake-up and switch-in of one thread, and a tick runs only on
+ * the thread itself, so a struct thread needs no lock.
+ */
+#include "lifecycle.h"
+#include "sight.h"
+#include "ticks.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+const volatile __u64 threshold_ns;
+
+static __always_inline bool moves_data(__s32 syscall)
+{
+	return syscall == SYS_read || syscall == SYS_write || syscall == SYS_readv ||
+	       syscall == SYS_writev;
+}
+
+/* Begins a wait, or resumes the last one if this sleep is more of the same. */
+static __always_inline void hold(struct thread *thread, const struct process_state *process,
+				 struct task_struct *task, const struct sighting *sighting,
+				 __u64 now)
+{
+	const struct position *position = &thread->position;
+	struct wait *wait = &thread->wait;
+	__u64 io_calls = task_io_calls(task);
+	/* One read of a disk or write to a pipe can sleep many times; the count tells calls apart.
+	 */
+	bool resumable = sighting->wait_key || (task->__state & TASK_UNINTERRUPTIBLE) ||
+			 (io_calls && moves_data(position->syscall));
+	__u64 key = grab_mix(grab_mix(sighting->task_id, position->sp), sighting->wait_key);
+
+	if (!sighting->wait_key)
+		key = grab_mix(grab_mix(key, position->args[0]), io_calls);
+	if (key == wait->key && thread_may_resume_wait(thread, now)) {
+		if (wait->slept_ns < threshold_ns) {
+			thread->short_count--;
+			thread->short_ns -= wait->slept_ns;
+		}
+	} else {
+		*wait = (struct wait){ .start_ns = now, .key = key };
+		if (position->syscall != SYS_futex)
+			wait->file_mode = task_file_mode(task, position->args[0]);
+	}
+	wait->flags = resumable ? SAMPLE_MAY_RESUME : 0;
+	thread->task_id = sighting->task_id;
+	if (!wait->saved)
+		wait->saved = save(thread, process);
+}
+
+static __always_inline __u32 fall_asleep(struct thread *thread, struct task_struct *task,
+					 __u32 task_state, __u64 now)
+{
+	struct process_state *process = process_at(thread->process);
+	struct sighting sighting = { 0 };
+
+	if (!process || (task->flags & PF_EXITING))
+		return THREAD_IDLE;
+	notice_new_code(thread, process, task);
+	if (task_is_halted(task, task_state))
+		return THREAD_PAUSED;
+	locate(thread, task);
+	look(config_of(process), &thread->position, &sighting);
+	thread->carrier |= sighting.carrier;
+	if (sighting.verdict == VERDICT_PAUSED)
+		return THREAD_PAUSED;
+	if (sighting.verdict == VERDICT_HELD) {
+		hold(thread, process, task, &sighting, now);
+		return THREAD_HELD;
+	}
+	thread->wait.flags = 0;
+	thread->stretch.last.mount_key = 0;
+	return_buffer(thread);
+	if (sighting.verdict == VERDICT_IDLE)
+		return THREAD_IDLE;
+	thread->task_id = 0;
+	thread->wait = (struct wait){
+		.start_ns = now,
+		.file_mode = task_file_mode(task, thread->position.args[0]),
+	};
+	return THREAD_UNKNOWN;
+}
+
+static __always_inline void wake(struct thread *thread, struct task_struct *task, __u64 now)
+{
+	struct wait *wait = &thread->wait;
+	bool held = thread_judged_state(thread) == THREAD_HELD;
+
+	if (held) {
+		wait->slept_ns += now - thread->since_ns;
+		wait->woke_at_running_ns = thread->total_ns[THREAD_RUNNING];
+		if (task_is_interrupted(task))
+			wait->flags |= SAMPLE_MAY_RESUME;
+	}
+	thread->state = thread_judged_state(thread);
+	enter(thread, THREAD_PREEMPTED, now);
+	if (!held)
+		return;
+	if (wait->slept_ns < threshold_ns) {
+		thread->short_count++;
+		thread->short_ns += wait->slept_ns;
+		return;
+	}
+
+	const struct timing timing = {
+		.start_ns = wait->start_ns,
+		.duration_ns = wait->slept_ns,
+		.now = now,
+		.flags = wait->flags | SAMPLE_ENDED | (task_is_dying(task) ? SAMPLE_CUT_OFF : 0),
+		.saved = wait->saved && !wait->submitted,
+	};
+
+	if (!submit(thread, &timing) && !wait->submitted)
+		__sync_fetch_and_add(&counters.lost_pins, 1);
+	wait->submitted = true;
+	thread->stretch.last.mount_key = 0; /* so that two pins of one carrier never overlap */
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+	struct thread *out = thread_of(prev), *in = thread_of(next);
+
+	if (!out && !in)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (out) {
+		/* A thread can be preempted after it has set a sleeping state, so ask that first.
+		 */
+		__u32 state = preempt ? TASK_RUNNING : prev->__state;
+
+		begin_change(out);
+		/* A thread adopted on its CPU has had no switch-in. */
+		out->state = THREAD_RUNNING;
+		enter(out, state ? fall_asleep(out, prev, state, now) : THREAD_PREEMPTED, now);
+		end_change(out);
+	}
+	if (in) {
+		begin_change(in);
+		if (thread_is_asleep(in->state))
+			wake(in, next, now);
+		enter(in, THREAD_RUNNING, now);
+		end_change(in);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+
+	if (thread && thread_is_asleep(thread->state)) {
+		begin_change(thread);
+		wake(thread, task, bpf_ktime_get_ns());
+		end_change(thread);
+	}
+	return 0;
+}

@@ -1,0 +1,119 @@
+/*
+ * Sending records to user space. The target never waits for the reader: as the ring fills,
+ * samples first lose their copies, and then are only counted. Notices keep the last of the room.
+ */
+#pragma once
+
+#include "tables.h"
+
+#define SHED_ABOVE (RING_SIZE / 4 * 3)
+#define DROP_ABOVE (RING_SIZE / 32 * 31)
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RING_SIZE);
+} ring SEC(".maps");
+
+/* For a thread that has no buffer. Every probe that sends samples runs with interrupts off. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct sample));
+} bare_sample SEC(".maps");
+
+__u64 last_sent_ns;
+
+static __always_inline void send_notice(enum record_type type, __u32 index,
+					const struct process_state *process)
+{
+	struct notice notice = { type, index, process->pid, process->epoch };
+
+	bpf_ringbuf_output(&ring, &notice, sizeof(notice), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline void fill_sample(struct sample *sample, const struct thread *thread,
+					const struct process_state *process)
+{
+	sample->record_type = RECORD_SAMPLE;
+	sample->pid = process->pid;
+	sample->tid = thread->tid;
+	sample->task_id = thread->task_id;
+	sample->file_mode = thread->wait.file_mode;
+	sample->position = thread->position;
+	sample->registers = thread->registers;
+}
+
+/* A sample with no notes and no copies: it says when and who, but not where. */
+static __always_inline struct sample *make_bare_sample(const struct thread *thread)
+{
+	const struct process_state *process = process_at(thread->process);
+	__u32 zero = 0;
+	struct sample *sample = bpf_map_lookup_elem(&bare_sample, &zero);
+
+	if (!sample || !process)
+		return NULL;
+	fill_sample(sample, thread, process);
+	sample->position.probed_lock_count = 0;
+	sample->flags = SAMPLE_SHED;
+	return sample;
+}
+
+/*
+ * A wake-up costs the target a microsecond, so only the first record after a lull makes one: the
+ * process may be about to exit, and its names with it. A reader that has just had work polls.
+ */
+static __always_inline bool send_sample(struct sample *sample, __u64 size, __u64 now)
+{
+	bool lull = now - last_sent_ns > READER_DOZE_NS;
+
+	if (lull || now - last_sent_ns > READER_DOZE_NS / 8)
+		last_sent_ns = now;
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < DROP_ABOVE &&
+	       bpf_ringbuf_output(&ring, sample, size,
+				  lull ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+}
+
+struct timing {
+	__u64 start_ns, duration_ns, now;
+	__u32 flags;
+	bool saved; /* send what is in the thread's buffer */
+};
+
+static __always_inline void time_sample(struct sample *sample, const struct timing *timing)
+{
+	sample->start_ns = timing->start_ns;
+	sample->duration_ns = timing->duration_ns;
+	sample->flags |= timing->flags;
+}
+
+__noinline int submit(const struct thread *thread, const struct timing *timing)
+{
+	if (!thread || !timing)
+		return false;
+
+	struct sample_buffer *buffer = timing->saved ? buffer_of(thread) : NULL;
+
+	if (!buffer) {
+		struct sample *sample = make_bare_sample(thread);
+
+		if (!sample)
+			return false;
+		time_sample(sample, timing);
+		return send_sample(sample, sizeof(*sample), timing->now);
+	}
+
+	struct sample *sample = &buffer->sample;
+
+	sample->flags = 0;
+	time_sample(sample, timing);
+	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > SHED_ABOVE) {
+		sample->flags |= SAMPLE_SHED;
+		sample->segment_count = sample->data_size = 0;
+	}
+
+	__u64 size = sample->data_size;
+
+	barrier_var(size);
+	return size <= SAMPLE_DATA_SIZE && send_sample(sample, sizeof(*sample) + size, timing->now);
+}

@@ -1,0 +1,100 @@
+/* Running a process's grab on the current thread. The global functions are verified only once. */
+#pragma once
+
+#include "arch.h"
+#include "grab/dispatch.h"
+#include "locks.h"
+#include "ring.h"
+
+static __always_inline __u64 smaller(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
+}
+
+/* Page by page, so that a copy ends where readable memory does instead of failing whole. */
+__noinline int grab_copy(struct sample_buffer *buffer, __u64 address, __u64 size)
+{
+	if (!buffer)
+		return 0;
+
+	struct sample *sample = &buffer->sample;
+	__u64 count = sample->segment_count, start = sample->data_size, done = 0;
+
+	if (count >= SAMPLE_SEGMENTS)
+		return 0;
+	for (int pages = 0; pages <= SAMPLE_DATA_SIZE / SAMPLE_PAGE_SIZE && done < size; pages++) {
+		__u64 piece = SAMPLE_PAGE_SIZE - (address + done) % SAMPLE_PAGE_SIZE;
+		__u64 at = start + done;
+
+		piece = smaller(smaller(piece, size - done), SAMPLE_DATA_SIZE - at);
+		/* Through memory, so that the verifier forgets the bounds and merges its paths. */
+		*(volatile __u32 *)&sample->data_size = piece;
+		piece = *(volatile __u32 *)&sample->data_size;
+		barrier_var(at);
+		if (at >= SAMPLE_DATA_SIZE || piece > SAMPLE_PAGE_SIZE ||
+		    !grab_read(&buffer->data[at], piece, address + done))
+			break;
+		done += piece;
+	}
+	sample->data_size = (start + done + 7) & ~7ULL;
+	if (done) {
+		sample->segments[count] = (struct segment){ address, start, done };
+		sample->segment_count = count + 1;
+	}
+	return done;
+}
+
+static __always_inline const struct grab_config *config_of(const struct process_state *process)
+{
+	return process->config_epoch == process->epoch ? &process->config : &process->announced;
+}
+
+__noinline int look(const struct grab_config *config, const struct position *position,
+		    struct sighting *sighting)
+{
+	if (config && position && sighting)
+		grab_look(config, position, sighting);
+	return 0;
+}
+
+/* Fills the thread's buffer from its position and registers. False if no buffer is left. */
+__noinline int save(struct thread *thread, const struct process_state *process)
+{
+	struct sample_buffer *buffer = thread ? borrow_buffer(thread) : NULL;
+
+	if (!buffer || !process)
+		return false;
+	fill_sample(&buffer->sample, thread, process);
+	save_probed_locks(bpf_get_current_task_btf(), &buffer->sample);
+	grab_save(config_of(process), buffer);
+	return true;
+}
+
+/* Kept at every sleep: /proc has few registers, and any thread may own a lock that matters. */
+static __always_inline void locate(struct thread *thread, struct task_struct *task)
+{
+	const struct pt_regs *regs = task_user_regs(task);
+	struct position *position = &thread->position;
+	__s32 previous = position->syscall;
+
+	arch_read_call(task, regs, position);
+	/* After a stop the kernel goes on with the interrupted call under another number. */
+	if (position->syscall == SYS_restart_syscall && previous >= 0)
+		position->syscall = previous;
+	position->probed_lock_count = count_probed_locks(task);
+	__builtin_memcpy(position->name, task->comm, sizeof(position->name));
+	arch_read_registers(regs, thread->registers.value);
+	thread->registers.known = (1ULL << REGISTER_COUNT) - 1;
+}
+
+/* Tells user space of new code while the process is still there to be read. */
+static __always_inline void notice_new_code(const struct thread *thread,
+					    struct process_state *process, struct task_struct *task)
+{
+	__u64 code_pages = task->mm->exec_vm;
+
+	if (code_pages != process->code_pages && !process->borrows_memory) {
+		process->code_pages = code_pages;
+		send_notice(RECORD_MAPPED, thread->process, process);
+	}
+}

@@ -1,0 +1,142 @@
+/* What the probes keep for each traced thread and process. User space maps both tables. */
+#pragma once
+
+#include "grab/config.h"
+#include "grab/grab.h"
+#include "sample.h"
+
+#define MAX_THREADS 16384
+#define MAX_PROCESSES 2048
+#define RING_SIZE (16 << 20)
+
+/* A thread that runs for longer than this between two sleeps has left its wait. */
+#define RESUME_GAP_NS 500000ULL
+
+/* After this long without a record the reader sleeps soundly, and the next one wakes it. */
+#define READER_DOZE_NS 10000000ULL
+
+/* A thread is in exactly one of these, so their totals add up to its life. */
+enum thread_state {
+	THREAD_RUNNING,
+	THREAD_PREEMPTED,
+	THREAD_IDLE,
+	THREAD_HELD,
+	THREAD_PAUSED,
+	THREAD_UNKNOWN, /* asleep, and no grab could tell why; user space may */
+	THREAD_STATE_COUNT,
+};
+
+enum thread_life {
+	THREAD_UNUSED,
+	THREAD_ALIVE,
+	THREAD_EXITED, /* user space takes its last totals and hands the entry back */
+};
+
+/* One or more sleeps with a task that make one pin. */
+struct wait {
+	__u64 start_ns;
+	__u64 slept_ns; /* in its finished sleeps */
+	__u64 key;
+	__u64 woke_at_running_ns; /* the thread's running time when the last sleep ended */
+	__u32 flags;		  /* enum sample_flag */
+	__u32 file_mode;
+	bool submitted;
+	bool saved; /* in the thread's buffer */
+};
+
+/* A stay on the carrier that CPU ticks have seen. */
+struct stretch {
+	struct sighting last; /* its mount_key is 0 when there is no stretch */
+	__u64 start_ns;
+	__u64 start_running_ns;
+	__u64 computed_ns;
+	__u32 reports;
+};
+
+struct thread {
+	__u32 kernel_tgid; /* guards against a tid that was reused */
+	__u16 process;	   /* index */
+	__u16 buffer;	   /* index + 1; 0: none */
+	__u8 life, state;
+	bool carrier;
+	__u32 version; /* odd during a change, so that user space can take a whole copy */
+	__u32 tid;     /* in the tracer's namespace */
+	__u64 since_ns;
+	__u64 total_ns[THREAD_STATE_COUNT]; /* without the time since since_ns */
+	__u64 short_count, short_ns;
+	__u64 task_id;
+	__u64 earlier_ns; /* for a sleep that began before tracing */
+
+	/* User space's finding on the THREAD_UNKNOWN sleep that began at judged_since_ns. */
+	__u64 judged_since_ns;
+	__u64 judged_state;
+
+	struct wait wait;
+	struct stretch stretch;
+	struct position position; /* at its latest sleep */
+	struct registers registers;
+} __attribute__((aligned(64)));
+
+struct process_state {
+	__u32 pid;	     /* in the tracer's namespace */
+	__u32 kernel_tgid;   /* tells a new thread from a new process */
+	__u64 code_pages;    /* as last noticed: a change means that a library came or went */
+	bool borrows_memory; /* a vfork child, which would pass for its parent until it execs */
+
+	/*
+	 * An exec or an announcement begins an epoch. The config applies only if user space wrote
+	 * it for this epoch, so a slow write never puts an old layout on a new program.
+	 */
+	__u32 epoch, config_epoch;
+	struct grab_config config, announced;
+};
+
+struct lock_list {
+	__u32 count;
+	struct probed_lock locks[SAMPLE_PROBED_LOCKS];
+};
+
+enum record_type {
+	RECORD_SAMPLE,
+	RECORD_MAPPED,
+	RECORD_ANNOUNCED,
+	RECORD_EXEC,
+};
+
+struct notice {
+	__u32 record_type;
+	__u32 process; /* index */
+	__u32 pid, epoch;
+};
+
+struct counters {
+	__u64 threads_used, processes_used, buffers_used; /* high-water marks */
+	__u64 lost_pins, lost_threads;
+	__u64 lock_probe_hits;
+};
+
+static inline bool thread_is_asleep(__u32 state)
+{
+	return state != THREAD_RUNNING && state != THREAD_PREEMPTED;
+}
+
+static inline __u32 thread_judged_state(const struct thread *thread)
+{
+	if (thread->state == THREAD_UNKNOWN && thread->judged_since_ns == thread->since_ns)
+		return thread->judged_state;
+	return thread->state;
+}
+
+static inline __u64 thread_running_ns(const struct thread *thread, __u64 now)
+{
+	bool running = thread->state == THREAD_RUNNING && now > thread->since_ns;
+
+	return thread->total_ns[THREAD_RUNNING] + (running ? now - thread->since_ns : 0);
+}
+
+/* Once this is false it stays so, which lets both sides agree on when a pin is over. */
+static inline bool thread_may_resume_wait(const struct thread *thread, __u64 now)
+{
+	return (thread->wait.flags & SAMPLE_MAY_RESUME) &&
+	       thread_running_ns(thread, now) - thread->wait.woke_at_running_ns < RESUME_GAP_NS;
+}
