@@ -21,6 +21,7 @@ DEFINE_AUTO(target)
 
 int target_pid(const struct target *target);
 bool target_alive(const struct target *target);
+uint64_t target_age_ns(const struct target *target);
 
 /* Fails unless we may read its memory. */
 bool target_check_access(const struct target *target, GError **error);

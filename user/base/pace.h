@@ -1,0 +1,24 @@
+/* Spaces out a job whose cost depends on the target, so that it takes a bounded share of a CPU. */
+#pragma once
+
+#include "base/duration.h"
+
+struct pace {
+	uint64_t next_ns, began_ns;
+};
+
+/* Whether the job is due. If so, do it and then call pace_rest(). */
+static inline bool pace_due(struct pace *pace)
+{
+	pace->began_ns = monotonic_ns();
+	return pace->began_ns >= pace->next_ns;
+}
+
+/* Rests for @interval_ns, or for as long as keeps the job under @percent of the time. */
+static inline void pace_rest(struct pace *pace, uint64_t interval_ns, unsigned percent)
+{
+	uint64_t affordable_ns = (monotonic_ns() - pace->began_ns) * 100 / percent;
+
+	/* A job can seem slow only because we were preempted, so the rest has a bound too. */
+	pace->next_ns = pace->began_ns + CLAMP(affordable_ns, interval_ns, interval_ns * 20);
+}

@@ -1,0 +1,107 @@
+/*
+ * A capture source watches threads and makes samples. There are two: the probes, which see every
+ * sleep, and the /proc sampler, which needs no rights beyond reading the process.
+ */
+#pragma once
+
+#include "bpf/grab/config.h"
+#include "bpf/grab/grab.h"
+#include "bpf/state.h"
+#include "target/target.h"
+
+struct capture_options {
+	uint64_t threshold_ns, cpu_threshold_ns;
+	bool follow_children;
+	bool probe_locks; /* make ready for loader_probe_lock() */
+};
+
+enum change {
+	CHANGE_CODE,	/* its executable mappings changed; also the first word of a new process */
+	CHANGE_RUNTIME, /* a runtime made itself known: configure it again */
+	CHANGE_EXEC,	/* its target and its config no longer apply */
+	CHANGE_EXIT,	/* the last word of it */
+};
+
+/* A sleep or a computation that has passed its threshold and is not over. */
+struct progress {
+	int pid, tid;
+	uint64_t start_ns, duration_ns;
+	bool running;
+};
+
+enum want {
+	WANT_NOTHING,
+	WANT_SAMPLE,
+	WANT_FRESH_SAMPLE, /* read now, and not when it fell asleep */
+};
+
+/* Since the thread was first seen. */
+struct thread_totals {
+	int pid, tid;
+	const char *name; /* the kernel's, which need not be UTF-8 */
+	bool carrier, exited;
+	uint64_t ns[THREAD_STATE_COUNT];
+	uint64_t short_count, short_ns;
+};
+
+/*
+ * A scan reports everything in progress, and ends with scanned(). What a whole scan leaves out is
+ * over, even if no sample marked SAMPLE_ENDED said so.
+ */
+struct capture_listener {
+	void (*changed)(struct capture_listener *listener, int pid, enum change change);
+	void (*sample)(struct capture_listener *listener, const struct sample *sample);
+	enum want (*progress)(struct capture_listener *listener, const struct progress *progress);
+	void (*scanned)(struct capture_listener *listener);
+	void (*totals)(struct capture_listener *listener, const struct thread_totals *totals);
+};
+
+struct thread_hint {
+	int tid;
+	uint64_t tls;
+	bool carrier;
+};
+
+struct capture_losses {
+	uint64_t pins, threads;
+};
+
+struct capture {
+	const struct capture_ops *ops;
+	const struct capture_options *options;
+	struct capture_listener *listener;
+	uint64_t sampling_ns;	      /* 0 for the probes */
+	char *shortcoming;	      /* a sentence on what it cannot see here, or NULL */
+	struct capture_losses losses; /* so far */
+};
+
+struct capture_ops {
+	void (*destroy)(struct capture *capture);
+	bool (*attach)(struct capture *capture, struct target *target, GError **error);
+
+	/* @target must live until its CHANGE_EXEC or CHANGE_EXIT comes. */
+	void (*configure)(struct capture *capture, struct target *target,
+			  const struct grab_config *config);
+
+	/* NULL for a source that finds threads by itself. Takes an array of struct thread_hint. */
+	void (*hint_threads)(struct capture *capture, int pid, const GArray *hints);
+
+	/* Waits for under a second, then tells the listener what happened. With 0 it also scans. */
+	void (*poll)(struct capture *capture, uint64_t patience_ns);
+
+	/* Gives the listener every thread's totals. Those of a thread that exits come unasked. */
+	void (*read_totals)(struct capture *capture);
+
+	/*
+	 * A fresh sample of a sleeping thread, with the top of its stack as the last segment, valid
+	 * until the next call. NULL if it runs or is not known.
+	 */
+	const struct sample *(*sample_thread)(struct capture *capture, int pid, int tid,
+					      enum verdict *verdict_ret);
+};
+
+/* Both arguments must outlive the source. */
+struct capture *probes_create(const struct capture_options *options,
+			      struct capture_listener *listener, GError **error);
+struct capture *sampler_create(const struct capture_options *options,
+			       struct capture_listener *listener);

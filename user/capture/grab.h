@@ -1,0 +1,17 @@
+/* The grabs, run from user space on a thread that the probes did not see fall asleep. */
+#pragma once
+
+#include "capture/capture.h"
+
+struct sighting capture_look(const struct target *target, const struct grab_config *config,
+			     const struct position *position);
+
+/* The sample in @buffer must have its position and registers. */
+void capture_save(const struct target *target, const struct grab_config *config,
+		  struct sample_buffer *buffer);
+
+/* Looks, saves if a task holds the thread, and adds the top of the stack in any case. */
+enum verdict capture_save_any(const struct target *target, const struct grab_config *config,
+			      struct sample_buffer *buffer);
+
+enum thread_state verdict_state(enum verdict verdict);

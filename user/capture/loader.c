@@ -1,0 +1,250 @@
+#include "capture/loader.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "capture/support.h"
+#include "probes.skel.h"
+
+#define LEAST_BUFFERS 128
+#define BUFFERS_PER_CPU 2
+#define TICKS_PER_THRESHOLD 12
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+static bool fail_to(const char *step, GError **error)
+{
+	if (errno == EPERM)
+		return fail_as(
+			error, FAILURE_DENIED,
+			"no permission to %s the probes; pinsnoop needs CAP_BPF and CAP_PERFMON "
+			"outside any user namespace, and a seccomp policy that allows bpf()",
+			step);
+	return fail_as(error, FAILURE_DENIED,
+		       "cannot %s the probes: %s; set PINSNOOP_DEBUG=1 to see the kernel's reasons",
+		       step, g_strerror(errno));
+}
+
+static void configure(struct probes *skeleton, const struct capture_options *options)
+{
+	uint32_t buffers = MAX(LEAST_BUFFERS, BUFFERS_PER_CPU * g_get_num_processors());
+
+	skeleton->rodata->threshold_ns = options->threshold_ns;
+	skeleton->rodata->cpu_threshold_ns = options->cpu_threshold_ns;
+	skeleton->rodata->follow_children = options->follow_children;
+	skeleton->rodata->probe_locks = options->probe_locks;
+	skeleton->rodata->buffer_count = buffers;
+	bpf_map__set_max_entries(skeleton->maps.buffers, buffers);
+	bpf_map__set_max_entries(skeleton->maps.free_buffers, buffers);
+	bpf_map__set_max_entries(skeleton->maps.lock_lists, options->probe_locks ? MAX_THREADS : 1);
+	bpf_program__set_autoload(skeleton->progs.on_lock, options->probe_locks);
+	bpf_program__set_autoload(skeleton->progs.on_unlock, options->probe_locks);
+	bpf_program__set_autoload(skeleton->progs.on_tick, options->cpu_threshold_ns);
+}
+
+static size_t table_size(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
+}
+
+static void *map_table(const struct bpf_map *map)
+{
+	void *table = mmap(NULL, table_size(map), PROT_READ | PROT_WRITE, MAP_SHARED,
+			   bpf_map__fd(map), 0);
+
+	return table == MAP_FAILED ? NULL : table;
+}
+
+static void destroy_link(void *link)
+{
+	bpf_link__destroy(link);
+}
+
+static bool load(struct loader *loader, const struct capture_options *options, GError **error)
+{
+	if (!check_probe_rights(error) || !check_kernel_version(error) || !check_btf(error) ||
+	    !check_lockdown(error))
+		return false;
+	libbpf_set_print(g_getenv("PINSNOOP_DEBUG") ? print_libbpf : NULL);
+	loader->skeleton = probes__open();
+	if (!loader->skeleton)
+		return fail_to("open", error);
+	configure(loader->skeleton, options);
+	if (probes__load(loader->skeleton))
+		return fail_to("load", error);
+	loader->counters = &loader->skeleton->bss->counters;
+	loader->threads = map_table(loader->skeleton->maps.threads);
+	loader->processes = map_table(loader->skeleton->maps.processes);
+	if (!loader->threads || !loader->processes)
+		return fail_to("map the tables of", error);
+	return probes__attach(loader->skeleton) == 0 || fail_to("attach", error);
+}
+
+struct loader *loader_create(const struct capture_options *options, GError **error)
+{
+	auto_ptr(loader) loader = g_new0(struct loader, 1);
+
+	loader->tick_links = g_ptr_array_new_with_free_func(destroy_link);
+	loader->lock_links = g_ptr_array_new_with_free_func(destroy_link);
+	return load(loader, options, error) ? g_steal_pointer(&loader) : NULL;
+}
+
+void loader_destroy(struct loader *loader)
+{
+	if (!loader)
+		return;
+	g_ptr_array_unref(loader->lock_links);
+	g_ptr_array_unref(loader->tick_links);
+	if (loader->threads)
+		munmap(loader->threads, table_size(loader->skeleton->maps.threads));
+	if (loader->processes)
+		munmap(loader->processes, table_size(loader->skeleton->maps.processes));
+	probes__destroy(loader->skeleton);
+	g_free(loader);
+}
+
+/* A timer on each CPU: one on each thread would be set and cancelled at every switch. */
+bool loader_start_ticks(struct loader *loader, uint64_t threshold_ns, GError **error)
+{
+	struct perf_event_attr timer = {
+		.size = sizeof(timer),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period =
+			CLAMP(threshold_ns / TICKS_PER_THRESHOLD, MILLISECOND, 20 * MILLISECOND),
+		.exclude_idle = true,
+	};
+
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+		auto_fd int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1,
+					      PERF_FLAG_FD_CLOEXEC);
+
+		if (fd < 0 && errno == ENODEV)
+			continue; /* offline */
+
+		struct bpf_link *link = fd < 0 ? NULL
+					       : bpf_program__attach_perf_event(
+							 loader->skeleton->progs.on_tick, fd);
+
+		if (!link)
+			return fail(error,
+				    "pins of reason CPU will be missed, as perf_event_open failed: "
+				    "%s; allow it in the seccomp policy and in "
+				    "kernel.perf_event_paranoid",
+				    g_strerror(errno));
+		g_ptr_array_add(loader->tick_links, link);
+		fd = -1; /* the link has it */
+	}
+	return true;
+}
+
+static bool run_seed(struct loader *loader)
+{
+	auto_fd int fd = bpf_iter_create(bpf_link__fd(loader->skeleton->links.seed));
+	ssize_t length;
+	char nothing;
+
+	do
+		length = read(fd, &nothing, 1);
+	while (length < 0 && (errno == EAGAIN || errno == EINTR));
+	return length == 0;
+}
+
+bool loader_seed(struct loader *loader, int pid, GError **error)
+{
+	loader->skeleton->bss->seed_pid = pid;
+	loader->skeleton->data->seed_process = MAX_PROCESSES;
+	/* A thread that is not yet adopted can start another, with a tid that we have passed. */
+	for (int pass = 0; pass < 2; pass++) {
+		if (!run_seed(loader))
+			return fail_to("list threads with", error);
+	}
+	if (loader->skeleton->data->seed_process < MAX_PROCESSES)
+		return true;
+	return fail(error,
+		    "process %d ended before tracing began; use `pinsnoop run' on short programs",
+		    pid);
+}
+
+int loader_ring_fd(const struct loader *loader)
+{
+	return bpf_map__fd(loader->skeleton->maps.ring);
+}
+
+bool loader_read_buffer(const struct loader *loader, const struct thread *thread,
+			struct sample_buffer *out)
+{
+	uint32_t index = thread->buffer - 1;
+
+	return bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.buffers), &index, out) == 0;
+}
+
+void loader_free_thread(struct loader *loader, uint32_t index)
+{
+	loader->threads[index] = (struct thread){ 0 };
+	bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.free_threads), NULL, &index, 0);
+}
+
+void loader_free_process(struct loader *loader, uint32_t index)
+{
+	loader->processes[index] = (struct process_state){ 0 };
+	bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.free_processes), NULL, &index, 0);
+}
+
+void loader_read_locks(const struct loader *loader, uint32_t index, struct sample *sample)
+{
+	struct lock_list list = { 0 };
+
+	bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.lock_lists), &index, &list);
+	memcpy(sample->probed_locks, list.locks, sizeof(list.locks));
+}
+
+bool loader_probe_lock(struct loader *loader, int pid, const struct lock_function *function,
+		       GError **error)
+{
+	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = function->kind);
+	struct bpf_link *link = bpf_program__attach_uprobe_opts(
+		function->unlocks ? loader->skeleton->progs.on_unlock
+				  : loader->skeleton->progs.on_lock,
+		pid, function->path, function->offset, &options);
+
+	if (!link)
+		return fail_as(error, FAILURE_DENIED,
+			       "cannot put uprobes on the lock calls: %s; --mutexes needs root or "
+			       "CAP_SYS_ADMIN, and a kernel with CONFIG_UPROBE_EVENTS",
+			       g_strerror(errno));
+	g_ptr_array_add(loader->lock_links, link);
+	loader->skeleton->bss->lock_lists_valid = true;
+	return true;
+}
+
+void loader_drop_lock_probes(struct loader *loader)
+{
+	loader->skeleton->bss->lock_lists_valid = false;
+	g_ptr_array_set_size(loader->lock_links, 0);
+}
+
+bool check_probes_load(GError **error)
+{
+	auto_ptr(loader) loader = loader_create(&(struct capture_options){ 0 }, error);
+
+	return loader;
+}
+
+bool check_ticks_start(GError **error)
+{
+	const struct capture_options options = { .cpu_threshold_ns = SECOND };
+	auto_ptr(loader) loader = loader_create(&options, error);
+
+	return loader && loader_start_ticks(loader, options.cpu_threshold_ns, error);
+}

@@ -1,0 +1,463 @@
+/*
+ * The probes as a capture source. Finished sleeps arrive through the ring. Those in progress are
+ * found by scanning the table of threads, which the probes go on changing while we read it.
+ */
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "capture/grab.h"
+#include "capture/loader.h"
+
+#define SCAN_INTERVAL_NS (4 * MILLISECOND)
+#define BUSY_PATIENCE_NS MILLISECOND
+
+/* Most shorter sleeps end before the next scan, and their samples come through the ring. */
+#define WORTH_FETCHING_NS (4 * MILLISECOND)
+
+/* A sleep of unknown cause is left out of the totals for this long, while it may be judged. */
+#define JUDGING_NS (100 * MILLISECOND)
+
+/* Under a flood the ring never runs dry, so a drain has to end by itself. */
+#define RECORDS_PER_DRAIN 2048
+
+struct watched {
+	struct target *target; /* NULL until it is configured */
+	uint32_t epoch;
+};
+
+struct source {
+	struct capture capture;
+	struct loader *loader;
+	struct ring_buffer *ring;
+	unsigned drained;
+	uint64_t last_record_ns, last_scan_ns;
+	struct watched watched[MAX_PROCESSES];
+	struct sample_buffer buffer;
+};
+
+static struct source *source_of(struct capture *capture)
+{
+	return container_of(capture, struct source, capture);
+}
+
+struct loader *probes_loader(struct capture *capture)
+{
+	return source_of(capture)->loader;
+}
+
+static uint32_t thread_count(const struct source *source)
+{
+	uint64_t used = __atomic_load_n(&source->loader->counters->threads_used, __ATOMIC_ACQUIRE);
+
+	return MIN(used, MAX_THREADS);
+}
+
+static const struct process_state *process_of(const struct source *source,
+					      const struct thread *thread)
+{
+	return &source->loader->processes[thread->process];
+}
+
+static bool unchanged(const struct source *source, uint32_t index, const struct thread *copy)
+{
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return __atomic_load_n(&source->loader->threads[index].version, __ATOMIC_RELAXED) ==
+	       copy->version;
+}
+
+/* A change takes microseconds, unless the hypervisor takes that CPU away in the middle. */
+static bool copy_thread(const struct source *source, uint32_t index, struct thread *copy)
+{
+	const struct thread *thread = &source->loader->threads[index];
+
+	for (int attempt = 0; attempt < 1000000; attempt++) {
+		uint32_t version = __atomic_load_n(&thread->version, __ATOMIC_ACQUIRE);
+
+		*copy = *thread;
+		copy->version = version;
+		if (version % 2 == 0 && unchanged(source, index, copy))
+			return true;
+	}
+	return false;
+}
+
+static uint64_t since(const struct thread *thread, uint64_t now)
+{
+	return now > thread->since_ns ? now - thread->since_ns : 0;
+}
+
+static void handle_notice(struct source *source, const struct notice *notice)
+{
+	struct capture_listener *listener = source->capture.listener;
+	struct watched *watched = &source->watched[notice->process];
+	enum change change = CHANGE_CODE;
+
+	watched->epoch = notice->epoch;
+	if (notice->record_type == RECORD_ANNOUNCED)
+		change = CHANGE_RUNTIME;
+	if (notice->record_type == RECORD_EXEC) {
+		change = CHANGE_EXEC;
+		watched->target = NULL;
+	}
+	listener->changed(listener, (int)notice->pid, change);
+}
+
+static int handle_record(void *context, void *record, size_t size)
+{
+	struct source *source = context;
+
+	(void)size;
+	if (*(const uint32_t *)record == RECORD_SAMPLE)
+		source->capture.listener->sample(source->capture.listener, record);
+	else
+		handle_notice(source, record);
+	return ++source->drained < RECORDS_PER_DRAIN ? 0 : -1;
+}
+
+/* Returns whether the ring ran dry. */
+static bool drain(struct source *source)
+{
+	source->drained = 0;
+
+	bool dry = ring_buffer__consume(source->ring) >= 0;
+
+	if (source->drained)
+		source->last_record_ns = monotonic_ns();
+	return dry;
+}
+
+/* Starts the source's buffer from what the probes kept of a sleeping thread. */
+static struct sample *begin_sample(struct source *source, uint32_t index,
+				   const struct thread *thread)
+{
+	const struct target *target = source->watched[thread->process].target;
+	struct sample *sample = &source->buffer.sample;
+
+	*sample = (struct sample){
+		.pid = process_of(source, thread)->pid,
+		.tid = thread->tid,
+		.file_mode = thread->wait.file_mode,
+		.position = thread->position,
+		.registers = thread->registers,
+	};
+	if (!thread->position.probed_lock_count)
+		return sample;
+	loader_read_locks(source->loader, index, sample);
+	for (unsigned i = 0; i < MIN(thread->position.probed_lock_count, SAMPLE_PROBED_LOCKS); i++)
+		target_value(target, sample->probed_locks[i].address,
+			     &sample->probed_locks[i].state);
+	return sample;
+}
+
+static bool save_afresh(struct source *source, uint32_t index, const struct thread *thread)
+{
+	const struct target *target = source->watched[thread->process].target;
+	const struct grab_config *config = &process_of(source, thread)->config;
+
+	if (!target)
+		return false;
+
+	struct sighting sighting = capture_look(target, config, &thread->position);
+
+	if (sighting.verdict != VERDICT_HELD)
+		return false;
+	begin_sample(source, index, thread)->task_id = sighting.task_id;
+	capture_save(target, config, &source->buffer);
+	return true;
+}
+
+static void report_wait(struct source *source, uint32_t index, const struct thread *thread,
+			uint64_t now)
+{
+	struct capture_listener *listener = source->capture.listener;
+	struct sample *sample = &source->buffer.sample;
+	bool asleep = thread_judged_state(thread) == THREAD_HELD;
+	const struct progress progress = {
+		.pid = (int)process_of(source, thread)->pid,
+		.tid = (int)thread->tid,
+		.start_ns = thread->wait.start_ns,
+		.duration_ns = thread->wait.slept_ns + (asleep ? since(thread, now) : 0),
+	};
+
+	if (progress.duration_ns < source->capture.options->threshold_ns)
+		return;
+
+	enum want want = listener->progress(listener, &progress);
+	bool saved = thread->wait.saved && want == WANT_SAMPLE;
+
+	if (want == WANT_NOTHING || !asleep || (saved && progress.duration_ns < WORTH_FETCHING_NS))
+		return;
+	if (!(saved ? loader_read_buffer(source->loader, thread, &source->buffer)
+		    : save_afresh(source, index, thread)) ||
+	    !unchanged(source, index, thread))
+		return;
+	sample->start_ns = progress.start_ns;
+	sample->duration_ns = progress.duration_ns;
+	sample->flags = thread->wait.flags & SAMPLE_BEGAN_EARLIER;
+	sample->earlier_ns = sample->flags ? thread->earlier_ns : 0;
+	listener->sample(listener, sample);
+}
+
+/* A sleep from before attach, from before the config, or behind a page that was not resident. */
+static void judge(struct source *source, uint32_t index, struct thread *copy, uint64_t now)
+{
+	const struct target *target = source->watched[copy->process].target;
+	const struct grab_config *config = &process_of(source, copy)->config;
+	struct thread *thread = &source->loader->threads[index];
+
+	if (!target || config->kind == GRAB_NONE || copy->judged_since_ns == copy->since_ns ||
+	    since(copy, now) < MIN(source->capture.options->threshold_ns, JUDGING_NS / 2))
+		return;
+
+	struct sighting sighting = capture_look(target, config, &copy->position);
+
+	if (!unchanged(source, index, copy))
+		return;
+	copy->judged_state = thread->judged_state = verdict_state(sighting.verdict);
+	copy->judged_since_ns = copy->since_ns;
+	__atomic_store_n(&thread->judged_since_ns, copy->since_ns, __ATOMIC_RELEASE);
+	if (sighting.carrier)
+		thread->carrier = true;
+}
+
+static void scan_thread(struct source *source, uint32_t index)
+{
+	struct capture_listener *listener = source->capture.listener;
+	uint64_t now = monotonic_ns(); /* before the copy, so that no sleep is overstated */
+	struct thread thread;
+
+	if (!copy_thread(source, index, &thread))
+		return;
+	if (thread.state == THREAD_UNKNOWN)
+		judge(source, index, &thread, now);
+
+	bool held = thread_judged_state(&thread) == THREAD_HELD;
+	const struct progress computation = {
+		.pid = (int)process_of(source, &thread)->pid,
+		.tid = (int)thread.tid,
+		.start_ns = thread.stretch.start_ns,
+		.duration_ns = thread.stretch.computed_ns,
+		.running = true,
+	};
+
+	if (held || thread_may_resume_wait(&thread, now))
+		report_wait(source, index, &thread, now);
+	if (thread.stretch.last.mount_key && thread.stretch.reports &&
+	    !(held && since(&thread, now) >= source->capture.options->threshold_ns))
+		listener->progress(listener, &computation);
+}
+
+static void report_totals(struct source *source, uint32_t index)
+{
+	uint64_t now = monotonic_ns();
+	struct thread thread;
+
+	if (!copy_thread(source, index, &thread))
+		return;
+
+	g_autofree char *name = g_strndup(thread.position.name, sizeof(thread.position.name));
+	struct thread_totals totals = {
+		.pid = (int)process_of(source, &thread)->pid,
+		.tid = (int)thread.tid,
+		.name = name,
+		.carrier = thread.carrier,
+		.exited = thread.life == THREAD_EXITED,
+		.short_count = thread.short_count,
+		.short_ns = thread.short_ns,
+	};
+	uint32_t state = thread_judged_state(&thread);
+	uint64_t open_ns = totals.exited ? 0 : since(&thread, now);
+
+	for (int i = 0; i < THREAD_STATE_COUNT; i++)
+		totals.ns[i] = thread.total_ns[i];
+	if (state != THREAD_UNKNOWN || open_ns > JUDGING_NS)
+		totals.ns[state] += open_ns;
+	source->capture.listener->totals(source->capture.listener, &totals);
+}
+
+static bool has_threads(const struct source *source, uint32_t process)
+{
+	for (uint32_t i = 0; i < thread_count(source); i++) {
+		const struct thread *thread = &source->loader->threads[i];
+
+		if (thread->life != THREAD_UNUSED && thread->process == process)
+			return true;
+	}
+	return false;
+}
+
+/* The caller has drained the ring since these threads exited, so nothing of theirs is left. */
+static void bury(struct source *source, const GArray *exited)
+{
+	struct capture_listener *listener = source->capture.listener;
+	bool bereaved[MAX_PROCESSES] = { false };
+
+	array_for_each(uint32_t, index, exited) {
+		bereaved[source->loader->threads[*index].process] = true;
+		report_totals(source, *index);
+		loader_free_thread(source->loader, *index);
+	}
+	for (uint32_t i = 0; i < MAX_PROCESSES; i++) {
+		if (!bereaved[i] || has_threads(source, i))
+			continue;
+		source->watched[i] = (struct watched){ 0 };
+		listener->changed(listener, (int)source->loader->processes[i].pid, CHANGE_EXIT);
+		loader_free_process(source->loader, i);
+	}
+}
+
+static void scan(struct source *source)
+{
+	g_autoptr(GArray) exited = g_array_new(false, false, sizeof(uint32_t));
+
+	for (uint32_t i = 0; i < thread_count(source); i++) {
+		const struct thread *thread = &source->loader->threads[i];
+		uint8_t life = __atomic_load_n(&thread->life, __ATOMIC_ACQUIRE);
+
+		if (life == THREAD_EXITED)
+			g_array_append_val(exited, i);
+		else if (life == THREAD_ALIVE && thread_judged_state(thread) != THREAD_IDLE)
+			scan_thread(source, i);
+	}
+	/* The last sample of what the scan left out can still be in the ring. */
+	if (!drain(source))
+		return;
+	if (exited->len)
+		bury(source, exited);
+	source->capture.listener->scanned(source->capture.listener);
+}
+
+static void probes_poll(struct capture *capture, uint64_t patience_ns)
+{
+	struct source *source = source_of(capture);
+	struct pollfd ring = { .fd = loader_ring_fd(source->loader), .events = POLLIN };
+	struct timespec timeout = { .tv_nsec = (long)patience_ns };
+
+	/* The probes count on this: they do not wake a reader that has lately had work. */
+	if (monotonic_ns() - source->last_record_ns < READER_DOZE_NS)
+		timeout.tv_nsec = MIN(timeout.tv_nsec, (long)BUSY_PATIENCE_NS);
+	ppoll(&ring, 1, &timeout, NULL);
+	drain(source);
+
+	uint64_t now = monotonic_ns();
+
+	if (!patience_ns || now - source->last_scan_ns >= SCAN_INTERVAL_NS) {
+		source->last_scan_ns = now;
+		scan(source);
+	}
+	capture->losses.pins = source->loader->counters->lost_pins;
+	capture->losses.threads = source->loader->counters->lost_threads;
+}
+
+static void probes_read_totals(struct capture *capture)
+{
+	struct source *source = source_of(capture);
+
+	for (uint32_t i = 0; i < thread_count(source); i++) {
+		if (source->loader->threads[i].life != THREAD_UNUSED)
+			report_totals(source, i);
+	}
+}
+
+static const struct sample *probes_sample_thread(struct capture *capture, int pid, int tid,
+						 enum verdict *verdict_ret)
+{
+	struct source *source = source_of(capture);
+	struct thread thread;
+
+	for (uint32_t i = 0; i < thread_count(source); i++) {
+		if (source->loader->threads[i].tid != (uint32_t)tid ||
+		    !copy_thread(source, i, &thread) || thread.life != THREAD_ALIVE)
+			continue;
+
+		const struct target *target = source->watched[thread.process].target;
+
+		if (!target || target_pid(target) != pid || !thread_is_asleep(thread.state))
+			return NULL;
+
+		const struct sample *sample = begin_sample(source, i, &thread);
+
+		*verdict_ret = capture_save_any(target, &process_of(source, &thread)->config,
+						&source->buffer);
+		if (thread.state == THREAD_PAUSED)
+			*verdict_ret = VERDICT_PAUSED;
+		return unchanged(source, i, &thread) ? sample : NULL;
+	}
+	return NULL;
+}
+
+static void probes_configure(struct capture *capture, struct target *target,
+			     const struct grab_config *config)
+{
+	struct source *source = source_of(capture);
+
+	for (uint32_t i = 0; i < MIN(source->loader->counters->processes_used, MAX_PROCESSES);
+	     i++) {
+		struct process_state *process = &source->loader->processes[i];
+
+		if (process->pid != (uint32_t)target_pid(target))
+			continue;
+		source->watched[i].target = target;
+		/* A layout of the same kind changes in place, or a sleep would go unread. */
+		if (process->config.kind != config->kind)
+			__atomic_store_n(&process->config.kind, GRAB_NONE, __ATOMIC_SEQ_CST);
+		memcpy(process->config.layout, config->layout, sizeof(config->layout));
+		__atomic_store_n(&process->config.kind, config->kind, __ATOMIC_RELEASE);
+		__atomic_store_n(&process->config_epoch, source->watched[i].epoch,
+				 __ATOMIC_RELEASE);
+	}
+}
+
+static bool probes_attach(struct capture *capture, struct target *target, GError **error)
+{
+	return loader_seed(source_of(capture)->loader, target_pid(target), error);
+}
+
+static void probes_destroy(struct capture *capture)
+{
+	struct source *source = source_of(capture);
+
+	ring_buffer__free(source->ring);
+	loader_destroy(source->loader);
+	g_free(capture->shortcoming);
+	g_free(source);
+}
+
+static const struct capture_ops probes_ops = {
+	.destroy = probes_destroy,
+	.attach = probes_attach,
+	.configure = probes_configure,
+	.poll = probes_poll,
+	.read_totals = probes_read_totals,
+	.sample_thread = probes_sample_thread,
+};
+
+struct capture *probes_create(const struct capture_options *options,
+			      struct capture_listener *listener, GError **error)
+{
+	struct loader *loader = loader_create(options, error);
+	g_autoptr(GError) no_ticks = NULL;
+
+	if (!loader)
+		return NULL;
+
+	struct source *source = g_new0(struct source, 1);
+
+	source->capture =
+		(struct capture){ .ops = &probes_ops, .options = options, .listener = listener };
+	source->loader = loader;
+	source->ring = ring_buffer__new(loader_ring_fd(loader), handle_record, source, NULL);
+	if (!source->ring) {
+		fail(error, "cannot map the probes' ring buffer: %s; free some memory",
+		     g_strerror(errno));
+		probes_destroy(&source->capture);
+		return NULL;
+	}
+	if (options->cpu_threshold_ns &&
+	    !loader_start_ticks(loader, options->cpu_threshold_ns, &no_ticks))
+		source->capture.shortcoming = g_strdup(no_ticks->message);
+	return &source->capture;
+}
