@@ -13,7 +13,8 @@ struct recorder_options {
 	uint64_t threshold_ns;
 	uint64_t cpu_threshold_ns; /* 0: no CPU pins */
 	enum source_choice source;
-	bool follow_children;
+	bool follow_children; /* the process is then our own fork, and counts from its exec */
+	unsigned lock_probe_percent; /* of a CPU, that the uprobes of --mutexes may cost */
 	struct runtime_options runtime;
 	const char *command; /* pinsnoop's own command line, for the trace */
 };
@@ -29,10 +30,10 @@ DEFINE_AUTO(recorder)
 /* Begins the session. Once this returns, nothing that @pid does can be missed. */
 bool recorder_attach(struct recorder *recorder, int pid, GError **error);
 
-/* Waits a few milliseconds at most, and emits what happened. False once no process is left. */
+/* Waits a few milliseconds at most, and emits what happened. False once the process has ended. */
 bool recorder_step(struct recorder *recorder);
 
-/* Emits every carrier of every process as it is now, with whom it waits for. */
+/* Emits every carrier as it is now, with whom it waits for. It ends the session, as below. */
 void recorder_snapshot(struct recorder *recorder);
 
 /* Emits the pins that are still in progress, the last totals and EVENT_END. */

@@ -13,6 +13,7 @@ struct native;
 
 struct runtime_options {
 	bool tasks, mutexes;
+	bool snapshot;		  /* only the last poll matters, and it should count the tasks */
 	const char *carriers;	  /* a glob on thread names, or NULL */
 	const char **idle_frames; /* a NULL-ended list of patterns, or NULL */
 };
@@ -55,6 +56,7 @@ struct runtime_thread {
 	int tid;
 	uint64_t tls; /* its thread pointer, which /proc does not give; 0 if the grab needs none */
 	bool carrier;
+	const char *name; /* if the runtime has a fuller one than the kernel's 15 bytes */
 };
 
 /* Strings that an adapter hands back stay valid until its next call. */

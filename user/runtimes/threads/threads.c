@@ -221,8 +221,8 @@ enum explanation threads_explain(struct runtime *runtime, const struct sample *s
 void threads_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter)
 {
 	struct threads *threads = threads_of(runtime);
-	const struct runtime_thread thread = { waiter->who.tid, asleep ? asleep->position.tls : 0,
-					       false };
+	const struct runtime_thread thread = { .tid = waiter->who.tid,
+					       .tls = asleep ? asleep->position.tls : 0 };
 	struct pin pin = { .who = waiter->who };
 
 	name_task(threads, &waiter->who);

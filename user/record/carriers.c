@@ -1,0 +1,271 @@
+#include "record/carriers.h"
+
+#include <string.h>
+
+#include "record/pins.h"
+
+#define LISTING_NS (500 * MILLISECOND)
+#define SAMPLED_LISTING_NS (5 * MILLISECOND) /* the sampler sees only threads that are listed */
+#define SCHEDULER_NS (250 * MILLISECOND)
+#define PINNED_SCHEDULER_NS (10 * MILLISECOND)
+#define UPKEEP_PERCENT 2
+
+struct thread_account {
+	struct thread_totals totals, emitted;
+	uint64_t corrected_ns[THREAD_STATE_COUNT];
+	char *name;
+	bool named_by_runtime, carrier;
+};
+
+struct carriers {
+	struct tracee *tracee;
+	GHashTable *accounts;
+	GArray *listed;
+	struct scheduler_event scheduler;
+	struct pace listing, scheduling;
+	bool pinned;
+};
+
+static void account_destroy(void *data)
+{
+	struct thread_account *account = data;
+
+	g_free(account->name);
+	g_free(account);
+}
+
+struct carriers *carriers_create(struct tracee *tracee)
+{
+	struct carriers *carriers = g_new0(struct carriers, 1);
+
+	carriers->tracee = tracee;
+	carriers->accounts = g_hash_table_new_full(NULL, NULL, NULL, account_destroy);
+	carriers->listed = g_array_new(false, false, sizeof(int));
+	return carriers;
+}
+
+void carriers_destroy(struct carriers *carriers)
+{
+	g_hash_table_destroy(carriers->accounts);
+	g_array_unref(carriers->listed);
+	g_free(carriers);
+}
+
+static struct thread_account *account_of(struct carriers *carriers, int tid)
+{
+	struct thread_account *account =
+		g_hash_table_lookup(carriers->accounts, GINT_TO_POINTER(tid));
+
+	if (!account) {
+		account = g_new0(struct thread_account, 1);
+		account->totals.tid = tid;
+		g_hash_table_insert(carriers->accounts, GINT_TO_POINTER(tid), account);
+	}
+	return account;
+}
+
+/* The kernel cuts a name at 15 bytes, so a longer one that begins the same is kept. */
+static void rename_account(struct thread_account *account, const char *name)
+{
+	if (!name ||
+	    (account->name && strlen(name) >= 15 && g_str_has_prefix(account->name, name)) ||
+	    g_strcmp0(account->name, name) == 0)
+		return;
+	g_free(account->name);
+	account->name = g_utf8_make_valid(name, -1);
+}
+
+const GArray *carriers_list(struct carriers *carriers)
+{
+	struct runtime *runtime = carriers->tracee->runtime;
+	struct capture *capture = carriers->tracee->recording->capture;
+	g_autoptr(GArray) threads = g_array_new(false, true, sizeof(struct runtime_thread));
+	g_autoptr(GArray) hints = g_array_new(false, false, sizeof(struct thread_hint));
+
+	pace_due(&carriers->listing);
+	g_array_set_size(carriers->listed, 0);
+	if (runtime)
+		runtime->ops->list_threads(runtime, threads);
+	array_for_each(const struct runtime_thread, thread, threads) {
+		const struct thread_hint hint = { thread->tid, thread->tls, thread->carrier };
+
+		g_array_append_val(hints, hint);
+		if (!thread->carrier || !thread->tid)
+			continue;
+
+		struct thread_account *account = account_of(carriers, thread->tid);
+
+		g_array_append_val(carriers->listed, thread->tid);
+		account->carrier = true;
+		account->named_by_runtime |= thread->name != NULL;
+		rename_account(account, thread->name);
+	}
+	if (capture->ops->hint_threads)
+		capture->ops->hint_threads(capture, carriers->tracee->pid, hints);
+	pace_rest(&carriers->listing, capture->sampling_ns ? SAMPLED_LISTING_NS : LISTING_NS,
+		  UPKEEP_PERCENT);
+	return carriers->listed;
+}
+
+static struct scheduler_event ask_scheduler(const struct carriers *carriers)
+{
+	struct runtime *runtime = carriers->tracee->runtime;
+	struct scheduler_event now = { .carriers = carriers->listed->len, .queued = -1 };
+
+	if (runtime && runtime->ops->read_scheduler)
+		runtime->ops->read_scheduler(runtime, &now);
+	now.pid = carriers->tracee->pid;
+	return now;
+}
+
+unsigned carriers_count(const struct carriers *carriers)
+{
+	const struct scheduler_event now = ask_scheduler(carriers);
+
+	return MAX(now.carriers, now.parallelism);
+}
+
+void carriers_reset(struct carriers *carriers)
+{
+	GHashTableIter iter;
+
+	table_for_each(struct thread_account, account, &iter, carriers->accounts)
+		account->carrier = false;
+	carriers_list(carriers);
+}
+
+const char *carriers_name(struct carriers *carriers, int tid)
+{
+	const struct thread_account *account =
+		g_hash_table_lookup(carriers->accounts, GINT_TO_POINTER(tid));
+
+	return account && account->name ? account->name
+					: target_thread_name(carriers->tracee->target, tid);
+}
+
+void carriers_saw_pin(struct carriers *carriers, const struct pin *pin)
+{
+	struct thread_account *account = account_of(carriers, pin->who.tid);
+
+	rename_account(account, pin->who.thread_name);
+	if (!account->carrier)
+		carriers->scheduling.next_ns = 0;
+	account->carrier = true;
+}
+
+void carriers_correct(struct carriers *carriers, int tid, enum thread_state state, uint64_t ns)
+{
+	account_of(carriers, tid)->corrected_ns[state] += ns;
+}
+
+/* A correction can come after its time was emitted. A total then waits until it is overtaken. */
+static uint64_t advance(uint64_t *emitted, uint64_t total)
+{
+	uint64_t step = total > *emitted ? total - *emitted : 0;
+
+	*emitted += step;
+	return step;
+}
+
+static struct thread_totals corrected_totals(const struct thread_account *account,
+					     const struct runtime *runtime)
+{
+	struct thread_totals totals = account->totals;
+	uint64_t moved_ns = 0;
+
+	for (int state = 0; state < THREAD_STATE_COUNT; state++) {
+		totals.ns[state] += account->corrected_ns[state];
+		moved_ns += account->corrected_ns[state];
+	}
+	if (runtime && runtime->judges_by_stack) {
+		totals.ns[THREAD_UNKNOWN] += totals.short_ns;
+		moved_ns += totals.short_ns;
+		totals.short_count = totals.short_ns = 0;
+	}
+	totals.ns[THREAD_HELD] -= MIN(totals.ns[THREAD_HELD], moved_ns);
+	return totals;
+}
+
+static void flush_account(struct carriers *carriers, struct thread_account *account)
+{
+	const struct thread_totals totals = corrected_totals(account, carriers->tracee->runtime);
+	struct thread_totals *emitted = &account->emitted;
+	uint64_t ns[THREAD_STATE_COUNT], sum = 0;
+
+	if (!account->carrier || !carriers->tracee->introduced)
+		return;
+	for (int state = 0; state < THREAD_STATE_COUNT; state++)
+		sum += ns[state] = advance(&emitted->ns[state], totals.ns[state]);
+
+	const struct carrier_event spent = {
+		.pid = carriers->tracee->pid,
+		.tid = totals.tid,
+		.name = account->name,
+		.running_ns = ns[THREAD_RUNNING],
+		.preempted_ns = ns[THREAD_PREEMPTED],
+		.idle_ns = ns[THREAD_IDLE],
+		.pinned_ns = ns[THREAD_HELD],
+		.paused_ns = ns[THREAD_PAUSED],
+		.unknown_ns = ns[THREAD_UNKNOWN],
+		.short_count = advance(&emitted->short_count, totals.short_count),
+		.short_ns = advance(&emitted->short_ns, totals.short_ns),
+	};
+
+	if (sum)
+		recording_emit(carriers->tracee->recording, .type = EVENT_CARRIER,
+			       .carrier = spent);
+}
+
+void carriers_take_totals(struct carriers *carriers, const struct thread_totals *totals)
+{
+	struct thread_account *account = account_of(carriers, totals->tid);
+
+	account->totals = *totals;
+	account->totals.name = NULL;
+	account->carrier |= totals->carrier;
+	if (!account->named_by_runtime)
+		rename_account(account, totals->name);
+}
+
+void carriers_flush(struct carriers *carriers)
+{
+	GHashTableIter iter;
+
+	table_for_each(struct thread_account, account, &iter, carriers->accounts) {
+		flush_account(carriers, account);
+		if (account->totals.exited)
+			g_hash_table_iter_remove(&iter);
+	}
+}
+
+void carriers_read_scheduler(struct carriers *carriers)
+{
+	if (!carriers->tracee->introduced)
+		return;
+
+	const struct scheduler_event now = ask_scheduler(carriers);
+	struct scheduler_event *last = &carriers->scheduler;
+
+	if (!now.carriers || (now.carriers == last->carriers && now.queued == last->queued &&
+			      now.parallelism == last->parallelism))
+		return;
+	if (now.carriers > last->carriers)
+		carriers->listing.next_ns = 0;
+	*last = now;
+	recording_emit(carriers->tracee->recording, .type = EVENT_SCHEDULER, .scheduler = now);
+}
+
+void carriers_step(struct carriers *carriers)
+{
+	bool pinned = monotonic_ns() - pins_last_seen_ns(carriers->tracee->pins) < SCHEDULER_NS;
+	bool began = pinned && !carriers->pinned;
+
+	carriers->pinned = pinned;
+	if (pace_due(&carriers->listing))
+		carriers_list(carriers);
+	if (pace_due(&carriers->scheduling) || began) {
+		carriers_read_scheduler(carriers);
+		pace_rest(&carriers->scheduling, pinned ? PINNED_SCHEDULER_NS : SCHEDULER_NS,
+			  UPKEEP_PERCENT);
+	}
+}

@@ -1,0 +1,32 @@
+/* Which threads of a process are carriers, how they spend their time, and what queues for them. */
+#pragma once
+
+#include "record/tracee.h"
+
+struct carriers *carriers_create(struct tracee *tracee);
+void carriers_destroy(struct carriers *carriers);
+
+/* Asks the adapter for its threads. Returns those that are carriers, as an array of tids. */
+const GArray *carriers_list(struct carriers *carriers);
+
+/* How many carriers there are, or will be once the runtime has started them all. */
+unsigned carriers_count(const struct carriers *carriers);
+
+/* Forgets which threads were carriers, as another adapter has taken over. */
+void carriers_reset(struct carriers *carriers);
+
+/* The runtime's name for a thread, or else the kernel's. */
+const char *carriers_name(struct carriers *carriers, int tid);
+
+void carriers_saw_pin(struct carriers *carriers, const struct pin *pin);
+
+/* Time that the source counts as held, and the adapter found to be @state. */
+void carriers_correct(struct carriers *carriers, int tid, enum thread_state state, uint64_t ns);
+
+void carriers_take_totals(struct carriers *carriers, const struct thread_totals *totals);
+
+/* Emits the time that each carrier has spent since the last flush. */
+void carriers_flush(struct carriers *carriers);
+
+void carriers_read_scheduler(struct carriers *carriers);
+void carriers_step(struct carriers *carriers);

@@ -1,0 +1,187 @@
+#include "record/graph.h"
+
+#include "record/carriers.h"
+#include "record/names.h"
+#include "record/pins.h"
+
+#define LONG_PIN_NS (100 * MILLISECOND)
+#define LOOK_INTERVAL_NS (50 * MILLISECOND)
+#define COLLECT_INTERVAL_NS (500 * MILLISECOND)
+#define UPKEEP_PERCENT 2
+#define MOST_WAITERS 1024
+
+struct graph {
+	struct tracee *tracee;
+	struct pace pace;
+	uint64_t emitted; /* a digest */
+	GArray *waiters;
+	GStringChunk *names;
+};
+
+struct graph *graph_create(struct tracee *tracee)
+{
+	struct graph *graph = g_new0(struct graph, 1);
+
+	graph->tracee = tracee;
+	graph->waiters = g_array_new(false, false, sizeof(struct waiter));
+	graph->names = g_string_chunk_new(1024);
+	return graph;
+}
+
+void graph_destroy(struct graph *graph)
+{
+	g_array_unref(graph->waiters);
+	g_string_chunk_free(graph->names);
+	g_free(graph);
+}
+
+static bool is_same(const struct party *a, const struct party *b)
+{
+	return a->task_id && b->task_id ? a->task_id == b->task_id : a->tid && a->tid == b->tid;
+}
+
+static void add(struct graph *graph, struct waiter waiter)
+{
+	if ((!waiter.who.task_id && !waiter.who.tid) || graph->waiters->len >= MOST_WAITERS)
+		return;
+	array_for_each(const struct waiter, known, graph->waiters) {
+		if (is_same(&known->who, &waiter.who))
+			return;
+	}
+	if (!waiter.stack)
+		waiter.stack =
+			catalog_empty_stack(graph->tracee->recording->catalog, STACK_UNREADABLE);
+	keep_party(graph->names, &waiter.who);
+	keep_lock_wait(graph->names, &waiter.waiting_for);
+	g_array_append_val(graph->waiters, waiter);
+}
+
+static void add_pin(struct graph *graph, const struct pin *pin)
+{
+	add(graph,
+	    (struct waiter){
+		    .who = pin->who,
+		    .activity = pin->reason == REASON_CPU ? ACTIVITY_RUNNING : ACTIVITY_PINNED,
+		    .stack = pin->stack,
+		    .waiting_for = pin->waiting_for,
+	    });
+}
+
+/* The owner can have changed since a pin began, so every waiter is read anew. */
+static void describe(struct graph *graph, struct waiter *waiter)
+{
+	struct tracee *tracee = graph->tracee;
+	struct capture *capture = tracee->recording->capture;
+	const struct waiter before = *waiter;
+	const struct sample *asleep = NULL;
+	enum verdict verdict = VERDICT_UNREADABLE;
+
+	if (waiter->who.tid)
+		asleep = capture->ops->sample_thread(capture, tracee->pid, waiter->who.tid,
+						     &verdict);
+	if (waiter->activity == ACTIVITY_IDLE && asleep && verdict != VERDICT_PAUSED &&
+	    (verdict == VERDICT_IDLE || tracee->runtime->judges_by_stack))
+		return;
+	if (waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_UNKNOWN)
+		waiter->activity = waiter->who.tid && !asleep ? ACTIVITY_RUNNING : ACTIVITY_UNKNOWN;
+	if (!tracee->runtime->ops->describe || (before.activity == ACTIVITY_PINNED && !asleep))
+		return;
+	waiter->waiting_for = (struct lock_wait){ 0 };
+	tracee->runtime->ops->describe(tracee->runtime, asleep, waiter);
+	if (before.stack->frame_count &&
+	    (!waiter->stack || before.activity == ACTIVITY_PINNED || !waiter->stack->frame_count))
+		waiter->stack = before.stack;
+	waiter->stack = waiter->stack ?: before.stack;
+	keep_party(graph->names, &waiter->who);
+	keep_lock_wait(graph->names, &waiter->waiting_for);
+}
+
+/* Describes each waiter, and adds those it waits for. Returns how many wait for a lock. */
+static unsigned follow(struct graph *graph)
+{
+	unsigned waiting = 0;
+
+	for (unsigned i = 0; i < graph->waiters->len; i++) {
+		struct waiter waiter = g_array_index(graph->waiters, struct waiter, i);
+
+		describe(graph, &waiter);
+		if (waiter.who.tid && !waiter.who.thread_name) {
+			waiter.who.thread_name =
+				carriers_name(graph->tracee->carriers, waiter.who.tid);
+			keep_name(graph->names, &waiter.who.thread_name);
+		}
+		g_array_index(graph->waiters, struct waiter, i) = waiter;
+		if (!waiter.waiting_for.waiting)
+			continue;
+		waiting++;
+		add(graph, (struct waiter){ .who = waiter.waiting_for.owner });
+		add(graph, (struct waiter){ .who = waiter.waiting_for.next });
+	}
+	return waiting;
+}
+
+static void begin(struct graph *graph, uint64_t least_ns)
+{
+	g_autoptr(GPtrArray) pins = pins_in_progress(graph->tracee->pins);
+
+	g_array_set_size(graph->waiters, 0);
+	g_string_chunk_clear(graph->names);
+	for (unsigned i = 0; i < pins->len; i++) {
+		const struct pin *pin = pins->pdata[i];
+
+		if (pin->duration_ns + pin->earlier_ns >= least_ns)
+			add_pin(graph, pin);
+	}
+}
+
+static void emit(const struct graph *graph)
+{
+	const struct graph_event event = {
+		.pid = graph->tracee->pid,
+		.count = graph->waiters->len,
+		.waiters = (const void *)graph->waiters->data,
+	};
+
+	tracee_introduce(graph->tracee);
+	recording_emit(graph->tracee->recording, .type = EVENT_GRAPH, .graph = event);
+}
+
+/* The same in any order of the waiters. */
+static uint64_t digest(const struct graph *graph)
+{
+	uint64_t sum = 0;
+
+	array_for_each(const struct waiter, waiter, graph->waiters) {
+		const struct lock_wait *wait = &waiter->waiting_for;
+		uint64_t key = grab_mix(waiter->who.task_id + waiter->who.tid, waiter->activity);
+
+		key = grab_mix(key, waiter->stack->id);
+		key = grab_mix(key, wait->owner.task_id + wait->owner.tid + wait->free);
+		sum += grab_mix(key, wait->next.task_id + wait->next.tid);
+	}
+	return sum;
+}
+
+void graph_step(struct graph *graph)
+{
+	if (!pace_due(&graph->pace))
+		return;
+	begin(graph, LONG_PIN_NS);
+	if (follow(graph) && digest(graph) != graph->emitted) {
+		graph->emitted = digest(graph);
+		emit(graph);
+	}
+	pace_rest(&graph->pace, graph->waiters->len ? COLLECT_INTERVAL_NS : LOOK_INTERVAL_NS,
+		  UPKEEP_PERCENT);
+}
+
+void graph_snapshot(struct graph *graph)
+{
+	const GArray *tids = carriers_list(graph->tracee->carriers);
+
+	begin(graph, 0);
+	array_for_each(const int, tid, tids)
+		add(graph, (struct waiter){ .who.tid = *tid, .activity = ACTIVITY_IDLE });
+	follow(graph);
+	emit(graph);
+}

@@ -1,0 +1,13 @@
+/* Collects who waits for whom, beginning at the pinned tasks and following each lock's owner. */
+#pragma once
+
+#include "record/tracee.h"
+
+struct graph *graph_create(struct tracee *tracee);
+void graph_destroy(struct graph *graph);
+
+/* While pins last, emits their graph whenever it has changed. */
+void graph_step(struct graph *graph);
+
+/* Emits the graph of every carrier, pinned or not. */
+void graph_snapshot(struct graph *graph);

@@ -1,0 +1,258 @@
+/*
+ * A pin is explained once, from its first sample, while the process is most likely still there.
+ * It then stays open, growing with each word from the source, until a sample ends it or a scan
+ * leaves it out. What the adapter rejects stays open too, so that it is not explained again.
+ */
+#include "record/pins.h"
+
+#include "record/carriers.h"
+#include "record/names.h"
+#include "record/operation.h"
+
+#define FIRST_PROGRESS_NS (250 * MILLISECOND)
+#define PROGRESS_INTERVAL_NS (500 * MILLISECOND)
+
+/* A collector that spoils one reading can spoil the next, so they come ever further apart. */
+#define MOST_ATTEMPTS 10
+#define MOST_RUNNING_ATTEMPTS 64
+
+struct open_pin {
+	struct pin pin;
+	GStringChunk *names;
+	uint64_t monotonic_start_ns;
+	enum thread_state state; /* THREAD_HELD, or what it is if it is no pin */
+	bool whole;
+	unsigned attempts;
+	uint64_t retry_at_ns; /* a duration */
+	uint64_t scan;	      /* the latest in which it was heard of */
+	uint64_t progress_ns; /* when its next progress event is due; 0: none is out */
+};
+
+struct pins {
+	struct tracee *tracee;
+	GHashTable *open; /* by key_of() */
+	uint64_t last_seen_ns;
+};
+
+/* A computation can outlast a short wait within it, so a thread can have one of each. */
+static void *key_of(int tid, bool running)
+{
+	return GINT_TO_POINTER(running ? -tid : tid);
+}
+
+static void open_pin_destroy(void *data)
+{
+	struct open_pin *open = data;
+
+	g_string_chunk_free(open->names);
+	g_free(open);
+}
+
+struct pins *pins_create(struct tracee *tracee)
+{
+	struct pins *pins = g_new0(struct pins, 1);
+
+	pins->tracee = tracee;
+	pins->open = g_hash_table_new_full(NULL, NULL, NULL, open_pin_destroy);
+	return pins;
+}
+
+void pins_destroy(struct pins *pins)
+{
+	g_hash_table_destroy(pins->open);
+	g_free(pins);
+}
+
+static void emit(struct pins *pins, struct open_pin *open, enum event_type type)
+{
+	struct recording *recording = pins->tracee->recording;
+
+	if (open->state != THREAD_HELD)
+		return;
+	if (!open->pin.id)
+		open->pin.id = ++recording->pin_count;
+	tracee_introduce(pins->tracee);
+	recording_emit(recording, .type = type, .pin = open->pin);
+}
+
+/* What the sample says with no adapter. @name has room for the thread's. */
+static struct pin bare_pin(const struct pins *pins, const struct sample *sample, char *name)
+{
+	struct recording *recording = pins->tracee->recording;
+	struct pin pin = {
+		.pid = (int)sample->pid,
+		.who = { .task_id = sample->task_id, .tid = (int)sample->tid, .thread_name = name },
+		.reason = sample_is_running(sample) ? REASON_CPU : REASON_UNKNOWN,
+		.stack = catalog_empty_stack(recording->catalog, sample->flags & SAMPLE_SHED
+									 ? STACK_SHED
+									 : STACK_UNREADABLE),
+		.start_ns = recording_time(recording, sample->start_ns),
+		.began_earlier = sample->flags & SAMPLE_BEGAN_EARLIER,
+		.sampled = sample->flags & SAMPLE_SAMPLED,
+		.earlier_ns = sample->earlier_ns,
+		.duration_ns = sample->duration_ns,
+	};
+
+	g_strlcpy(name, sample->position.name, sizeof(sample->position.name));
+	describe_operation(sample, &pin);
+	return pin;
+}
+
+static enum thread_state ask_adapter(struct runtime *runtime, const struct sample *sample,
+				     struct pin *pin, bool *whole_ret)
+{
+	*whole_ret = false;
+	if (!runtime || runtime->grab.kind != sample->grab_kind)
+		return runtime && runtime->judges_by_stack ? THREAD_UNKNOWN : THREAD_HELD;
+
+	enum explanation explanation = runtime->ops->explain(runtime, sample, pin);
+
+	*whole_ret = explanation != EXPLANATION_PARTIAL;
+	if (explanation == EXPLANATION_IDLE)
+		return THREAD_IDLE;
+	return explanation == EXPLANATION_PAUSED ? THREAD_PAUSED : THREAD_HELD;
+}
+
+static void explain(struct pins *pins, struct open_pin *open, const struct sample *sample)
+{
+	char name[sizeof(sample->position.name)];
+	struct pin pin = bare_pin(pins, sample, name);
+	bool first = !open->attempts++;
+	enum thread_state state = ask_adapter(pins->tracee->runtime, sample, &pin, &open->whole);
+
+	open->retry_at_ns = sample->duration_ns * 3 / 2;
+	/* A progress event cannot be taken back, and a worse reading replaces nothing. */
+	if (!first && (open->progress_ns && state != THREAD_HELD))
+		return;
+	if (!first && !open->whole && pin.stack->frame_count < open->pin.stack->frame_count)
+		return;
+	keep_party(open->names, &pin.who);
+	keep_lock_wait(open->names, &pin.waiting_for);
+	pin.id = open->pin.id;
+	pin.duration_ns = open->pin.duration_ns;
+	open->pin = pin;
+	open->state = state;
+	if (state == THREAD_HELD)
+		carriers_saw_pin(pins->tracee->carriers, &open->pin);
+}
+
+static void extend(struct pins *pins, struct open_pin *open, uint64_t duration_ns)
+{
+	uint64_t before_ns = open->pin.duration_ns;
+
+	open->scan = pins->tracee->recording->scan;
+	open->pin.duration_ns = MAX(before_ns, duration_ns);
+	if (open->state == THREAD_HELD)
+		pins->last_seen_ns = monotonic_ns();
+	else if (open->pin.operation != OPERATION_CPU)
+		carriers_correct(pins->tracee->carriers, open->pin.who.tid, open->state,
+				 open->pin.duration_ns - before_ns);
+}
+
+static bool wants_more(const struct open_pin *open)
+{
+	bool running = open->pin.operation == OPERATION_CPU;
+
+	return !open->whole && open->attempts < (running ? MOST_RUNNING_ATTEMPTS : MOST_ATTEMPTS);
+}
+
+void pins_sample(struct pins *pins, const struct sample *sample)
+{
+	void *key = key_of((int)sample->tid, sample_is_running(sample));
+
+	tracee_prepare(pins->tracee);
+
+	struct open_pin *open = g_hash_table_lookup(pins->open, key);
+
+	if (open && open->monotonic_start_ns != sample->start_ns) {
+		emit(pins, open, EVENT_PIN);
+		open = NULL;
+	}
+	if (!open) {
+		open = g_new0(struct open_pin, 1);
+		open->names = g_string_chunk_new(128);
+		open->monotonic_start_ns = sample->start_ns;
+		g_hash_table_insert(pins->open, key, open);
+	}
+	if (!open->attempts || (wants_more(open) && !(sample->flags & SAMPLE_SHED)))
+		explain(pins, open, sample);
+	extend(pins, open, sample->duration_ns);
+	open->pin.ongoing = sample->flags & SAMPLE_CUT_OFF;
+	if (open->pin.ongoing ||
+	    (sample->flags & (SAMPLE_ENDED | SAMPLE_MAY_RESUME)) == SAMPLE_ENDED) {
+		emit(pins, open, EVENT_PIN);
+		g_hash_table_remove(pins->open, key);
+	}
+}
+
+enum want pins_progress(struct pins *pins, const struct progress *progress)
+{
+	struct open_pin *open =
+		g_hash_table_lookup(pins->open, key_of(progress->tid, progress->running));
+
+	if (!open || open->monotonic_start_ns != progress->start_ns)
+		return WANT_SAMPLE;
+	extend(pins, open, progress->duration_ns);
+	if (wants_more(open) && progress->duration_ns >= open->retry_at_ns)
+		return WANT_FRESH_SAMPLE;
+	return WANT_NOTHING;
+}
+
+static void report_progress(struct pins *pins, struct open_pin *open, uint64_t now)
+{
+	if (now < (open->progress_ns ?: open->monotonic_start_ns + FIRST_PROGRESS_NS) ||
+	    open->state != THREAD_HELD)
+		return;
+	open->progress_ns = now + PROGRESS_INTERVAL_NS;
+	open->pin.ongoing = true;
+	emit(pins, open, EVENT_PIN_PROGRESS);
+	open->pin.ongoing = false;
+}
+
+void pins_scanned(struct pins *pins)
+{
+	uint64_t now = monotonic_ns();
+	GHashTableIter iter;
+
+	table_for_each(struct open_pin, open, &iter, pins->open) {
+		if (open->scan == pins->tracee->recording->scan) {
+			report_progress(pins, open, now);
+		} else {
+			emit(pins, open, EVENT_PIN);
+			g_hash_table_iter_remove(&iter);
+		}
+	}
+}
+
+void pins_finish(struct pins *pins, bool still_running)
+{
+	bool sampled = pins->tracee->recording->capture->sampling_ns;
+	GHashTableIter iter;
+
+	table_for_each(struct open_pin, open, &iter, pins->open) {
+		/*
+		 * The probes mark a pin that an exit cuts off. The sampler cannot tell it from one
+		 * that ended just before, so a pin that it has shown as ongoing stays so.
+		 */
+		open->pin.ongoing = still_running || (sampled && open->progress_ns);
+		emit(pins, open, EVENT_PIN);
+	}
+	g_hash_table_remove_all(pins->open);
+}
+
+GPtrArray *pins_in_progress(const struct pins *pins)
+{
+	GPtrArray *found = g_ptr_array_new();
+	GHashTableIter iter;
+
+	table_for_each(struct open_pin, open, &iter, pins->open) {
+		if (open->state == THREAD_HELD)
+			g_ptr_array_add(found, &open->pin);
+	}
+	return found;
+}
+
+uint64_t pins_last_seen_ns(const struct pins *pins)
+{
+	return pins->last_seen_ns;
+}

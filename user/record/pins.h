@@ -1,0 +1,21 @@
+/* Follows the pins of one process from their first sample to their end, and emits them. */
+#pragma once
+
+#include "record/tracee.h"
+
+struct pins *pins_create(struct tracee *tracee);
+void pins_destroy(struct pins *pins);
+
+/* The three parts of a capture_listener that concern pins. */
+void pins_sample(struct pins *pins, const struct sample *sample);
+enum want pins_progress(struct pins *pins, const struct progress *progress);
+void pins_scanned(struct pins *pins);
+
+/* Emits what is still open: as ongoing if @still_running, else as ended with the process. */
+void pins_finish(struct pins *pins, bool still_running);
+
+/* The pins that the latest scan found in progress: an array of struct pin for the caller. */
+GPtrArray *pins_in_progress(const struct pins *pins);
+
+/* When a pin was last seen, on the monotonic clock. */
+uint64_t pins_last_seen_ns(const struct pins *pins);

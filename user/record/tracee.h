@@ -1,0 +1,44 @@
+/* One program in one process, from when it is first seen to its exec or exit. */
+#pragma once
+
+#include "base/pace.h"
+#include "record/recording.h"
+
+struct tracee {
+	struct recording *recording;
+	int pid;
+	struct target *target;
+	struct runtime_context context;
+
+	enum detection detection;
+	struct runtime *runtime; /* NULL unless the detection is DETECTION_FOUND */
+	GError *refusal;
+	struct grab_config configured;
+	uint64_t first_seen_ns, age_ns;
+	bool introduced; /* its EVENT_PROCESS is out */
+	bool code_changed;
+	struct pace detecting, remapping;
+
+	struct pins *pins;
+	struct carriers *carriers;
+	struct graph *graph;
+};
+
+/* Takes over @target. @age_ns is how long the program has already run. */
+struct tracee *tracee_create(struct recording *recording, struct target *target, uint64_t age_ns);
+void tracee_destroy(struct tracee *tracee);
+
+/* Reads the mappings again, and looks for a runtime, or for a better one than it has. */
+void tracee_detect(struct tracee *tracee);
+
+/* Makes sure that the mappings are fit to explain a sample with. */
+void tracee_prepare(struct tracee *tracee);
+
+/* Emits its EVENT_PROCESS if that is not out yet. */
+void tracee_introduce(struct tracee *tracee);
+
+/* The periodic work. Returns how long it can wait for the next call. */
+uint64_t tracee_step(struct tracee *tracee);
+
+/* Emits the last of its events. @exited is false at an exec, and when tracing ends first. */
+void tracee_finish(struct tracee *tracee, bool exited);

@@ -1,0 +1,27 @@
+#include "runtimes/runtime.h"
+
+extern const struct runtime_ops loop_runtime __attribute__((weak)),
+	hotspot_runtime __attribute__((weak)), tagged_runtime __attribute__((weak)),
+	tokio_runtime __attribute__((weak)), threads_runtime __attribute__((weak));
+
+/* What the user asked for comes first, and what fits any process comes last. */
+static const struct runtime_ops *const adapters[] = {
+	&loop_runtime, &hotspot_runtime, &tagged_runtime, &tokio_runtime, &threads_runtime,
+};
+
+enum detection runtime_detect(const struct runtime_context *context, const struct runtime *current,
+			      struct runtime **runtime_ret, GError **error)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(adapters); i++) {
+		if (!adapters[i])
+			continue;
+		if (current && current->ops == adapters[i])
+			break;
+
+		enum detection detection = adapters[i]->detect(context, runtime_ret, error);
+
+		if (detection != DETECTION_ABSENT)
+			return detection;
+	}
+	return DETECTION_ABSENT;
+}
