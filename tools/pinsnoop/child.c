@@ -1,0 +1,108 @@
+#include "child.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+#define KILLED_BY_SIGNAL 128
+
+static bool become_invoking_user(void)
+{
+	uid_t uid;
+	gid_t gid;
+
+	if (!sudo_user(&uid, &gid))
+		return true;
+
+	const struct passwd *user = getpwuid(uid);
+
+	if (user) {
+		setenv("HOME", user->pw_dir, true);
+		setenv("USER", user->pw_name, true);
+		setenv("LOGNAME", user->pw_name, true);
+	}
+	return (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) == 0 &&
+	       setgid(gid) == 0 && setuid(uid) == 0;
+}
+
+static G_GNUC_NORETURN void exec_when_told(int channel, char **argv, char **environment)
+{
+	char go;
+
+	environ = environment;
+	if (read(channel, &go, 1) == 1 && become_invoking_user())
+		execvp(argv[0], argv);
+
+	int cause = errno;
+
+	send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);
+	_exit(EXIT_FAILURE);
+}
+
+bool child_fork(struct child *child, char **argv, char **environment, GError **error)
+{
+	int ends[2];
+
+	/* If SIGCHLD came to us ignored, the kernel would throw the exit status away. */
+	signal(SIGCHLD, SIG_DFL);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
+	    (child->pid = fork()) < 0)
+		return fail(error, "cannot start a process: %s; check the limits with ulimit -a",
+			    g_strerror(errno));
+	close(ends[child->pid ? 1 : 0]);
+	if (!child->pid)
+		exec_when_told(ends[1], argv, environment);
+	child->channel = ends[0];
+	child->name = argv[0];
+	return true;
+}
+
+static volatile sig_atomic_t signalled_pid;
+
+/* What the terminal sends has reached the command already. */
+static void pass_on(int signal, siginfo_t *info, void *context)
+{
+	int saved = errno;
+
+	(void)context;
+	if (signalled_pid && info->si_code != SI_KERNEL && info->si_pid != signalled_pid)
+		kill(signalled_pid, signal);
+	errno = saved;
+}
+
+bool child_release(struct child *child, GError **error)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	const struct sigaction action = { .sa_sigaction = pass_on,
+					  .sa_flags = SA_SIGINFO | SA_RESTART };
+	int cause;
+
+	signalled_pid = child->pid;
+	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+		sigaction(signals[i], &action, NULL);
+	send(child->channel, "", 1, MSG_NOSIGNAL);
+	if (read(child->channel, &cause, sizeof(cause)) != sizeof(cause))
+		return true;
+	return fail(error, "cannot run %s: %s; %s", child->name, g_strerror(cause),
+		    cause == ENOENT ? "give its full path, as sudo has a PATH of its own"
+				    : "check that it is a program that you may execute");
+}
+
+int child_wait(struct child *child)
+{
+	siginfo_t end = { 0 };
+
+	close_fd(&child->channel);
+	/* It is reaped only once no signal can be passed on to a pid that is free again. */
+	waitid(P_PID, child->pid, &end, WEXITED | WNOWAIT);
+	signalled_pid = 0;
+	waitpid(child->pid, NULL, 0);
+	return end.si_code == CLD_EXITED ? end.si_status : KILLED_BY_SIGNAL + end.si_status;
+}

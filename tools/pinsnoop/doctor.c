@@ -1,0 +1,161 @@
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "capture/support.h"
+#include "render/words.h"
+#include "tracing.h"
+
+#define MARK_COLUMN 2
+#define TOPIC_COLUMN 6
+#define FINDING_COLUMN 20
+
+static const char doc[] =
+	"Say what this kernel, these rights and a process allow, and how to get the rest. The exit "
+	"status is 3 if the process cannot be traced at all.\v"
+	"Examples:\n"
+	"  pinsnoop doctor\n"
+	"  sudo pinsnoop doctor 4121";
+
+static error_t parse_argument(int key, char *text, struct argp_state *state)
+{
+	return key == ARGP_KEY_ARG ? parse_pid_argument(key, text, state, state->input)
+				   : ARGP_ERR_UNKNOWN;
+}
+
+static bool print_finding(struct page *page, const char *topic, bool good, const char *finding)
+{
+	text_pad(page, MARK_COLUMN);
+	text_print(page, good ? STYLE_GOOD : STYLE_BAD, good ? "ok" : "no");
+	text_pad(page, TOPIC_COLUMN);
+	text_print(page, STYLE_BOLD, "%s", topic);
+	text_wrap(page, FINDING_COLUMN, STYLE_PLAIN, "%s", finding);
+	return good;
+}
+
+static bool examine(struct page *page, const char *topic, bool (*check)(GError **error),
+		    const char *when_good)
+{
+	g_autoptr(GError) error = NULL;
+	bool good = check(&error);
+
+	return print_finding(page, topic, good, good ? when_good : error->message);
+}
+
+static bool check_reach(GError **error)
+{
+	g_autofree char *text = NULL;
+
+	g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &text, NULL, NULL);
+
+	long scope = text ? strtol(text, NULL, 10) : 0;
+
+	if (scope >= 3)
+		return fail(error, "kernel.yama.ptrace_scope is 3, so no process can be read; boot "
+				   "with a lower value");
+	if (has_capability(CAP_SYS_PTRACE))
+		return true;
+	return fail(error, "%s can be read; use sudo, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+		    scope == 0 ? "only your own processes"
+		    : scope == 1
+			    ? "with kernel.yama.ptrace_scope at 1, only what `pinsnoop run' starts"
+			    : "with kernel.yama.ptrace_scope at 2, no process");
+}
+
+static bool check_deleted_files(GError **error)
+{
+	return has_capability(CAP_SYS_ADMIN) || has_capability(CAP_CHECKPOINT_RESTORE) ||
+	       fail(error, "frames in a library that was deleted or replaced get no names; use "
+			   "sudo, or CAP_CHECKPOINT_RESTORE");
+}
+
+static bool check_uprobes(GError **error)
+{
+	if (!g_file_test("/sys/bus/event_source/devices/uprobe", G_FILE_TEST_EXISTS))
+		return fail(error, "attach --mutexes, and --tasks on fibers, need a kernel with "
+				   "CONFIG_UPROBE_EVENTS; `pinsnoop run' does without");
+	return has_capability(CAP_SYS_ADMIN) ||
+	       fail(error, "attach --mutexes, and --tasks on fibers, need sudo or CAP_SYS_ADMIN; "
+			   "`pinsnoop run' does without");
+}
+
+/* Returns whether the probes work. */
+static bool examine_machine(struct page *page)
+{
+	struct utsname system;
+
+	uname(&system);
+
+	g_autofree char *kernel = g_strdup_printf("Linux %s on %s", system.release, system.machine);
+	bool probes = examine(page, "kernel", check_kernel_version, kernel);
+
+	probes &= examine(page, "BTF", check_btf, "the kernel describes its types");
+	probes &= examine(page, "lockdown", check_lockdown, "does not forbid the probes");
+	probes &= examine(page, "BPF rights", check_probe_rights, "CAP_BPF and CAP_PERFMON");
+	probes = probes && examine(page, "probes", check_probes_load, "load and attach");
+	if (probes)
+		examine(page, "CPU pins", check_ticks_start, "their timers start");
+	examine(page, "processes", check_reach, "any can be read");
+	examine(page, "deleted files", check_deleted_files, "still give their names");
+	examine(page, "uprobes", check_uprobes, "for attach --mutexes, and --tasks on fibers");
+	return probes;
+}
+
+struct examination {
+	struct sink sink;
+	struct page *page;
+};
+
+static void print_process(struct sink *sink, const struct event *event)
+{
+	struct page *page = container_of(sink, struct examination, sink)->page;
+
+	if (event->type != EVENT_PROCESS)
+		return;
+
+	const struct process_event *about = &event->process;
+	const struct process process = { .about = *about, .peak_carriers = about->carriers };
+	g_autofree char *name = describe_process(&process);
+
+	print_finding(page, "process", about->runtime, name);
+	if (about->build)
+		text_wrap(page, FINDING_COLUMN, STYLE_PLAIN, "%s", about->build);
+	if (about->scope)
+		text_wrap(page, FINDING_COLUMN, STYLE_WARNING, "%s", about->scope);
+}
+
+static bool examine_process(struct page *page, int pid, GError **error)
+{
+	const struct recorder_options options = { .threshold_ns = SECOND };
+	struct examination examination = { .sink.emit = print_process, .page = page };
+	auto_ptr(catalog) catalog = catalog_create(NULL, 0);
+	auto_ptr(recorder) recorder = recorder_create(&options, catalog, &examination.sink, error);
+
+	return recorder && recorder_attach(recorder, pid, error);
+}
+
+static int doctor_main(int argc, char **argv, GError **error)
+{
+	const struct argp argp = { .parser = parse_argument, .args_doc = "[PID]", .doc = doc };
+	struct page page = page_on(stdout);
+	int pid = 0;
+
+	argp_parse(&argp, argc, argv, 0, NULL, &pid);
+
+	bool probes = examine_machine(&page);
+
+	fflush(stdout);
+	if (pid && !examine_process(&page, pid, error))
+		return STATUS_FAILED;
+	text_end_line(&page);
+	text_wrap(
+		&page, 0, STYLE_BOLD,
+		probes ? "Ready: the probes will see every pin."
+		       : "pinsnoop will sample through /proc, which misses pins under about 10 ms.");
+	return STATUS_DONE;
+}
+
+const struct command doctor_command = { "doctor", "Check the kernel, your rights and a process",
+					doctor_main };
