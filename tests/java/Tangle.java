@@ -4,13 +4,14 @@ import static java.lang.Thread.State.WAITING;
 
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /**
  * Pinned tasks that wait for good, for each kind of lock and each kind of owner. They wait inside
- * a JNI callback, so that they are pinned on every JDK. Needs ten carriers.
+ * a JNI callback, so that they are pinned on every JDK. Needs twelve carriers.
  */
 class Tangle extends Case {
     static class Ledger {}
@@ -74,6 +75,30 @@ class Tangle extends Case {
         startUntil(BLOCKED, "monitor-waiter", pinned(() -> holdMonitor(catalog, () -> {})));
     }
 
+    /** From JDK 24 on the task in the middle is unmounted, blocked on the second monitor. */
+    static void chainOfMonitors() {
+        Object ledger = new Ledger(), catalog = new Catalog();
+        platform("chain-end", () -> holdMonitor(catalog, Tangle::awaitReply));
+        Runnable enter = () -> holdMonitor(catalog, () -> {});
+        startUntil(BLOCKED, "chain-middle", () -> holdMonitor(ledger, enter));
+        startUntil(BLOCKED, "chain-start", pinned(() -> holdMonitor(ledger, () -> {})));
+    }
+
+    /** The task's blocker is still the condition, though it now waits for the lock. */
+    static void signalledCondition() {
+        Lock lock = new ReentrantLock();
+        Condition filled = lock.newCondition();
+        startUntil(WAITING, "consumer", pinned(() -> {
+            lock.lock();
+            filled.awaitUninterruptibly();
+        }));
+        platform("producer", () -> {
+            lock.lock();
+            filled.signal();
+            awaitReply();
+        });
+    }
+
     static void classWithPlatformInitializer() {
         platform("initializer", () -> System.out.println(Settings.VERSION));
         start("class-waiter", () -> System.out.println(Settings.VERSION));
@@ -101,6 +126,8 @@ class Tangle extends Case {
         lockWithUnmountedOwner();
         writeLockWithPlatformOwner();
         monitorWithVirtualOwner();
+        chainOfMonitors();
+        signalledCondition();
         deadlockOfMonitorAndLock();
         System.gc();
         gate("STUCK");
