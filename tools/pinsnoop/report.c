@@ -1,7 +1,7 @@
 #include "render/report.h"
 #include "input.h"
 #include "output.h"
-
+#include "render/html.h"
 
 enum {
 	KEY_TOP = 0x100,
@@ -89,7 +89,7 @@ static int run(int argc, char **argv, GError **error)
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
 
 	auto_ptr(analysis) analysis = analysis_create();
-	
+	auto_ptr(html) html = request.format == FORMAT_HTML ? html_create(analysis) : NULL;
 	FILE *file = input_read(&input, analysis_sink(analysis), error)
 			     ? output_open(request.output, error)
 			     : NULL;
@@ -99,7 +99,9 @@ static int run(int argc, char **argv, GError **error)
 
 	const struct report *report = analysis_finish(analysis);
 
-	if (request.format == FORMAT_JSON)
+	if (html)
+		html_write(html, file, report);
+	else if (request.format == FORMAT_JSON)
 		render_report_json(file, report);
 	else if (request.format == FORMAT_MARKDOWN)
 		render_report_markdown(file, report, &request.options);

@@ -1,0 +1,61 @@
+# For `promtool test rules`: each alert fires for the sick instance, and not for the healthy one.
+rule_files:
+  - ../../docs/alerts.yml
+
+tests:
+  - interval: 1m
+    input_series:
+      - series: pinsnoop_all_carriers_held_seconds_total{instance="sick"}
+        values: 0+12x30
+      - series: pinsnoop_all_carriers_held_seconds_total{instance="healthy"}
+        values: 0+1x30
+      - series: pinsnoop_longest_ongoing_pin_seconds{instance="sick"}
+        values: 0 0+60x29
+      - series: pinsnoop_longest_ongoing_pin_seconds{instance="healthy"}
+        values: 0.5+0x30
+      - series: >-
+          pinsnoop_site_pinned_seconds_total{instance="sick",site="9f2c41d0",reason="MONITOR",function="shop.Gateway.backOff"}
+        values: 0+30x30
+      - series: pinsnoop_site_pinned_seconds_total{instance="healthy",site="other"}
+        values: 0+3x30
+      - series: pinsnoop_lost_total{instance="sick",kind="pins"}
+        values: 0+5x30
+      - series: pinsnoop_lost_total{instance="healthy",kind="pins"}
+        values: 7+0x30
+
+    alert_rule_test:
+      - alertname: CarriersStarved
+        eval_time: 3m
+      - alertname: CarriersStarved
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: sick, severity: page}
+            exp_annotations:
+              summary: Pins hold every carrier of sick for 20% of the time.
+      - alertname: TaskStuckOnCarrier
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {instance: sick, severity: page}
+            exp_annotations:
+              summary: A task has held a carrier of sick for 1m 0s. Run pinsnoop snapshot on it.
+      - alertname: SitePinsOften
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels:
+              instance: sick
+              severity: ticket
+              site: 9f2c41d0
+              reason: MONITOR
+              function: shop.Gateway.backOff
+            exp_annotations:
+              summary: >-
+                MONITOR pins in shop.Gateway.backOff (site 9f2c41d0) hold 0.50 carriers of sick on
+                average.
+      - alertname: PinsnoopLosesPins
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: sick, kind: pins, severity: ticket}
+            exp_annotations:
+              summary: >-
+                The tracer on sick cannot keep up, so its counts of pins are too low. Raise
+                --threshold.

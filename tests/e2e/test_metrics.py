@@ -1,0 +1,101 @@
+"""`attach --listen`, as promtool and a real Prometheus see it, all on loopback."""
+
+import json
+import re
+import subprocess
+from urllib.error import HTTPError
+from urllib.parse import urlencode, urlsplit
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+from harness import PATIENCE, ROOT, SAMPLES, need_program, needs_root, pinsnoop, wait_until
+
+fetch = build_opener(ProxyHandler({})).open
+
+
+def serve(bench, *command):
+    target = bench.start(*command).expect("ready")
+    tracer = bench.attach(target.pid, "--listen", "127.0.0.1:0")
+    return target, tracer, re.search(r"http://127\.0\.0\.1:\d+/metrics", tracer.output)[0]
+
+
+def scrape(url):
+    lines = fetch(url).read().decode().splitlines()
+    pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+    return {series: float(value) for series, value in pairs}
+
+
+def promtool(*arguments, **options):
+    command = [need_program("promtool"), *arguments]
+    result = subprocess.run(command, capture_output=True, timeout=PATIENCE, **options)
+    assert result.returncode == 0, (result.stdout + result.stderr).decode()
+
+
+def test_the_example_alerts_fire_when_they_should():
+    promtool("check", "rules", ROOT / "docs/alerts.yml")
+    promtool("test", "rules", ROOT / "tests/e2e/alerts_test.yml")
+
+
+@needs_root
+def test_pins_are_served_in_a_form_that_promtool_accepts(bench):
+    _, tracer, url = serve(bench, SAMPLES / "service", "pinning")
+    wait_until(lambda: scrape(url)['pinsnoop_carrier_seconds_total{state="pinned"}'], "totals")
+    metrics = scrape(url)
+    pins = metrics['pinsnoop_pins_total{reason="MUTEX"}']
+
+    assert pins > 0
+    assert metrics['pinsnoop_pin_duration_seconds_bucket{reason="MUTEX",le="+Inf"}'] == pins
+    assert metrics['pinsnoop_pinned_seconds_total{reason="MUTEX"}'] >= pins * 0.015
+    assert any(re.match("pinsnoop_site_pins_total.*call_gateway", series) for series in metrics)
+    response = fetch(url)
+    assert response.headers["Content-Type"].startswith("text/plain; version=0.0.4")
+    promtool("check", "metrics", input=response.read())
+
+    names = {series.split("{")[0] for series in metrics}
+    manual = (ROOT / "docs/monitoring.md").read_text()
+    assert set(re.findall(r"pinsnoop_\w+", (ROOT / "docs/alerts.yml").read_text())) <= names
+    assert all(re.sub("_(bucket|sum|count)$", "", name) in manual for name in names)
+
+    with pytest.raises(HTTPError, match="404"):
+        fetch(url.replace("/metrics", "/"))
+    with pytest.raises(HTTPError, match="405"):
+        fetch(url, data=b"")
+    tracer.interrupt()
+
+
+@needs_root
+def test_prometheus_sees_a_hang(bench):
+    _, _, url = serve(bench, SAMPLES / "lab", "hang")
+    job = {"job_name": "pinsnoop", "static_configs": [{"targets": [urlsplit(url).netloc]}]}
+    config = bench.folder / "prometheus.yml"
+    config.write_text(json.dumps({"global": {"scrape_interval": "250ms"}, "scrape_configs": [job]}))
+    server = bench.start(
+        need_program("prometheus"),
+        f"--config.file={config}",
+        f"--storage.tsdb.path={bench.folder / 'data'}",
+        "--web.listen-address=127.0.0.1:0",
+    ).expect("Server is ready")
+    address = re.search(r'msg="Listening on" address=(127\.0\.0\.1:\d+)', server.output)[1]
+
+    def holds(query):
+        answer = fetch(f"http://{address}/api/v1/query?{urlencode({'query': query})}")
+        return json.load(answer)["data"]["result"]
+
+    for query in (
+        "pinsnoop_ongoing_pins == 2 == pinsnoop_carriers",
+        "pinsnoop_longest_ongoing_pin_seconds > 1",
+        "pinsnoop_queued_tasks > 0",
+        "pinsnoop_all_carriers_held_seconds_total > 0",
+    ):
+        wait_until(lambda: holds(query), query)
+
+
+@needs_root
+def test_an_address_that_will_not_do_is_explained(bench):
+    target, _, url = serve(bench, SAMPLES / "service", "fixed")
+    trace = bench.new_trace()
+    attach = ["attach", target.pid, "-o", trace, "--listen"]
+    assert "choose another port" in pinsnoop(*attach, urlsplit(url).netloc, status=3).stderr
+    assert "HOST:PORT" in pinsnoop(*attach, "127.0.0.1", status=2).stderr
+    assert not trace.exists()

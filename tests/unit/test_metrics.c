@@ -1,0 +1,148 @@
+#include "unit.h"
+
+#include <string.h>
+
+#include "base/duration.h"
+#include "render/metrics.h"
+#include "render/metrics_server.h"
+
+#define PID 40
+
+static void begin(struct metrics *metrics)
+{
+	sink_emit(metrics_sink(metrics), &(struct event){ .type = EVENT_SESSION });
+	sink_emit(metrics_sink(metrics),
+		  &(struct event){ .type = EVENT_PROCESS,
+				   .process = { .pid = PID, .runtime = "test", .carriers = 2 } });
+}
+
+static struct event pin_in(struct catalog *catalog, const char *function, uint64_t start_ns,
+			   uint64_t duration_ns)
+{
+	static uint64_t next_id;
+	const struct frame *frame = catalog_frame(catalog, &(struct frame){ .function = function });
+
+	return (struct event){
+		.type = EVENT_PIN,
+		.time_ns = start_ns + duration_ns,
+		.pin = {
+			.id = ++next_id,
+			.start_ns = start_ns,
+			.duration_ns = duration_ns,
+			.pid = PID,
+			.who.tid = PID + 1,
+			.reason = REASON_MUTEX,
+			.stack = catalog_stack(catalog, &(struct stack){ .frame_count = 1, .frames = &frame }),
+		},
+	};
+}
+
+static void add_pin(struct metrics *metrics, struct event event)
+{
+	sink_emit(metrics_sink(metrics), &event);
+}
+
+static unsigned occurrences(const struct metrics *metrics, const char *part)
+{
+	g_autofree char *text = metrics_text(metrics);
+	g_auto(GStrv) pieces = g_strsplit(text, part, -1);
+
+	return g_strv_length(pieces) - 1;
+}
+
+#define assert_has(metrics, part) assert_int_equal(occurrences(metrics, part), 1)
+
+TEST(buckets_are_cumulative_and_include_their_bound)
+{
+	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
+	auto_ptr(metrics) metrics = metrics_create();
+
+	begin(metrics);
+	add_pin(metrics, pin_in(catalog, "f", 0, 20 * MILLISECOND));
+	add_pin(metrics, pin_in(catalog, "f", SECOND, 100 * SECOND));
+	assert_has(metrics, "_bucket{reason=\"MUTEX\",le=\"0.01\"} 0\n");
+	assert_has(metrics, "_bucket{reason=\"MUTEX\",le=\"0.02\"} 1\n");
+	assert_has(metrics, "_bucket{reason=\"MUTEX\",le=\"60\"} 1\n");
+	assert_has(metrics, "_bucket{reason=\"MUTEX\",le=\"+Inf\"} 2\n");
+	assert_has(metrics, "pinsnoop_pinned_seconds_total{reason=\"MUTEX\"} 100.02\n");
+}
+
+TEST(a_pin_moves_from_the_gauges_to_the_counters_when_it_ends)
+{
+	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
+	auto_ptr(metrics) metrics = metrics_create();
+	struct event event = pin_in(catalog, "f", 0, 3 * SECOND);
+
+	begin(metrics);
+	event.type = EVENT_PIN_PROGRESS;
+	add_pin(metrics, event);
+	assert_has(metrics, "\npinsnoop_ongoing_pins 1\n");
+	assert_has(metrics, "\npinsnoop_longest_ongoing_pin_seconds 3\n");
+	assert_has(metrics, "pinsnoop_pins_total{reason=\"MUTEX\"} 0\n");
+	event.type = EVENT_PIN;
+	add_pin(metrics, event);
+	assert_has(metrics, "\npinsnoop_ongoing_pins 0\n");
+	assert_has(metrics, "pinsnoop_pins_total{reason=\"MUTEX\"} 1\n");
+}
+
+TEST(sites_are_bounded_and_quiet_ones_make_way)
+{
+	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
+	auto_ptr(metrics) metrics = metrics_create();
+
+	begin(metrics);
+	for (int i = 0; i < METRICS_MAX_SITES + 7; i++) {
+		g_autofree char *function = g_strdup_printf("f%d", i);
+
+		add_pin(metrics, pin_in(catalog, function, i * SECOND, MILLISECOND));
+	}
+	assert_has(metrics, "pinsnoop_site_pins_total{site=\"other\"} 7\n");
+	add_pin(metrics, pin_in(catalog, "f0", 3000 * SECOND, MILLISECOND));
+	add_pin(metrics, pin_in(catalog, "late", 3001 * SECOND, MILLISECOND));
+	assert_has(metrics, "function=\"late\"} 1\n");
+	assert_has(metrics, "function=\"f0\"} 2\n");
+	assert_int_equal(occurrences(metrics, "function=\"f1\""), 0);
+	assert_int_equal(occurrences(metrics, "pinsnoop_site_pins_total{"), METRICS_MAX_SITES + 1);
+}
+
+TEST(names_stay_inside_their_label)
+{
+	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
+	auto_ptr(metrics) metrics = metrics_create();
+
+	begin(metrics);
+	add_pin(metrics, pin_in(catalog, "a\"} 9\n\x1b支付", 0, MILLISECOND));
+	assert_has(metrics, "function=\"a\\\"} 9\\\\n\\\\x1b支付\"} 1\n");
+}
+
+TEST(reads_addresses_as_people_type_them)
+{
+	const char *good[] = { "0", "127.0.0.1:0", " 127.0.0.1:0 ", "[127.0.0.1]:0" };
+	const char *bad[] = { "", ":9464", "localhost", "127.0.0.1:65536", "::1:80", "http://a:1" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(good); i++) {
+		auto_ptr(metrics_server) server = metrics_server_create(good[i], NULL);
+
+		assert_non_null(server);
+		assert_true(g_str_has_prefix(metrics_server_url(server), "http://127.0.0.1:"));
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
+		g_autoptr(GError) error = NULL;
+
+		assert_null(metrics_server_create(bad[i], &error));
+		assert_true(g_error_matches(error, PINSNOOP_ERROR, FAILURE_USAGE));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(buckets_are_cumulative_and_include_their_bound),
+		cmocka_unit_test(a_pin_moves_from_the_gauges_to_the_counters_when_it_ends),
+		cmocka_unit_test(sites_are_bounded_and_quiet_ones_make_way),
+		cmocka_unit_test(names_stay_inside_their_label),
+		cmocka_unit_test(reads_addresses_as_people_type_them),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

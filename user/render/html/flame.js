@@ -1,0 +1,120 @@
+
+// Pinned time by stack, outermost frame on top, and the reason as the leaf.
+
+const FLAME_ROW = 22;
+const FLAME_MAX_BOXES = 2500;
+
+function flameNode(name, kind, parent) {
+  return { name, kind, parent, ns: 0, pins: 0, sites: new Set(), children: new Map() };
+}
+
+function flameTree(withRuntime) {
+  const root = flameNode("all pins", "", null);
+
+  function add(path, site, pins, ns) {
+    let node = root;
+    for (const step of [null, ...path]) {
+      if (step && !node.children.has(step.name)) node.children.set(step.name, flameNode(step.name, step.origin, node));
+      node = step ? node.children.get(step.name) : root;
+      node.ns += ns;
+      node.pins += pins;
+      node.sites.add(site);
+    }
+  }
+
+  for (const [site, reason, pins, ns, indexes, gap] of data.flame) {
+    const all = indexes.map((index) => frames[index]).reverse();
+    // The runtime frame that other code called stays, as it names what blocked.
+    const kept = all.filter((frame, depth) => frame.origin !== "runtime" || depth > 0 && all[depth - 1].origin !== "runtime");
+    add([...gap ? [{ name: gap }] : [], ...withRuntime || kept.length === 0 ? all : kept,
+      { name: reason, origin: "reason" }], data.sites[site], pins, ns);
+  }
+  if (root.pins < data.totals.pins)
+    add([{ name: "[other stacks]" }], undefined, data.totals.pins - root.pins, data.totals.pinned - root.ns);
+  return root;
+}
+
+/** The boxes to draw when `focus` fills the width: its ancestors, and the widest under it. */
+function flameBoxes(focus) {
+  const boxes = [];
+  for (let node = focus; node; node = node.parent) boxes.unshift({ node, left: 0, width: 1 });
+  boxes.forEach((box, depth) => { box.depth = depth; });
+  for (let at = boxes.length - 1; at < boxes.length; at++) {
+    let { left } = boxes[at];
+    for (const node of [...boxes[at].node.children.values()].sort((a, b) => b.ns - a.ns)) {
+      const width = node.ns / focus.ns;
+      if (width >= 0.002) boxes.push({ node, left, width, depth: boxes[at].depth + 1 });
+      left += width;
+    }
+  }
+  // The sort is stable, so no box outlives its parent.
+  return boxes.sort((a, b) => b.width - a.width).slice(0, FLAME_MAX_BOXES);
+}
+
+function showFlame() {
+  const view = byId("frames");
+  let boxes = [];
+
+  const describe = (node) =>
+    `${node.name}\n${duration(node.ns)}, ${percent(node.ns, data.totals.pinned)} of pinned time, ${quantity(node.pins, "pin")}`;
+
+  function highlight() {
+    for (const { node, button } of boxes)
+      button.classList.toggle("faded", selection.site !== null && !node.sites.has(selection.site));
+  }
+
+  function choose(node) {
+    const [site] = node.sites;
+    draw(node).focus({ preventScroll: true });
+    selection.set(node.sites.size === 1 ? site : null);
+  }
+
+  function boxButton({ node, left, width, depth }) {
+    const button = element("button", {
+      className: node.kind ?? "",
+      tabIndex: -1,
+      ariaLabel: describe(node),
+      style: { left: `${100 * left}%`, width: `${100 * width}%`, top: `${depth * FLAME_ROW}px` },
+      onclick: () => choose(node),
+      onpointermove: (event) => showTooltip(describe(node), event.clientX, event.clientY),
+    }, width < 0.02 ? "" : node.name);
+    if (node.kind === "reason") button.style.background = `var(--${node.name})`;
+    return button;
+  }
+
+  function draw(focus) {
+    boxes = flameBoxes(focus).map((box) => ({ ...box, button: boxButton(box) }));
+    view.style.height = `${(Math.max(...boxes.map((box) => box.depth)) + 1) * FLAME_ROW}px`;
+    view.replaceChildren(...boxes.map((box) => box.button));
+    highlight();
+    return Object.assign(boxes.find((box) => box.node === focus).button, { tabIndex: 0 });
+  }
+
+  /** Moves the focus to the box that `pick` finds from the present one. */
+  const move = (pick) => (event) => {
+    const box = pick(boxes.find(({ button }) => button === event.target));
+    if (!box) return;
+    setTabStop(view, box.button);
+    box.button.focus();
+    const { left, top } = box.button.getBoundingClientRect();
+    showTooltip(describe(box.node), left, top + 6);
+  };
+  const beside = (by) => move((from) => {
+    const row = boxes.filter((box) => box.depth === from.depth).sort((a, b) => a.left - b.left);
+    return row[row.indexOf(from) + by];
+  });
+
+  onKeys(view, {
+    ArrowUp: move((from) => boxes.find((box) => box.node === from.node.parent)),
+    ArrowDown: move((from) => boxes.find((box) => box.node.parent === from.node)),
+    ArrowLeft: beside(-1), ArrowRight: beside(1),
+  });
+  view.onpointerleave = hideTooltip;
+  view.addEventListener("focusout", hideTooltip);
+  byId("flame-runtime").onchange = () => draw(flameTree(byId("flame-runtime").checked));
+  draw(flameTree(byId("flame-runtime").checked));
+  selection.watch(highlight);
+  if (sum(data.flame, ([, , pins]) => pins) < data.totals.pins)
+    byId("flame-note").textContent = `This page has room for the ${count(data.flame.length)} heaviest stacks; ` +
+      "[other stacks] is the rest. pinsnoop export has them all.";
+}

@@ -1,0 +1,111 @@
+#include "render/html_parts.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "render/profile.h"
+#include "render/words.h"
+#include "trace/names.h"
+
+#define MAX_NAME_BYTES 240
+#define MAX_SENTENCE_BYTES 2000
+
+/* With no "<" in it, no text can end the script element or open a comment. */
+char *page_data_dump(const json_t *value)
+{
+	g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+	g_auto(GStrv) parts = g_strsplit(text, "<", -1);
+
+	return g_strjoinv("\\u003c", parts);
+}
+
+size_t page_data_charge(struct page_data *page, json_t *list, json_t *item)
+{
+	g_autofree char *text = page_data_dump(item);
+
+	json_array_append_new(list, item);
+	page->bytes += strlen(text);
+	return strlen(text);
+}
+
+static json_t *clipped_json(const char *text, size_t max_bytes)
+{
+	if (!text)
+		return json_null();
+
+	g_autofree char *safe = text_safe(text);
+
+	if (strlen(safe) <= max_bytes)
+		return json_string(safe);
+	return json_sprintf("%.*s…", (int)(g_utf8_prev_char(safe + max_bytes) - safe), safe);
+}
+
+json_t *name_json(const char *text)
+{
+	return clipped_json(text, MAX_NAME_BYTES);
+}
+
+json_t *sentence_json(const char *text)
+{
+	return clipped_json(text, MAX_SENTENCE_BYTES);
+}
+
+json_t *words_json(char *text)
+{
+	g_autofree char *taken = text;
+
+	return sentence_json(taken);
+}
+
+json_t *number_json(uint64_t value)
+{
+	return json_integer(MIN(value, INT64_MAX));
+}
+
+int page_data_frame(struct page_data *page, const struct frame *frame)
+{
+	if (!frame || g_hash_table_contains(page->frame_indexes, frame))
+		return index_in(page->frame_indexes, frame);
+
+	g_autofree char *function = profile_frame_name(frame);
+
+	page_data_charge(page, page->frames,
+			 json_pack("[o,o,o,s]", name_json(function),
+				   name_json(frame->file ?: frame->module),
+				   number_json(frame->line), origin_names[frame->origin]));
+	index_last(page->frame_indexes, frame, page->frames);
+	return (int)json_array_size(page->frames) - 1;
+}
+
+json_t *page_data_frames(struct page_data *page, const struct stack *stack)
+{
+	json_t *indexes = json_array();
+
+	for (unsigned i = 0; i < MIN(stack->frame_count, PAGE_MAX_FRAMES); i++)
+		json_array_append_new(indexes,
+				      json_integer(page_data_frame(page, stack->frames[i])));
+	return indexes;
+}
+
+static const char *missing_frames(const struct stack *stack)
+{
+	if (stack->frame_count > PAGE_MAX_FRAMES)
+		return "outer frames are left off this page; the text report has them";
+	return describe_stack_state(stack->state);
+}
+
+json_t *page_data_stack(struct page_data *page, const struct stack *stack)
+{
+	json_t *locks = json_array();
+
+	for (unsigned i = 0; i < stack->lock_count; i++) {
+		const struct held_lock *lock = &stack->locks[i];
+
+		json_array_append_new(locks,
+				      json_pack("{s:o,s:i,s:i}", "name", name_json(lock->name),
+						"holder", lock->holder, "takenAt",
+						page_data_frame(page, lock->taken_at)));
+	}
+	return json_pack("{s:o,s:o,s:s?}", "frames", page_data_frames(page, stack), "locks", locks,
+			 "missing", missing_frames(stack));
+}

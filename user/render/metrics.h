@@ -1,0 +1,18 @@
+/* Counts events for Prometheus. The number of series is bounded, whatever the target does. */
+#pragma once
+
+#include "trace/event.h"
+
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+#define METRICS_MAX_SITES 100
+
+struct metrics;
+
+struct metrics *metrics_create(void);
+void metrics_destroy(struct metrics *metrics);
+DEFINE_AUTO(metrics)
+
+struct sink *metrics_sink(struct metrics *metrics);
+
+/* The text exposition format. The caller frees it. */
+char *metrics_text(const struct metrics *metrics);

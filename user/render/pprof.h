@@ -1,0 +1,9 @@
+/* A gzipped profile for pprof, with a count of pins and their time for each stack. */
+#pragma once
+
+#include <stdio.h>
+
+#include "render/profile.h"
+
+/* The caller checks the file for errors. */
+void render_pprof(FILE *file, struct profile *profile, const struct report *report);

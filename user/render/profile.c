@@ -1,0 +1,80 @@
+#include "render/profile.h"
+
+#include "render/words.h"
+#include "trace/names.h"
+
+struct profile {
+	GPtrArray *entries;
+	GHashTable *known; /* the same entries, by stack and site */
+};
+
+static guint hash_entry(const void *key)
+{
+	const struct profile_entry *entry = key;
+
+	return entry->stack->id * REASON_COUNT + entry->site->key.reason;
+}
+
+static gboolean same_entry(const void *left, const void *right)
+{
+	const struct profile_entry *a = left, *b = right;
+
+	return a->stack == b->stack && a->site == b->site;
+}
+
+struct profile *profile_create(void)
+{
+	struct profile *profile = g_new(struct profile, 1);
+
+	profile->entries = g_ptr_array_new_with_free_func(g_free);
+	profile->known = g_hash_table_new(hash_entry, same_entry);
+	return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	g_hash_table_unref(profile->known);
+	g_ptr_array_unref(profile->entries);
+	g_free(profile);
+}
+
+void profile_add(struct profile *profile, const struct pin *pin, const struct site *site)
+{
+	const struct profile_entry key = { .stack = pin->stack, .site = site };
+	struct profile_entry *entry = g_hash_table_lookup(profile->known, &key);
+
+	if (!entry) {
+		entry = g_memdup2(&key, sizeof(key));
+		g_ptr_array_add(profile->entries, entry);
+		g_hash_table_add(profile->known, entry);
+	}
+	entry->pins++;
+	entry->total_ns += pin->duration_ns;
+}
+
+static int heavier_first(const void *left, const void *right)
+{
+	const struct profile_entry *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
+}
+
+const GPtrArray *profile_entries(struct profile *profile)
+{
+	g_ptr_array_sort(profile->entries, heavier_first);
+	return profile->entries;
+}
+
+char *profile_frame_name(const struct frame *frame)
+{
+	return frame->function ? g_strdup(frame->function) : describe_frame(frame);
+}
+
+char *profile_gap_name(const struct stack *stack)
+{
+	if (stack->state == STACK_WHOLE)
+		return NULL;
+	return g_strdup_printf("[stack %s]", stack_state_names[stack->state]);
+}
