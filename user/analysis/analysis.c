@@ -113,6 +113,10 @@ static void open_session(struct analysis *analysis, const struct event *event)
 	state->session.start_ns = state->session.end_ns = event->time_ns;
 	analysis->session = &state->session;
 	analysis->report.sampled |= event->session.sampling_ns != 0;
+	analysis->report.sampling_ns =
+		MAX(analysis->report.sampling_ns, event->session.sampling_ns);
+	analysis->report.threshold_ns =
+		MAX(analysis->report.threshold_ns, event->session.threshold_ns);
 	g_ptr_array_add(analysis->report.sessions, state);
 }
 

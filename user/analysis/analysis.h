@@ -88,10 +88,11 @@ struct report {
 	GPtrArray *sites; /* recurring ones first, then start-up ones; each by falling score */
 	GArray *notes;	  /* of struct note */
 	unsigned startup_sites;
-	uint64_t traced_ns;	       /* summed over the sessions */
-	struct distribution durations; /* of all pins in the sites */
-	uint64_t ongoing;	       /* of those, the pins that never ended */
-	uint64_t in_progress;	       /* pins that are not in the sites yet: see carrier.pin */
+	uint64_t threshold_ns, sampling_ns; /* the largest of any session */
+	uint64_t traced_ns;		    /* summed over the sessions */
+	struct distribution durations;	    /* of all pins in the sites */
+	uint64_t ongoing;		    /* of those, the pins that never ended */
+	uint64_t in_progress; /* pins that are not in the sites yet: see carrier.pin */
 	struct harm harm;
 	struct carrier_event carrier_totals;
 	struct loss_event lost;

@@ -41,7 +41,7 @@ static struct site *find_by_id(struct sites *sites, const struct pin *pin)
 
 struct site *sites_find(struct sites *sites, const struct pin *pin)
 {
-	void *key = GSIZE_TO_POINTER((size_t)pin->stack->id * REASON_COUNT + pin->reason);
+	void *key = pin_place(pin);
 	struct site *site = g_hash_table_lookup(sites->by_stack, key);
 
 	if (!site) {

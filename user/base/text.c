@@ -16,8 +16,9 @@ bool text_is_unsafe(gunichar c)
 {
 	bool separates_or_reorders = c == 0x61c || c == 0x200e || c == 0x200f ||
 				     (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+	bool breaks_xml = c == 0xfffe || c == 0xffff;
 
-	return c < 0x20 || (c >= 0x7f && c < 0xa0) || separates_or_reorders;
+	return c < 0x20 || (c >= 0x7f && c < 0xa0) || separates_or_reorders || breaks_xml;
 }
 
 char *text_safe(const char *text)
@@ -212,4 +213,19 @@ void text_heading(struct page *page, const char *title)
 {
 	text_end_line(page);
 	text_line(page, STYLE_BOLD, "%s", title);
+}
+
+struct page *scratch_page_open(struct scratch_page *scratch)
+{
+	*scratch = (struct scratch_page){ 0 };
+	scratch->page.file = open_memstream(&scratch->text, &scratch->size);
+	if (!scratch->page.file)
+		g_error("out of memory");
+	return &scratch->page;
+}
+
+char *scratch_page_close(struct scratch_page *scratch)
+{
+	fclose(scratch->page.file);
+	return scratch->text;
 }

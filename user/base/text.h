@@ -73,3 +73,13 @@ void text_wrap(struct page *page, unsigned indent, enum style style, const char 
 
 /* A blank line and a title. */
 void text_heading(struct page *page, const char *title);
+
+/* A page in memory, without colour. Closing it gives its text, for g_free(). */
+struct scratch_page {
+	struct page page;
+	char *text;
+	size_t size;
+};
+
+struct page *scratch_page_open(struct scratch_page *scratch);
+char *scratch_page_close(struct scratch_page *scratch);

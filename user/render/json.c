@@ -31,6 +31,21 @@ static json_t *address_json(uint64_t address)
 	return address ? json_sprintf("0x%" PRIx64, address) : json_null();
 }
 
+static json_t *percentile_json(const struct distribution *durations, unsigned percent)
+{
+	return durations->count ? count_json(distribution_percentile(durations, percent))
+				: json_null();
+}
+
+json_t *durations_json(const struct distribution *durations)
+{
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "count", count_json(durations->count),
+			 "total_ns", count_json(durations->total_ns), "p50_ns",
+			 percentile_json(durations, 50), "p90_ns", percentile_json(durations, 90),
+			 "p99_ns", percentile_json(durations, 99), "max_ns",
+			 percentile_json(durations, 100));
+}
+
 json_t *sentences_json(const GPtrArray *sentences)
 {
 	json_t *array = json_array();

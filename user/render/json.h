@@ -16,6 +16,8 @@ json_t *bare_pin_json(const struct pin *pin, const char *site); /* without its s
 json_t *graph_json(const struct graph_event *graph, unsigned carriers);
 json_t *pin_json(const struct pin *pin);
 json_t *site_json(const struct site *site);
+json_t *site_name_json(const struct site *site); /* only its id, title, reason and operation */
+json_t *durations_json(const struct distribution *durations);
 json_t *event_json(const struct event *event, unsigned carriers); /* those of a graph's process */
 json_t *session_json(const struct session_event *session);
 json_t *process_json(const struct process_event *process);

@@ -45,7 +45,7 @@ static struct watched *watched(struct live *live, int pid)
 
 static const char *site_id(struct live *live, const struct pin *pin)
 {
-	void *key = GSIZE_TO_POINTER((size_t)pin->stack->id * REASON_COUNT + pin->reason);
+	void *key = pin_place(pin);
 
 	if (!g_hash_table_contains(live->site_ids, key))
 		g_hash_table_insert(live->site_ids, key,

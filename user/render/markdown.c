@@ -1,6 +1,5 @@
 #include "render/markdown.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* An underscore inside a word is no markup, and C names are full of them. */
@@ -38,28 +37,17 @@ void markdown_list(FILE *file, const char *prefix, const GPtrArray *sentences)
 	}
 }
 
-struct page *code_block_begin(struct code_block *block)
+void markdown_code(FILE *file, struct scratch_page *scratch)
 {
-	*block = (struct code_block){ 0 };
-	block->page.file = open_memstream(&block->text, &block->size);
-	if (!block->page.file)
-		g_error("out of memory");
-	return &block->page;
-}
-
-void code_block_end(struct code_block *block, FILE *file)
-{
+	g_autofree char *text = scratch_page_close(scratch);
 	size_t longest = 2;
 
-	fclose(block->page.file);
 	/* Only a fence longer than any run of backticks inside it is safe. */
-	for (const char *at = block->text; (at = strchr(at, '`')); at += strspn(at, "`"))
+	for (const char *at = text; (at = strchr(at, '`')); at += strspn(at, "`"))
 		longest = MAX(longest, strspn(at, "`"));
 
 	g_autofree char *fence = g_strnfill(longest + 1, '`');
 
-	if (block->size)
-		fprintf(file, "\n%stext\n%s%s\n", fence, block->text + strspn(block->text, "\n"),
-			fence);
-	free(block->text);
+	if (*text)
+		fprintf(file, "\n%stext\n%s%s\n", fence, text + strspn(text, "\n"), fence);
 }

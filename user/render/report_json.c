@@ -13,23 +13,20 @@ static json_t *harm_json(const struct harm *harm, bool queue_known)
 			 "peak_queued", queue_known ? count_json(harm->peak_queued) : json_null());
 }
 
-static json_t *durations_json(const struct distribution *durations)
+json_t *site_name_json(const struct site *site)
 {
-	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "count", count_json(durations->count),
-			 "total_ns", count_json(durations->total_ns), "p50_ns",
-			 count_json(distribution_percentile(durations, 50)), "p99_ns",
-			 count_json(distribution_percentile(durations, 99)), "max_ns",
-			 count_json(durations->max_ns));
+	g_autofree char *title = describe_site(site);
+
+	return json_pack("{s:s, s:s, s:s, s:o}", "id", site->key.id, "title", title, "reason",
+			 reason_names[site->key.reason], "operation",
+			 operation_json(site_operation(site)));
 }
 
 json_t *site_json(const struct site *site)
 {
 	const struct site_key *key = &site->key;
-	g_autofree char *title = describe_site(site), *advice = site_advice(site);
-	json_t *samples = json_array();
-	json_t *object = json_pack("{s:s, s:s, s:s, s:o}", "id", key->id, "title", title, "reason",
-				   reason_names[key->reason], "operation",
-				   operation_json(site_operation(site)));
+	g_autofree char *advice = site_advice(site);
+	json_t *object = site_name_json(site), *samples = json_array();
 
 	for (unsigned i = 0; i < site->sample_count; i++)
 		json_array_append_new(samples, bare_pin_json(&site->samples[i], key->id));

@@ -7,7 +7,7 @@
 
 #define SITES_LISTED 50
 
-static void print_facts(FILE *file, const GArray *facts)
+static void list_facts(FILE *file, const GArray *facts)
 {
 	fputc('\n', file);
 	array_for_each(struct fact, fact, facts) {
@@ -52,19 +52,19 @@ static void list_sites(FILE *file, const struct report *report, unsigned from, u
 		fprintf(file, "\nThere are %s more.\n", COUNT(to - from - most));
 }
 
-static void print_site(FILE *file, const struct report *report, unsigned rank, bool full)
+static void print_section(FILE *file, const struct report *report, unsigned rank, bool full)
 {
 	const struct site *site = report->sites->pdata[rank - 1];
 	g_autofree char *title = describe_site(site), *advice = site_advice(site);
 	g_autoptr(GArray) facts = site_facts(site, report);
-	struct code_block block;
+	struct scratch_page scratch;
 
 	fprintf(file, "\n### %u. ", rank);
 	markdown_print(file, "%s: %s", reason_names[site->key.reason], title);
 	fputc('\n', file);
-	print_facts(file, facts);
-	print_stack(code_block_begin(&block), 0, site->samples[0].stack, full);
-	code_block_end(&block, file);
+	list_facts(file, facts);
+	print_stack(scratch_page_open(&scratch), 0, site->samples[0].stack, full);
+	markdown_code(file, &scratch);
 	fputs("\n**Advice:** ", file);
 	markdown_print(file, "%s", advice);
 	fputc('\n', file);
@@ -83,14 +83,14 @@ static void print_sites(FILE *file, const struct report *report,
 		list_sites(file, report, group->from, group->to,
 			   MAX(SITES_LISTED, group->full_to - group->from));
 		for (unsigned i = group->from; i < group->full_to; i++)
-			print_site(file, report, i + 1, options->full_stacks);
+			print_section(file, report, i + 1, options->full_stacks);
 	}
 }
 
 static void print_graphs(FILE *file, const struct report *report, bool full)
 {
 	g_autoptr(GPtrArray) processes = graphs_to_show(report);
-	struct code_block block;
+	struct scratch_page scratch;
 
 	list_for_each(struct process, process, processes) {
 		g_autofree char *title = describe_graph(process),
@@ -102,8 +102,8 @@ static void print_graphs(FILE *file, const struct report *report, bool full)
 			markdown_print(file, "%s", passed);
 			fputc('\n', file);
 		}
-		print_graph(code_block_begin(&block), &process->graph, full);
-		code_block_end(&block, file);
+		print_graph(scratch_page_open(&scratch), &process->graph, full);
+		markdown_code(file, &scratch);
 	}
 }
 
@@ -136,16 +136,16 @@ void render_report_markdown(FILE *file, const struct report *report,
 			    const struct report_options *options)
 {
 	g_autoptr(GArray) recording = recording_facts(report);
-	struct code_block block;
+	struct scratch_page scratch;
 
 	print_verdict_section(file, report);
 	print_sites(file, report, options);
 	print_graphs(file, report, options->full_stacks);
 	if (report->tasks)
 		fputs("\n## Tasks\n", file);
-	print_tasks(code_block_begin(&block), report->tasks);
-	code_block_end(&block, file);
+	print_tasks(scratch_page_open(&scratch), report->tasks);
+	markdown_code(file, &scratch);
 	print_carriers(file, report);
 	fputs("\n## Recording\n", file);
-	print_facts(file, recording);
+	list_facts(file, recording);
 }

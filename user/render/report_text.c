@@ -5,51 +5,14 @@
 #include "render/text_parts.h"
 #include "trace/names.h"
 
-#define LABEL_COLUMN 4
-#define FACT_COLUMN 12
 #define SITES_LISTED 30 /* one line each, after those shown in full */
 
-static void print_facts(struct page *page, unsigned indent, const GArray *facts)
+/* In a narrow column, the function says more than its file does. */
+static char *name_site(const struct site *site)
 {
-	const char *previous = "";
+	const struct frame *frame = site->key.frame;
 
-	array_for_each(struct fact, fact, facts) {
-		text_pad(page, indent);
-		text_print(page, STYLE_DIM, "%s",
-			   g_str_equal(fact->label, previous) ? "" : fact->label);
-		text_wrap(page, FACT_COLUMN, STYLE_PLAIN, "%s", fact->text);
-		previous = fact->label;
-	}
-}
-
-static void print_site(struct page *page, const struct report *report, unsigned rank, bool full,
-		       GHashTable *advised)
-{
-	const struct site *site = report->sites->pdata[rank - 1];
-	g_autofree char *title = describe_site(site);
-	g_autofree char *tag =
-		g_strdup_printf("%s  site %s", reason_names[site->key.reason], site->key.id);
-	g_autoptr(GArray) facts = site_facts(site, report);
-	g_autofree char *advice = site_advice(site);
-	unsigned earlier = GPOINTER_TO_UINT(g_hash_table_lookup(advised, advice));
-
-	text_end_line(page);
-	text_print(page, STYLE_BOLD, "%2u. ", rank);
-	text_cell(page, STYLE_BOLD, (int)(TEXT_COLUMNS - page->column - text_width(tag) - 2),
-		  title);
-	text_line(page, STYLE_CODE, "  %s", tag);
-	print_facts(page, LABEL_COLUMN, facts);
-	text_end_line(page);
-	print_stack(page, LABEL_COLUMN, site->samples[0].stack, full);
-	text_end_line(page);
-	text_pad(page, LABEL_COLUMN);
-	text_print(page, STYLE_GOOD, "advice");
-	if (earlier) {
-		text_wrap(page, FACT_COLUMN, STYLE_PLAIN, "As for site %u.", earlier);
-		return;
-	}
-	text_wrap(page, FACT_COLUMN, STYLE_PLAIN, "%s", advice);
-	g_hash_table_insert(advised, g_steal_pointer(&advice), GUINT_TO_POINTER(rank));
+	return frame && frame->function ? g_strdup(frame->function) : describe_site(site);
 }
 
 static void list_sites(struct page *page, const struct report *report, unsigned from, unsigned to)
@@ -59,7 +22,7 @@ static void list_sites(struct page *page, const struct report *report, unsigned 
 		  "reason", "site", "where");
 	for (unsigned i = from; i < MIN(to, from + SITES_LISTED); i++) {
 		const struct site *site = report->sites->pdata[i];
-		g_autofree char *title = describe_site(site);
+		g_autofree char *title = name_site(site);
 
 		text_print(page, STYLE_PLAIN, "%2u. %9s %10s %10s  %-16s  %s  ", i + 1,
 			   COUNT(site->durations.count), DURATION(site->durations.total_ns),
@@ -73,8 +36,7 @@ static void list_sites(struct page *page, const struct report *report, unsigned 
 	if (to > from + SITES_LISTED)
 		text_print(page, STYLE_DIM, "    ... and %s more.",
 			   COUNT(to - from - SITES_LISTED));
-	text_wrap(page, LABEL_COLUMN, STYLE_DIM,
-		  "--site ID shows one in full, and --top 0 all of them.");
+	text_wrap(page, 4, STYLE_DIM, "--site ID shows one in full, and --top 0 all of them.");
 }
 
 static void print_sites(struct page *page, const struct report *report,
@@ -89,7 +51,8 @@ static void print_sites(struct page *page, const struct report *report,
 		if (group->from < group->to)
 			text_heading(page, group->title);
 		for (unsigned i = group->from; i < group->full_to; i++)
-			print_site(page, report, i + 1, options->full_stacks, advised);
+			print_site(page, report, report->sites->pdata[i], i + 1,
+				   options->full_stacks, advised);
 		if (group->full_to < group->to)
 			list_sites(page, report, group->full_to, group->to);
 	}
@@ -151,8 +114,11 @@ void render_report_text(FILE *file, const struct report *report,
 	g_autoptr(GArray) recording = recording_facts(report);
 
 	print_verdict(&page, verdict);
+	if (verdict->severity == SEVERITY_HUNG)
+		print_graphs(&page, report, options->full_stacks);
 	print_sites(&page, report, options);
-	print_graphs(&page, report, options->full_stacks);
+	if (verdict->severity != SEVERITY_HUNG)
+		print_graphs(&page, report, options->full_stacks);
 	print_tasks(&page, report->tasks);
 	print_carriers(&page, report);
 	text_heading(&page, "Recording");

@@ -30,19 +30,6 @@ static json_t *number_if(bool known, uint64_t value)
 	return known ? number(value) : json_null();
 }
 
-static json_t *percentile(const struct distribution *durations, unsigned percent)
-{
-	return durations->count ? number(distribution_percentile(durations, percent)) : json_null();
-}
-
-static json_t *durations_json(const struct distribution *durations)
-{
-	return json_pack("{so so so so so so}", "count", number(durations->count), "total_ns",
-			 number(durations->total_ns), "p50_ns", percentile(durations, 50), "p90_ns",
-			 percentile(durations, 90), "p99_ns", percentile(durations, 99), "max_ns",
-			 percentile(durations, 100));
-}
-
 static json_t *bytes_json(const struct held_bytes *bytes)
 {
 	return json_pack("{so so so}", "tasks", number(bytes->tasks), "stack_bytes",

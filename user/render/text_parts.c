@@ -1,10 +1,10 @@
 #include "render/text_parts.h"
 
+#include <string.h>
 #include <time.h>
 
 #include "base/duration.h"
 
-#define FRAMES_AFTER_LAST_MARK 8
 #define FOLDED_RUN_LEAST 2
 #define WAITERS_SHOWN 24
 
@@ -66,29 +66,30 @@ static void print_frame(struct page *page, unsigned indent, const struct stack *
 	text_end_line(page);
 }
 
-/* The frames to show when folding: the marked ones, and a few on each side of them. */
+/* When folding: the marked frames, and after each of them a few others. */
 static void choose_frames(const struct stack *stack, bool *shown)
 {
+	static const unsigned allowance[ORIGIN_COUNT] = {
+		[ORIGIN_APP] = 8, [ORIGIN_LIBRARY] = 4, [ORIGIN_RUNTIME] = 2
+	};
+	unsigned used[ORIGIN_COUNT] = { 0 };
 	int first_app = stack_first_app_frame(stack);
-	unsigned budget = FRAMES_AFTER_LAST_MARK;
 	bool only_runtime = true;
 
 	for (unsigned i = 0; i < stack->frame_count; i++)
 		only_runtime &= stack->frames[i]->origin == ORIGIN_RUNTIME;
 	for (unsigned i = 0; i < stack->frame_count; i++) {
-		bool runtime = stack->frames[i]->origin == ORIGIN_RUNTIME && !only_runtime;
-		/* The runtime call that the code below it made says what the task is doing. */
-		bool is_entry = i + 1 < stack->frame_count &&
-				stack->frames[i + 1]->origin != ORIGIN_RUNTIME;
+		enum origin origin = only_runtime ? ORIGIN_APP : stack->frames[i]->origin;
+		/* Of a run of runtime frames, the one that was called says what the task is doing.
+		 */
+		bool is_called = i + 1 < stack->frame_count &&
+				 stack->frames[i + 1]->origin != ORIGIN_RUNTIME;
 
 		if ((int)i == first_app || holds_lock(stack, i)) {
 			shown[i] = true;
-			budget = FRAMES_AFTER_LAST_MARK;
-		} else if ((int)i + 1 == first_app) {
-			shown[i] = true;
-		} else if ((!runtime || is_entry) && budget) {
-			shown[i] = true;
-			budget--;
+			memset(used, 0, sizeof(used));
+		} else if (origin != ORIGIN_RUNTIME || is_called) {
+			shown[i] = used[origin]++ < allowance[origin] || (int)i + 1 == first_app;
 		}
 	}
 }

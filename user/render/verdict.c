@@ -124,7 +124,6 @@ static void tell_worst_site(GPtrArray *details, const struct report *report)
 static void tell_what_was_watched(GPtrArray *details, const struct report *report)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
-	uint64_t threshold_ns = 0;
 	unsigned named = 0;
 
 	list_for_each(struct process, process, report->processes) {
@@ -137,26 +136,21 @@ static void tell_what_was_watched(GPtrArray *details, const struct report *repor
 	}
 	if (report->processes->len > named)
 		g_string_append_printf(names, " and %u more", report->processes->len - named);
-	list_for_each(struct session, session, report->sessions)
-		threshold_ns = MAX(threshold_ns, session->about.threshold_ns);
 	add_sentence(details, "Watched %s for %s, counting pins from %s.",
 		     named ? names->str : "no process", DURATION(report->traced_ns),
-		     DURATION(threshold_ns));
+		     DURATION(report->threshold_ns));
 }
 
 static void tell_gaps(GPtrArray *caveats, const struct report *report)
 {
 	const struct loss_event *lost = &report->lost;
-	uint64_t interval_ns = 0;
 
-	list_for_each(struct session, session, report->sessions)
-		interval_ns = MAX(interval_ns, session->about.sampling_ns);
 	if (report->sampled)
 		add_sentence(
 			caveats,
 			"Sampled every %s, without the probes: shorter pins can be missed, "
 			"pins in quick succession can look like one, and durations are lower bounds.",
-			DURATION(interval_ns));
+			DURATION(report->sampling_ns));
 	if (report->cut_short)
 		add_sentence(caveats,
 			     "The trace is incomplete: what came after it breaks off is unknown.");

@@ -186,7 +186,7 @@ static char *explain_starvation(const struct graph_event *graph, const struct gr
 	g_autofree char *party = describe_party(awaited_party(wait));
 	GString *text = g_string_new(
 		carriers == 1 ? "The only carrier is held by a pinned task that waits"
-			      : "Every carrier is held by a pinned task, and the wait is");
+			      : "Every carrier is held by a pinned task, and they wait");
 
 	g_string_append_printf(text, " for %s. ", wait->lock ?: "a lock");
 	if (wait->free)

@@ -17,6 +17,11 @@ static void adopt(struct arena *arena, const void **pointer, size_t size)
 	arena->used += (size + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
 }
 
+static void adopt_text(struct arena *arena, const void **text)
+{
+	adopt(arena, text, *text ? strlen(*text) + 1 : 0);
+}
+
 static void adopt_fields(struct arena *arena, const struct field *fields, const void *object)
 {
 	for (const struct field *field = fields; field->type != FIELD_END; field++) {
@@ -24,7 +29,7 @@ static void adopt_fields(struct arena *arena, const struct field *fields, const 
 
 		if (field->type == FIELD_TEXT || field->type == FIELD_TEXTS) {
 			for (unsigned i = 0; i < MAX(field->count, 1); i++)
-				adopt(arena, pointer + i, pointer[i] ? strlen(pointer[i]) + 1 : 0);
+				adopt_text(arena, pointer + i);
 		} else if (field->type == FIELD_LIST) {
 			unsigned length = MEMBER(unsigned, object, field->length_offset);
 
@@ -41,8 +46,10 @@ static size_t adopt_event(char *block, const struct event *event)
 	struct arena arena = { .block = block, .used = sizeof(*event) };
 
 	adopt_fields(&arena, event_fields[event->type], event);
-	if (is_pin_event(event->type))
+	if (is_pin_event(event->type)) {
 		adopt_fields(&arena, pin_context_fields, event);
+		adopt_text(&arena, (const void **)&event->pin.who.task_name);
+	}
 	return arena.used;
 }
 

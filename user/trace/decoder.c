@@ -6,14 +6,21 @@
 #define NAMES_MAX_BYTES (128 << 20) /* what frames and lock names add to the catalog */
 #define FRAME_WEIGHT 96
 
+struct string {
+	char *text;
+	size_t size;
+	uint64_t task_id; /* the id that last had it as a name */
+};
+
 struct decoder {
 	struct catalog *catalog;
-	GPtrArray *strings, *contexts, *frames, *stacks; /* number 0 of each is NULL */
-	GByteArray *items;				 /* the current record's list */
+	GArray *strings;
+	GPtrArray *contexts, *frames, *stacks; /* number 0 of each is NULL */
+	GByteArray *items;		       /* the current record's list */
 	size_t weight, names_bytes;
 	uint32_t frames_seen, stacks_seen; /* catalog ids from these on are new */
 	uint64_t expansion, expansion_limit;
-	uint64_t time_ns, pin_id, task_id;
+	uint64_t time_ns, pin_id, task_id, task_name;
 	const char *fault;
 };
 
@@ -59,22 +66,29 @@ static struct cursor take_sized(struct cursor *outer)
 	return bytes ? cursor_over(bytes, size) : cursor_over("", 0);
 }
 
+static uint64_t if_defined(struct decoder *decoder, uint64_t number, unsigned count)
+{
+	require(decoder, number < count, "a record refers to something that is not defined");
+	return number < count ? number : 0;
+}
+
 static void *take_reference(struct decoder *decoder, struct cursor *record, const GPtrArray *table)
 {
-	uint64_t number = take_number(record);
+	return table->pdata[if_defined(decoder, take_number(record), table->len)];
+}
 
-	require(decoder, number < table->len, "a record refers to something that is not defined");
-	return number < table->len ? table->pdata[number] : NULL;
+static struct string *use_string(struct decoder *decoder, uint64_t number)
+{
+	struct string *string = &g_array_index(decoder->strings, struct string,
+					       if_defined(decoder, number, decoder->strings->len));
+
+	expand(decoder, string->size);
+	return string;
 }
 
 static const char *take_text(struct decoder *decoder, struct cursor *record)
 {
-	const GString *text = take_reference(decoder, record, decoder->strings);
-
-	if (!text)
-		return NULL;
-	expand(decoder, MIN(text->len, STRING_MAX_BYTES));
-	return text->str;
+	return use_string(decoder, take_number(record))->text;
 }
 
 static unsigned take_count(struct decoder *decoder, struct cursor *record, unsigned limit)
@@ -181,11 +195,12 @@ static void add_weight(struct decoder *decoder, size_t weight)
 static void define_string(struct decoder *decoder, struct cursor *record)
 {
 	size_t size = MIN(cursor_left(record), STRING_MAX_BYTES);
-	g_autofree char *valid = g_utf8_make_valid(cursor_take(record, size), (gssize)size);
+	struct string string = { g_utf8_make_valid(cursor_take(record, size), (gssize)size), size,
+				 decoder->task_id };
 
 	require(decoder, !cursor_left(record), "a string is too long");
 	add_weight(decoder, size + STRING_WEIGHT);
-	g_ptr_array_add(decoder->strings, g_string_new(valid));
+	g_array_append_val(decoder->strings, string);
 }
 
 static void define_context(struct decoder *decoder, struct cursor *record)
@@ -245,7 +260,7 @@ static void define_stack(struct decoder *decoder, struct cursor *record)
 
 static void forget_strings(struct decoder *decoder)
 {
-	g_ptr_array_set_size(decoder->strings, 1);
+	g_array_set_size(decoder->strings, 1);
 	g_ptr_array_set_size(decoder->contexts, 1);
 	decoder->weight = 0;
 }
@@ -254,6 +269,7 @@ static void take_pin(struct decoder *decoder, struct cursor *record, struct even
 {
 	uint64_t end_ns = take_time(decoder, record), duration_ns = take_number(record);
 	const struct pin *context = take_reference(decoder, record, decoder->contexts);
+	struct string *name = use_string(decoder, take_change(record, &decoder->task_name));
 
 	require(decoder, context && duration_ns <= end_ns, "a pin makes no sense");
 	if (!context)
@@ -262,7 +278,8 @@ static void take_pin(struct decoder *decoder, struct cursor *record, struct even
 	event->pin = *context;
 	event->pin.start_ns = end_ns - duration_ns;
 	event->pin.duration_ns = duration_ns;
-	event->pin.who.task_id = take_change(record, &decoder->task_id);
+	event->pin.who.task_name = name->text;
+	event->pin.who.task_id = decoder->task_id = take_change(record, &name->task_id);
 	event->pin.id = take_change(record, &decoder->pin_id);
 	for (const struct field *field = event_fields[EVENT_PIN];
 	     cursor_left(record) && field->type != FIELD_END; field++)
@@ -350,7 +367,8 @@ void decoder_begin_file(struct decoder *decoder)
 	forget_strings(decoder);
 	g_ptr_array_set_size(decoder->frames, 1);
 	g_ptr_array_set_size(decoder->stacks, 1);
-	decoder->time_ns = decoder->pin_id = decoder->task_id = 0;
+	g_array_index(decoder->strings, struct string, 0).task_id = 0;
+	decoder->time_ns = decoder->pin_id = decoder->task_id = decoder->task_name = 0;
 	decoder->fault = NULL;
 }
 
@@ -359,10 +377,9 @@ void decoder_begin_stream(struct decoder *decoder)
 	decoder->expansion = 0;
 }
 
-static void free_string(void *string)
+static void clear_string(void *string)
 {
-	if (string)
-		g_string_free(string, true);
+	g_free(((struct string *)string)->text);
 }
 
 struct decoder *decoder_create(struct catalog *catalog)
@@ -370,7 +387,8 @@ struct decoder *decoder_create(struct catalog *catalog)
 	struct decoder *decoder = g_new0(struct decoder, 1);
 
 	decoder->catalog = catalog;
-	decoder->strings = g_ptr_array_new_with_free_func(free_string);
+	decoder->strings = g_array_new(false, true, sizeof(struct string));
+	g_array_set_clear_func(decoder->strings, clear_string);
 	decoder->contexts = g_ptr_array_new_with_free_func(g_free);
 	decoder->frames = g_ptr_array_new();
 	decoder->stacks = g_ptr_array_new();
@@ -382,7 +400,7 @@ void decoder_destroy(struct decoder *decoder)
 {
 	if (!decoder)
 		return;
-	g_ptr_array_unref(decoder->strings);
+	g_array_unref(decoder->strings);
 	g_ptr_array_unref(decoder->contexts);
 	g_ptr_array_unref(decoder->frames);
 	g_ptr_array_unref(decoder->stacks);

@@ -16,7 +16,9 @@ struct encoder {
 	GHashTable *strings, *contexts; /* each maps to its number */
 	GHashTable *frames, *stacks;
 	size_t weight, text_bytes;
-	uint64_t time_ns, pin_id, task_id; /* the latest, which the next ones are relative to */
+	GArray *task_ids; /* by the number of a name: the id that last had it */
+	uint64_t time_ns, pin_id, task_id,
+		task_name; /* the latest, which the next ones are relative to */
 };
 
 static void put_fields(struct encoder *encoder, GString *out, const struct field *fields,
@@ -82,6 +84,7 @@ static unsigned text_number(struct encoder *encoder, const char *text)
 	encoder->weight += weight;
 	encoder->text_bytes += length;
 	put_record(encoder, RECORD_STRING, text, length);
+	g_array_append_val(encoder->task_ids, encoder->task_id);
 	return number_anew(encoder->strings, g_strdup(text));
 }
 
@@ -196,13 +199,16 @@ static unsigned context_number(struct encoder *encoder, const struct event *even
 static void put_pin(struct encoder *encoder, GString *out, const struct event *event)
 {
 	const struct pin *pin = &event->pin;
+	unsigned name = text_number(encoder, pin->who.task_name);
 
 	put_change(out, &encoder->time_ns, pin->start_ns + pin->duration_ns);
 	put_number(out, pin->duration_ns);
 	put_number(out, context_number(encoder, event));
-	put_change(out, &encoder->task_id, pin->who.task_id);
+	put_change(out, &encoder->task_name, name);
+	put_change(out, &g_array_index(encoder->task_ids, uint64_t, name), pin->who.task_id);
 	put_change(out, &encoder->pin_id, pin->id);
 	put_fields(encoder, out, event_fields[event->type], event);
+	encoder->task_id = pin->who.task_id;
 	while (out->len && !out->str[out->len - 1])
 		g_string_truncate(out, out->len - 1);
 }
@@ -215,6 +221,7 @@ void encode_event(struct encoder *encoder, const struct event *event)
 		put_record(encoder, RECORD_RESET, "", 0);
 		g_hash_table_remove_all(encoder->strings);
 		g_hash_table_remove_all(encoder->contexts);
+		g_array_set_size(encoder->task_ids, 1);
 		encoder->weight = 0;
 	}
 	if (is_pin_event(event->type)) {
@@ -250,6 +257,7 @@ struct encoder *encoder_create(record_consumer *consume, void *context)
 						  (GEqualFunc)g_string_equal, free_context, NULL);
 	encoder->frames = g_hash_table_new(NULL, NULL);
 	encoder->stacks = g_hash_table_new(NULL, NULL);
+	encoder->task_ids = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), 1);
 	return encoder;
 }
 
@@ -261,5 +269,6 @@ void encoder_destroy(struct encoder *encoder)
 	g_hash_table_destroy(encoder->contexts);
 	g_hash_table_destroy(encoder->frames);
 	g_hash_table_destroy(encoder->stacks);
+	g_array_unref(encoder->task_ids);
 	g_free(encoder);
 }

@@ -50,7 +50,7 @@ static bool place_matches(const struct filter_options *options, const struct pin
 
 static bool place_passes(struct filter *filter, const struct pin *pin)
 {
-	size_t index = (size_t)pin->stack->id * REASON_COUNT + pin->reason;
+	size_t index = GPOINTER_TO_SIZE(pin_place(pin));
 
 	if (!filter->options->frames && !filter->options->sites)
 		return true;

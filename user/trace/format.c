@@ -69,7 +69,7 @@ const struct field pin_context_fields[] = FIELDS(
 	FIELD(pin.waiting_for.lock), FIELD(pin.waiting_for.address), FIELD(pin.waiting_for.free));
 
 static const struct field pin_fields[] = FIELDS(
-	FIELD(pin.who.task_name), PARTY(pin.waiting_for.owner), PARTY(pin.waiting_for.next),
+	PARTY(pin.waiting_for.owner), PARTY(pin.waiting_for.next),
 	FIELD(pin.earlier_ns));
 
 static const struct field carrier_fields[] = FIELDS(

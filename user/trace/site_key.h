@@ -29,3 +29,9 @@ static inline bool pin_is_lower_bound(const struct pin *pin)
 {
 	return pin->ongoing || pin->began_earlier || pin->sampled;
 }
+
+/* A key for a table of what follows from a pin's stack and reason alone. */
+static inline void *pin_place(const struct pin *pin)
+{
+	return GSIZE_TO_POINTER((size_t)pin->stack->id * REASON_COUNT + pin->reason);
+}

@@ -14,7 +14,7 @@
 
 #define CHUNK_BYTES (256 << 10)
 #define CHUNK_AGE_NS (500 * MILLISECOND)
-#define COMPRESSION_LEVEL 3
+#define COMPRESSION_LEVEL 7
 #define PADDING_BYTES 4096
 #define SMALLEST_FILE (4 << 10)
 #define FEWEST_FILES 4	/* so that deleting the oldest leaves most of the budget in use */

@@ -1,0 +1,203 @@
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "input.h"
+#include "output.h"
+#include "render/gate.h"
+
+#define DEFAULT_MAX_PIN_NS (20 * MILLISECOND)
+#define ALLOW_FILE_MAX_BYTES (1 << 20)
+
+enum {
+	KEY_ALLOW = 0x100,
+	KEY_ALLOW_FILE,
+	KEY_ALLOW_STARTUP,
+	KEY_JUNIT,
+	KEY_TEST, /* plus an enum test: its budget, or its waiver */
+};
+
+static const char *const formats[] = { "text", "json", "junit", NULL };
+static void (*const renderers[])(FILE *file, const struct gate_result *result) = {
+	render_gate_text,
+	render_gate_json,
+	render_gate_junit,
+};
+
+struct request {
+	struct input *input;
+	struct gate_options gate;
+	GPtrArray *patterns;
+	int format;
+	const char *output, *junit;
+};
+
+static const struct argp_option options[] = {
+	{ .doc = "Budgets (with none given, --max-pin 20ms):", .group = 1 },
+	{ "max-pin", KEY_TEST + TEST_MAX_PIN, "DURATION", 0, "For the longest pin", 0 },
+	{ "max-total", KEY_TEST + TEST_MAX_TOTAL, "DURATION", 0, "For all pins together", 0 },
+	{ "max-count", KEY_TEST + TEST_MAX_COUNT, "N", 0, "For the number of pins", 0 },
+	{ .doc = "Pins that do not count:", .group = 2 },
+	{ "allow", KEY_ALLOW, "PATTERN", 0,
+	  "Those with this in any frame (* and ? are wildcards), or at the site with this id", 0 },
+	{ "allow-file", KEY_ALLOW_FILE, "FILE", 0, "One pattern a line; # begins a comment", 0 },
+	{ "allow-startup", KEY_ALLOW_STARTUP, NULL, 0,
+	  "Those that a report sets apart as start-up pins", 0 },
+	{ .doc = "Traces that do not pass otherwise:", .group = 3 },
+	{ "allow-cut-short", KEY_TEST + TEST_WHOLE, NULL, 0, "One that is cut short or damaged",
+	  0 },
+	{ "allow-lost", KEY_TEST + TEST_NOTHING_LOST, NULL, 0, "One that lost events", 0 },
+	{ "allow-no-runtime", KEY_TEST + TEST_RUNTIME, NULL, 0,
+	  "One that saw no runtime with tasks", 0 },
+	{ "allow-threshold", KEY_TEST + TEST_THRESHOLD, NULL, 0,
+	  "One whose threshold is above --max-pin", 0 },
+	{ .doc = "Output:", .group = 4 },
+	{ "format", 'f', "FORMAT", 0, "text (the default), json or junit", 0 },
+	{ "output", 'o', "OUT", 0, "Write to this file, not to stdout", 0 },
+	{ "junit", KEY_JUNIT, "FILE", 0, "Also write JUnit XML to this file", 0 },
+	{ 0 },
+};
+
+/* Returns the file as UTF-8, whichever editor wrote it. */
+static char *read_text(const struct argp_state *state, const char *path)
+{
+	g_autofree char *bytes = g_malloc0(ALLOW_FILE_MAX_BYTES + 2);
+	FILE *file = fopen(path, "re");
+	size_t size = file ? fread(bytes, 1, ALLOW_FILE_MAX_BYTES + 1, file) : 0;
+
+	if (!file || ferror(file))
+		argp_failure(state, STATUS_FAILED, errno, "--allow-file: cannot read %s", path);
+	if (file)
+		fclose(file);
+
+	bool wide = g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff");
+	char *text = wide ? g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL)
+			  : g_steal_pointer(&bytes);
+
+	if (size > ALLOW_FILE_MAX_BYTES || !text || !g_utf8_validate_len(text, size, NULL))
+		argp_failure(state, STATUS_USAGE, 0,
+			     "--allow-file: %s is not UTF-8 text of at most 1 MiB; "
+			     "give one pattern a line",
+			     path);
+	return text;
+}
+
+static void read_patterns(const struct argp_state *state, const char *path, GPtrArray *patterns)
+{
+	static const char mark[] = "\ufeff";
+	g_autofree char *text = read_text(state, path);
+	g_auto(GStrv) lines = g_strsplit_set(
+		text + (g_str_has_prefix(text, mark) ? strlen(mark) : 0), "\r\n", -1);
+	/* A # within a word is part of a name, as in "{closure#0}". */
+	g_autoptr(GRegex) padding = g_regex_new("(^|\\s)#.*|^\\s+|\\s+$", 0, 0, NULL);
+
+	for (char **line = lines; *line; line++) {
+		g_autofree char *pattern =
+			g_regex_replace_literal(padding, *line, -1, 0, "", 0, NULL);
+
+		if (pattern && *g_strstrip(pattern))
+			g_ptr_array_add(patterns, g_steal_pointer(&pattern));
+	}
+}
+
+static void finish_options(struct request *request)
+{
+	uint64_t *budgets = request->gate.budgets;
+
+	if (budgets[TEST_MAX_PIN] == NO_BUDGET && budgets[TEST_MAX_TOTAL] == NO_BUDGET &&
+	    budgets[TEST_MAX_COUNT] == NO_BUDGET)
+		budgets[TEST_MAX_PIN] = DEFAULT_MAX_PIN_NS;
+	g_ptr_array_add(request->patterns, NULL);
+	request->gate.allowed = (const char **)request->patterns->pdata;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct request *request = state->input;
+	uint64_t *budgets = request->gate.budgets;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = request->input;
+	else if (key == KEY_TEST + TEST_MAX_PIN)
+		budgets[TEST_MAX_PIN] = argument_duration(state, "--max-pin", text);
+	else if (key == KEY_TEST + TEST_MAX_TOTAL)
+		budgets[TEST_MAX_TOTAL] = argument_duration(state, "--max-total", text);
+	else if (key == KEY_TEST + TEST_MAX_COUNT)
+		budgets[TEST_MAX_COUNT] = argument_number(state, "--max-count", text, 0, INT64_MAX);
+	else if (key >= KEY_TEST + BUDGET_TESTS && key < KEY_TEST + TEST_COUNT)
+		request->gate.waived[key - KEY_TEST] = true;
+	else if (key == KEY_ALLOW && !*g_strstrip(text))
+		argp_failure(state, STATUS_USAGE, 0,
+			     "--allow: an empty pattern would allow every pin");
+	else if (key == KEY_ALLOW)
+		g_ptr_array_add(request->patterns, g_strdup(text));
+	else if (key == KEY_ALLOW_FILE)
+		read_patterns(state, text, request->patterns);
+	else if (key == KEY_ALLOW_STARTUP)
+		request->gate.allow_startup = true;
+	else if (key == 'f')
+		request->format = argument_choice(state, "--format", text, formats);
+	else if (key == 'o')
+		request->output = text;
+	else if (key == KEY_JUNIT)
+		request->junit = text;
+	else if (key == ARGP_KEY_END)
+		finish_options(request);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse_option,
+	.args_doc = "FILE...",
+	.doc = "Hold a trace against budgets. Exit with 1 if it is over, and with 3 if it may be missing pins.\v"
+	       "Examples:\n"
+	       "  pinsnoop run -o tests.pinsnoop -- mvn test\n"
+	       "  pinsnoop check tests.pinsnoop --max-pin 20ms --allow-startup\n"
+	       "  pinsnoop check tests.pinsnoop --max-count 0 --allow 'org.h2.*' \\\n"
+	       "      --allow-file pins.allow --junit pins.xml",
+	.children = (const struct argp_child[]){ { .argp = &input_argp }, { 0 } },
+};
+
+static bool write_result(const char *path,
+			 void (*render)(FILE *file, const struct gate_result *result),
+			 const struct gate_result *result, GError **error)
+{
+	FILE *file = output_open(path, error);
+
+	if (!file)
+		return false;
+	render(file, result);
+	return output_close(file, path, error);
+}
+
+static int run(int argc, char **argv, GError **error)
+{
+	g_auto(input_t) input = { 0 };
+	g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
+	struct request request = { .input = &input,
+				   .patterns = patterns,
+				   .gate.budgets = { NO_BUDGET, NO_BUDGET, NO_BUDGET } };
+
+	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	signal(SIGPIPE, SIG_IGN); /* the status is the result, even under `| head` */
+
+	auto_ptr(gate) gate = gate_create(&request.gate);
+
+	if (!input_read(&input, gate_sink(gate), error))
+		return STATUS_FAILED;
+
+	const struct gate_result *result = gate_finish(gate);
+
+	if (!write_result(request.output, renderers[request.format], result, error) ||
+	    (request.junit && !write_result(request.junit, render_gate_junit, result, error)))
+		return STATUS_FAILED;
+	if (result->over_budget)
+		return STATUS_OVER_BUDGET;
+	return result->untrusted ? STATUS_FAILED : STATUS_DONE;
+}
+
+const struct command check_command = { "check", "Fail a CI job whose pins are over budget", run };
