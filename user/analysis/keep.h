@@ -1,6 +1,8 @@
 /* The memory limit of an analysis, which only a hostile or an enormous trace reaches. */
 #pragma once
 
+#include <string.h>
+
 #include "trace/copy.h"
 
 #define ANALYSIS_MAX_BYTES (128 << 20)
@@ -8,6 +10,7 @@
 struct allowance {
 	size_t used;
 	bool ran_out;
+	GStringChunk *texts;
 };
 
 static inline bool allowance_take(struct allowance *allowance, size_t bytes)
@@ -18,6 +21,14 @@ static inline bool allowance_take(struct allowance *allowance, size_t bytes)
 	}
 	allowance->used += bytes;
 	return true;
+}
+
+/* A copy that lasts as long as the analysis; NULL for NULL, or if there is no room. */
+static inline const char *keep_text(struct allowance *allowance, const char *text)
+{
+	if (!text || !allowance_take(allowance, strlen(text) + 1))
+		return NULL;
+	return g_string_chunk_insert(allowance->texts, text);
 }
 
 static inline void release_event(struct allowance *allowance, struct event **slot)
