@@ -38,9 +38,25 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 include $(wildcard mk/*.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
 
-.PHONY: all test-programs clean
+.PHONY: all test-programs demo test clean
 all: $(PRODUCTS)
 test-programs: $(PRODUCTS) $(TEST_PROGRAMS) $(UNIT_TESTS)
+
+# Root if it can be had without a password. Otherwise pinsnoop samples, and tests that need it skip.
+AS_ROOT = $$([ "$$(id -u)" = 0 ] || ! sudo -n true 2>/dev/null || echo sudo -E)
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
+
+demo:
+	@tools/setup build
+	@$(MAKE) $(PARALLEL) all
+	@$(AS_ROOT) $(BUILD)/bin/pinsnoop run -q --force -o $(BUILD)/demo.pinsnoop -- $(BUILD)/samples/lab pin
+	@echo
+	@$(BUILD)/bin/pinsnoop report $(BUILD)/demo.pinsnoop
+
+test:
+	@tools/setup test
+	@$(MAKE) $(PARALLEL) test-programs
+	@$(AS_ROOT) $(PYTHON) -B -m pytest $(TESTS)
 
 clean:
 	rm -rf $(BUILD)

@@ -2,9 +2,9 @@
 
 TRACER_PACKAGES := glib-2.0 jansson libbpf libdw libelf libzstd zlib libprotobuf-c libmicrohttpd \
 	ncursesw
-TRACER_INCLUDES = -iquote user -iquote . -iquote bpf -isystem $(BUILD)/generated \
+TRACER_INCLUDES := -iquote user -iquote . -iquote bpf -isystem $(BUILD)/generated \
 	-DPINSNOOP_VERSION='"$(VERSION)"' \
-	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(TRACER_PACKAGES))))
+	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(TRACER_PACKAGES) 2>/dev/null)))
 TRACER_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(TRACER_PACKAGES)) -liberty -lm
 
 CORE_SOURCES := $(shell find user -name '*.c' -not -path 'user/tag/*' -not -path 'user/fiber/*')

@@ -4,6 +4,10 @@ import os
 
 import pytest
 
+# With these, pinsnoop would start commands and create files as the user who ran sudo.
+for name in ("SUDO_UID", "SUDO_GID"):
+    os.environ.pop(name, None)
+
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
