@@ -1,7 +1,7 @@
 #include "analysis/analysis.h"
 
 #include "analysis/ledger.h"
-#include "analysis/roster.h"
+#include "analysis/tracker.h"
 
 #define NOTES_MAX 1000
 
@@ -15,7 +15,7 @@ struct analysis {
 	struct report report;
 	struct allowance allowance;
 	struct sites *sites;
-	struct roster *roster;
+	struct tracker *tracker;
 	struct ledger *ledger;
 	struct session *session; /* the current one, if any */
 };
@@ -24,7 +24,7 @@ static void close_session(struct analysis *analysis)
 {
 	if (!analysis->session)
 		return;
-	roster_end_session(analysis->roster);
+	tracker_end_session(analysis->tracker);
 	analysis->report.cut_short |= !analysis->session->ended;
 	analysis->session = NULL;
 }
@@ -43,7 +43,7 @@ static void open_session(struct analysis *analysis, const struct event *event)
 	state->session.about = about->session;
 	state->session.start_ns = state->session.end_ns = event->time_ns;
 	analysis->session = &state->session;
-	roster_begin_session(analysis->roster, analysis->session);
+	tracker_begin_session(analysis->tracker, analysis->session);
 	analysis->report.sampled |= event->session.sampling_ns != 0;
 	analysis->report.sampling_ns =
 		MAX(analysis->report.sampling_ns, event->session.sampling_ns);
@@ -80,7 +80,7 @@ static void analyse(struct sink *sink, const struct event *event)
 		return;
 	analysis->session->end_ns = MAX(analysis->session->end_ns, event->time_ns);
 	sink_emit(ledger_sink(analysis->ledger), event);
-	roster_add(analysis->roster, event);
+	tracker_add(analysis->tracker, event);
 	if (event->type == EVENT_LOSS) {
 		lost->pins += event->loss.pins;
 		lost->threads += event->loss.threads;
@@ -97,7 +97,7 @@ const struct report *analysis_report(struct analysis *analysis)
 	struct report *report = &analysis->report;
 
 	if (analysis->session)
-		roster_catch_up(analysis->roster);
+		tracker_catch_up(analysis->tracker);
 	report->traced_ns = 0;
 	list_for_each(struct session, session, report->sessions)
 		report->traced_ns += session->end_ns - session->start_ns;
@@ -139,7 +139,8 @@ struct analysis *analysis_create(void)
 	};
 	analysis->sites = sites_create(&analysis->allowance);
 	analysis->ledger = ledger_create();
-	analysis->roster = roster_create(&analysis->report, analysis->sites, &analysis->allowance);
+	analysis->tracker =
+		tracker_create(&analysis->report, analysis->sites, &analysis->allowance);
 	analysis->allowance.texts = g_string_chunk_new(STRING_MAX_BYTES);
 	return analysis;
 }
@@ -149,7 +150,7 @@ void analysis_destroy(struct analysis *analysis)
 	if (!analysis)
 		return;
 	g_ptr_array_unref(analysis->report.sessions);
-	roster_destroy(analysis->roster);
+	tracker_destroy(analysis->tracker);
 	g_ptr_array_unref(analysis->report.sites);
 	g_array_unref(analysis->report.notes);
 	distribution_clear(&analysis->report.durations);
@@ -166,5 +167,5 @@ struct sink *analysis_sink(struct analysis *analysis)
 
 void analysis_observe(struct analysis *analysis, struct observer *observer)
 {
-	roster_observe(analysis->roster, observer);
+	tracker_observe(analysis->tracker, observer);
 }

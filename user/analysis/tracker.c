@@ -1,0 +1,371 @@
+#include "analysis/tracker.h"
+
+#include "analysis/sweep.h"
+#include "base/duration.h"
+
+/* A pin's first event comes within half a second of its start; this leaves room for a slow one. */
+#define SETTLE_LAG_NS (2 * SECOND)
+#define BATCH_LEAST 16384 /* holds that wait for a sweep */
+#define BATCH_MOST (1 << 19)
+#define ENTRY_BYTES 1024 /* about what a process's tables take up */
+
+struct process_state {
+	struct process process;
+	struct event *about, *graph;
+	GHashTable *carriers; /* by tid */
+	struct sweep *sweep;
+	bool has_scheduler;
+	unsigned capacity;
+};
+
+struct carrier_state {
+	struct carrier carrier;
+	struct event *pin;
+	uint64_t held_until_ns;
+};
+
+struct tracker {
+	struct report *report;
+	struct sites *sites;
+	struct allowance *allowance;
+	struct observer *observer;
+	const struct session *session;
+	GHashTable *processes; /* of that session, by pid */
+	struct process_state *last_process;
+	uint64_t latest_hold_ns;
+	size_t unsettled, batch;
+};
+
+static void settle(struct tracker *tracker, uint64_t until_ns)
+{
+	GHashTableIter iter;
+
+	tracker->unsettled = 0;
+	table_for_each(struct process_state, state, &iter, tracker->processes)
+		tracker->unsettled += sweep_advance(state->sweep, until_ns);
+}
+
+static void settle_behind(struct tracker *tracker, uint64_t time_ns)
+{
+	settle(tracker, MAX(time_ns, SETTLE_LAG_NS) - SETTLE_LAG_NS);
+}
+
+/* Goes by the pins' own times, as a recorder that fell behind delivers old ones. */
+static void count_unsettled(struct tracker *tracker, uint64_t time_ns)
+{
+	tracker->latest_hold_ns = MAX(tracker->latest_hold_ns, time_ns);
+	if (++tracker->unsettled < tracker->batch)
+		return;
+	settle_behind(tracker, time_ns);
+	if (tracker->unsettled > BATCH_MOST)
+		settle(tracker, tracker->latest_hold_ns + 1);
+	tracker->batch = MAX(BATCH_LEAST, 2 * tracker->unsettled);
+}
+
+static void stamp_processes(struct tracker *tracker)
+{
+	GHashTableIter iter;
+
+	table_for_each(struct process_state, state, &iter, tracker->processes) {
+		if (!state->process.exited)
+			state->process.end_ns = tracker->session->end_ns;
+	}
+}
+
+static struct process_state *add_process(struct tracker *tracker, int pid)
+{
+	if (!allowance_take(tracker->allowance, sizeof(struct process_state) + ENTRY_BYTES))
+		return NULL;
+
+	struct process_state *state = g_new0(struct process_state, 1);
+
+	state->process = (struct process){
+		.index = tracker->report->processes->len,
+		.session = tracker->session,
+		.about.pid = pid,
+		.start_ns = tracker->session->end_ns,
+		.scheduler = { .pid = pid, .queued = -1 },
+	};
+	state->carriers = g_hash_table_new(NULL, NULL);
+	state->sweep = sweep_create(&state->process, &tracker->observer);
+	g_ptr_array_add(tracker->report->processes, state);
+	g_hash_table_insert(tracker->processes, GINT_TO_POINTER(pid), state);
+	return tracker->last_process = state;
+}
+
+static struct process_state *find_process(struct tracker *tracker, int pid)
+{
+	if (!tracker->last_process || tracker->last_process->process.about.pid != pid)
+		tracker->last_process =
+			g_hash_table_lookup(tracker->processes, GINT_TO_POINTER(pid));
+	return tracker->last_process ?: add_process(tracker, pid);
+}
+
+/* Until the scheduler speaks, counts every carrier ever seen: too many can only hide harm. */
+static void update_level(struct tracker *tracker, struct process_state *state, uint64_t time_ns)
+{
+	struct process *process = &state->process;
+	unsigned seen = MAX(process->about.carriers, g_hash_table_size(state->carriers));
+
+	if (state->has_scheduler)
+		state->capacity = scheduler_capacity(&process->scheduler);
+	else
+		state->capacity = process->about.has_tasks && process->about.carriers ? seen : 0;
+	process->peak_carriers =
+		MAX(process->peak_carriers,
+		    state->has_scheduler ? process->scheduler.carriers : state->capacity);
+	sweep_level(state->sweep, time_ns, state->capacity, MAX(process->scheduler.queued, 0));
+	count_unsettled(tracker, time_ns);
+}
+
+static struct carrier_state *find_carrier(struct tracker *tracker, struct process_state *owner,
+					  int tid, const char *name)
+{
+	struct carrier_state *state = g_hash_table_lookup(owner->carriers, GINT_TO_POINTER(tid));
+
+	if (state || !allowance_take(tracker->allowance, sizeof(*state)))
+		return state;
+	state = g_new0(struct carrier_state, 1);
+	state->carrier = (struct carrier){
+		.index = tracker->report->carriers->len,
+		.process = &owner->process,
+		.totals = { .pid = owner->process.about.pid,
+			    .tid = tid,
+			    .name = keep_text(tracker->allowance, name) },
+	};
+	g_ptr_array_add(tracker->report->carriers, state);
+	g_hash_table_insert(owner->carriers, GINT_TO_POINTER(tid), state);
+	if (!owner->has_scheduler)
+		update_level(tracker, owner, tracker->session->end_ns);
+	return state;
+}
+
+static void on_process(struct tracker *tracker, const struct event *event)
+{
+	struct process_state *state = find_process(tracker, event->process.pid);
+
+	if (state && state->process.exited) {
+		sweep_advance(state->sweep, tracker->session->end_ns);
+		state = add_process(tracker, event->process.pid);
+	}
+
+	uint64_t age_ns =
+		state && state->about ? state->process.about.age_ns : event->process.age_ns;
+
+	if (!state || !keep_event(tracker->allowance, &state->about, event))
+		return;
+	state->process.about = state->about->process;
+	state->process.about.age_ns = age_ns;
+	tracker->report->saw_runtime |= event->process.has_tasks;
+	update_level(tracker, state, event->time_ns);
+}
+
+static void on_scheduler(struct tracker *tracker, const struct event *event)
+{
+	struct process_state *state = find_process(tracker, event->scheduler.pid);
+
+	if (!state)
+		return;
+	state->process.scheduler = event->scheduler;
+	state->process.queue_known |= event->scheduler.queued >= 0;
+	state->has_scheduler = true;
+	update_level(tracker, state, event->time_ns);
+}
+
+static void set_current_pin(struct tracker *tracker, struct process_state *owner,
+			    struct carrier_state *state, const struct event *event)
+{
+	if (state->pin) {
+		owner->process.pinned_now--;
+		tracker->report->in_progress -= state->pin->type == EVENT_PIN_PROGRESS;
+		release_event(tracker->allowance, &state->pin);
+	}
+	if (event && keep_event(tracker->allowance, &state->pin, event)) {
+		owner->process.pinned_now++;
+		tracker->report->in_progress += event->type == EVENT_PIN_PROGRESS;
+	}
+	state->carrier.pin = state->pin ? &state->pin->pin : NULL;
+}
+
+static void on_pin(struct tracker *tracker, const struct event *event)
+{
+	const struct pin *pin = &event->pin;
+	struct report *report = tracker->report;
+	struct process_state *owner = find_process(tracker, pin->pid);
+	struct carrier_state *state =
+		owner ? find_carrier(tracker, owner, pin->who.tid, pin->who.thread_name) : NULL;
+	struct site *site = state ? sites_find(tracker->sites, pin) : NULL;
+	bool final = event->type == EVENT_PIN;
+	uint64_t end_ns = pin->start_ns + pin->duration_ns;
+
+	if (final) {
+		distribution_add(&report->durations, pin->duration_ns);
+		report->ongoing += pin->ongoing;
+		report->shed_stacks += pin->stack->state == STACK_SHED;
+	}
+	if (!site)
+		return;
+	/* A long pin comes as progress first: each event adds only the part that is new. */
+	sweep_hold(owner->sweep, MAX(pin->start_ns, state->held_until_ns), end_ns, &site->harm);
+	state->held_until_ns = MAX(state->held_until_ns, end_ns);
+	count_unsettled(tracker, end_ns);
+	if (!final || pin->ongoing)
+		set_current_pin(tracker, owner, state, event);
+	else if (state->pin &&
+		 (pin->id == state->pin->pin.id || pin->start_ns >= state->pin->pin.start_ns))
+		set_current_pin(tracker, owner, state, NULL);
+	if (!final)
+		return;
+	sites_add(tracker->sites, site, event, &owner->process);
+	owner->process.pins++;
+	state->carrier.pins++;
+	if (tracker->observer && tracker->observer->pin)
+		tracker->observer->pin(tracker->observer, pin, site, &state->carrier);
+}
+
+static void add_carrier_time(struct carrier_event *sum, const struct carrier_event *more)
+{
+	sum->running_ns += more->running_ns;
+	sum->preempted_ns += more->preempted_ns;
+	sum->idle_ns += more->idle_ns;
+	sum->pinned_ns += more->pinned_ns;
+	sum->paused_ns += more->paused_ns;
+	sum->unknown_ns += more->unknown_ns;
+	sum->short_count += more->short_count;
+	sum->short_ns += more->short_ns;
+}
+
+static void on_carrier(struct tracker *tracker, const struct carrier_event *event)
+{
+	struct process_state *owner = find_process(tracker, event->pid);
+	struct carrier_state *state =
+		owner ? find_carrier(tracker, owner, event->tid, event->name) : NULL;
+
+	add_carrier_time(&tracker->report->carrier_totals, event);
+	if (!state)
+		return;
+
+	struct carrier *carrier = &state->carrier;
+
+	if (event->name && g_strcmp0(event->name, carrier->totals.name) != 0)
+		carrier->totals.name = keep_text(tracker->allowance, event->name);
+	add_carrier_time(&carrier->totals, event);
+	carrier->latest = *event;
+	carrier->latest.name = carrier->totals.name;
+}
+
+static void on_graph(struct tracker *tracker, const struct event *event)
+{
+	struct process_state *state = find_process(tracker, event->graph.pid);
+
+	if (!state)
+		return;
+
+	struct process *process = &state->process;
+	g_autofree struct diagnosis *diagnosis = graph_diagnose(&event->graph, state->capacity);
+
+	if (diagnosis->hang < process->hang ||
+	    (diagnosis->hang == process->hang && graph_has_waits(&process->graph) &&
+	     !graph_has_waits(&event->graph)) ||
+	    !keep_event(tracker->allowance, &state->graph, event))
+		return;
+	process->graph = state->graph->graph;
+	process->graph_ns = event->time_ns;
+	process->graph_carriers = state->capacity;
+	process->hang = diagnosis->hang;
+}
+
+static void on_exit_of(struct tracker *tracker, const struct event *event)
+{
+	struct process_state *state = find_process(tracker, event->exited_pid);
+
+	if (state) {
+		state->process.exited = true;
+		state->process.end_ns = tracker->session->end_ns;
+	}
+}
+
+void tracker_add(struct tracker *tracker, const struct event *event)
+{
+	if (event->type == EVENT_PIN || event->type == EVENT_PIN_PROGRESS)
+		on_pin(tracker, event);
+	else if (event->type == EVENT_PROCESS)
+		on_process(tracker, event);
+	else if (event->type == EVENT_CARRIER)
+		on_carrier(tracker, &event->carrier);
+	else if (event->type == EVENT_SCHEDULER)
+		on_scheduler(tracker, event);
+	else if (event->type == EVENT_GRAPH)
+		on_graph(tracker, event);
+	else if (event->type == EVENT_EXIT)
+		on_exit_of(tracker, event);
+}
+
+void tracker_begin_session(struct tracker *tracker, const struct session *session)
+{
+	tracker->session = session;
+	tracker->latest_hold_ns = 0;
+}
+
+void tracker_catch_up(struct tracker *tracker)
+{
+	settle_behind(tracker, tracker->session->end_ns);
+	stamp_processes(tracker);
+}
+
+void tracker_end_session(struct tracker *tracker)
+{
+	settle(tracker, tracker->session->end_ns);
+	stamp_processes(tracker);
+	g_hash_table_remove_all(tracker->processes);
+	tracker->last_process = NULL;
+}
+
+void tracker_observe(struct tracker *tracker, struct observer *observer)
+{
+	tracker->observer = observer;
+}
+
+static void free_process(void *item)
+{
+	struct process_state *state = item;
+
+	sweep_destroy(state->sweep);
+	g_hash_table_destroy(state->carriers);
+	g_free(state->about);
+	g_free(state->graph);
+	g_free(state);
+}
+
+static void free_carrier(void *item)
+{
+	struct carrier_state *state = item;
+
+	g_free(state->pin);
+	g_free(state);
+}
+
+struct tracker *tracker_create(struct report *report, struct sites *sites,
+			       struct allowance *allowance)
+{
+	struct tracker *tracker = g_new(struct tracker, 1);
+
+	*tracker = (struct tracker){ .report = report,
+				     .sites = sites,
+				     .allowance = allowance,
+				     .processes = g_hash_table_new(NULL, NULL),
+				     .batch = BATCH_LEAST };
+	report->processes = g_ptr_array_new_with_free_func(free_process);
+	report->carriers = g_ptr_array_new_with_free_func(free_carrier);
+	return tracker;
+}
+
+void tracker_destroy(struct tracker *tracker)
+{
+	if (!tracker)
+		return;
+	g_ptr_array_unref(tracker->report->processes);
+	g_ptr_array_unref(tracker->report->carriers);
+	g_hash_table_destroy(tracker->processes);
+	g_free(tracker);
+}

@@ -1,0 +1,23 @@
+/* Follows the processes and carriers of each session, and takes each pin to its site. */
+#pragma once
+
+#include "analysis/sites.h"
+
+struct tracker;
+
+/* Makes and owns the report's processes and carriers. The arguments must outlive it. */
+struct tracker *tracker_create(struct report *report, struct sites *sites,
+			       struct allowance *allowance);
+void tracker_destroy(struct tracker *tracker);
+
+void tracker_observe(struct tracker *tracker, struct observer *observer);
+
+/* Events come between these two. The caller keeps the session's end_ns up to date. */
+void tracker_begin_session(struct tracker *tracker, const struct session *session);
+void tracker_end_session(struct tracker *tracker);
+
+/* Ignores the events that are about no process. */
+void tracker_add(struct tracker *tracker, const struct event *event);
+
+/* Brings the processes as far up to date as they can be in the middle of a session. */
+void tracker_catch_up(struct tracker *tracker);
