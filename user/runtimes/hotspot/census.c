@@ -242,7 +242,7 @@ void census_poll(struct runtime *runtime, uint64_t time_ns, bool last)
 	struct vm *vm = vm_of(runtime);
 	struct census *census = vm->census;
 
-	if (!vm->context.options->tasks)
+	if (!vm->context.options->tasks && !(vm->context.options->snapshot && last))
 		return;
 	if (!census) {
 		census = vm->census = g_new0(struct census, 1);

@@ -50,6 +50,8 @@ static bool timer_is_queued(struct vm *vm, oop task)
 
 enum task_state task_state(struct vm *vm, oop task)
 {
+	if (!task_is_virtual(vm, task))
+		return TASK_ABSENT;
 	switch (heap_integer(vm, task, "state") & ~SUSPENDED) {
 	case RUNNING:
 	case PARKING:
