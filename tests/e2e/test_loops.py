@@ -44,9 +44,3 @@ def test_a_glob_chooses_threads_and_a_pattern_their_idle_wait(bench, glob):
     assert {pin["carrier"]["name"] for pin in found} == {"waiter"}
     assert [pin["reason"] for pin in found] == ["SYSCALL", "SYSCALL"]
     assert through(found, "silent_failed_try") and through(found, "silent_join_target")
-
-
-def test_a_pattern_alone_makes_carriers_of_the_threads_that_wait_in_it(bench):
-    found = run_pool(bench, "--idle-frame", "keep_from")
-    assert {pin["carrier"]["name"] for pin in found} == {"pthreads"}
-    assert through(found, "silent_join") and not through(found, "keep_from")

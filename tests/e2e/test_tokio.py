@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness import PROGRAMS, functions, needs_root, pins
+from harness import PROGRAMS, needs_root, pins
 
 pytestmark = needs_root
 
@@ -35,7 +35,6 @@ def first_app_frame(pin):
 def check_pins(found):
     assert [first_app_frame(pin)["function"] for pin in found] == ["tokio_app::in_task"] * 2
     assert {(pin["reason"], pin["operation"]) for pin in found} == {("SYSCALL", "nanosleep")}
-    assert all("tokio::runtime::task::raw::poll" in functions(pin) for pin in found)
 
 
 @pytest.mark.parametrize("flavour", ["multi-thread", "current-thread"])

@@ -40,8 +40,6 @@ static bool is_chosen(struct threads *threads, int tid, const char *name)
 	const struct loop_layout *layout = &threads->layout->loop;
 	const char *glob = threads->context.options->carriers;
 
-	if (!glob)
-		return threads_was_carrier(threads, tid);
 	if (layout->inner_tid)
 		return tid == target_pid(threads->context.target);
 	/* The kernel cuts a name short, so a long glob is matched only as far as a name goes. */
@@ -55,12 +53,9 @@ static bool is_pin(struct threads *threads, const struct sample *sample, const s
 	char name[THREAD_NAME_SIZE] = "";
 
 	memcpy(name, sample->position.name, sizeof(name) - 1);
-	if (is_idle(threads, pin)) {
-		threads_mark_carrier(threads, pin->who.tid);
-		return false;
-	}
 	/* Without frames, nothing shows that this is not the idle wait. */
-	return pin->stack->frame_count && is_chosen(threads, pin->who.tid, name);
+	return pin->stack->frame_count && is_chosen(threads, pin->who.tid, name) &&
+	       !is_idle(threads, pin);
 }
 
 static bool is_carrier(struct threads *threads, const struct runtime_thread *thread)
@@ -71,7 +66,7 @@ static bool is_carrier(struct threads *threads, const struct runtime_thread *thr
 
 static void choose_threads(struct loop_layout *layout, const struct runtime_context *context)
 {
-	const char *glob = context->options->carriers ?: "*";
+	const char *glob = context->options->carriers;
 
 	if (strcmp(glob, MAIN_THREAD) == 0)
 		layout->inner_tid = target_inner_tid(context->target, target_pid(context->target));
@@ -89,7 +84,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	static const struct threads_rules rules = { is_pin, is_carrier };
 	const struct runtime_options *options = context->options;
 
-	if (!options->carriers && !options->idle_frames)
+	if (!options->carriers)
 		return DETECTION_ABSENT;
 
 	struct threads *threads = threads_create(context, &loop_runtime, &rules, THREADS_LOOP);
@@ -98,6 +93,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	threads->runtime.judges_by_stack = true;
 	threads->runtime.description = (struct process_event){
 		.runtime = "event loop",
+		.has_tasks = true,
 		.scope = options->idle_frames
 				 ? "every block of a carrier outside the idle frames is a pin; long computing is not seen"
 				 : "every block of a carrier is a pin, except polls and waits for a condition or semaphore; --idle-frame names the idle wait exactly",

@@ -185,7 +185,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 			     GError **error G_GNUC_UNUSED)
 {
 	const struct runtime_options *options = context->options;
-	const char *name = options->carriers || options->idle_frames ? NULL : find_name(context);
+	const char *name = options->carriers ? NULL : find_name(context);
 
 	if (!name)
 		return DETECTION_ABSENT;
