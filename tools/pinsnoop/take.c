@@ -12,11 +12,6 @@
 #include "render/words.h"
 #include "trace/tee.h"
 
-#pragma weak metrics_server_create
-#pragma weak metrics_server_destroy
-#pragma weak metrics_server_sink
-#pragma weak metrics_server_url
-
 enum {
 	OPTION_FORCE = 0x3000,
 	OPTION_FORMAT,
@@ -200,8 +195,7 @@ void take_destroy(struct take *take)
 	if (!take)
 		return;
 	recorder_destroy(take->recorder);
-	if (take->metrics)
-		metrics_server_destroy(take->metrics);
+	metrics_server_destroy(take->metrics);
 	analysis_destroy(take->analysis);
 	live_destroy(take->live);
 	writer_destroy(take->writer);

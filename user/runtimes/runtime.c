@@ -1,8 +1,7 @@
 #include "runtimes/runtime.h"
 
-extern const struct runtime_ops loop_runtime __attribute__((weak)),
-	hotspot_runtime __attribute__((weak)), tagged_runtime __attribute__((weak)),
-	tokio_runtime __attribute__((weak)), threads_runtime __attribute__((weak));
+extern const struct runtime_ops loop_runtime, hotspot_runtime, tagged_runtime, tokio_runtime,
+	threads_runtime;
 
 /* What the user asked for comes first, and what fits any process comes last. */
 static const struct runtime_ops *const adapters[] = {
@@ -13,8 +12,6 @@ enum detection runtime_detect(const struct runtime_context *context, const struc
 			      struct runtime **runtime_ret, GError **error)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(adapters); i++) {
-		if (!adapters[i])
-			continue;
 		if (current && current->ops == adapters[i])
 			break;
 
