@@ -43,3 +43,35 @@ $(FIBER_SHARED).1: $(BUILD)/fiber/pinsnoop-fiber.o $(BUILD)/lib/libpinsnoop-tag.
 
 $(FIBER_SHARED): $(FIBER_SHARED).1
 	$(call quiet,LN)ln -sf $(<F) $@
+
+# Tests. The sanitizers need the sources of both libraries compiled with their flags.
+
+FIBER_ALL_OBJECTS := $(FIBER_OBJECTS) $(patsubst %.c,%.o,$(wildcard user/tag/*.c))
+FIBER_UNIT_TESTS := $(patsubst tests/fiber/test_%.c,$(BUILD)/unit/test_fiber_%,\
+	$(wildcard tests/fiber/test_*.c))
+
+UNIT_TESTS += $(FIBER_UNIT_TESTS)
+TEST_PROGRAMS += $(addprefix $(BUILD)/tests/fiber-,stacks stress stress-asan stress-tsan)
+
+$(eval $(call fiber_build,asan,$$(FIBER_CFLAGS) -O1 $$(SANITIZE)))
+$(eval $(call fiber_build,tsan,$$(FIBER_CFLAGS) -O1 -fsanitize=thread))
+
+# $(call fiber_link,FLAGS) is the recipe of a program.
+fiber_link = $(call quiet,LINK)mkdir -p $(@D) && \
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(filter %.a,$^) $1
+
+$(FIBER_UNIT_TESTS): $(BUILD)/unit/test_fiber_%: $(BUILD)/fiber/asan/tests/fiber/test_%.o \
+		$(FIBER_ALL_OBJECTS:%=$(BUILD)/fiber/asan/%)
+	$(call fiber_link,$(SANITIZE) -lcmocka -lm)
+
+$(BUILD)/tests/fiber-stress-asan: \
+		$(addprefix $(BUILD)/fiber/asan/,tests/fiber/stress.o $(FIBER_ALL_OBJECTS))
+	$(call fiber_link,$(SANITIZE))
+
+$(BUILD)/tests/fiber-stress-tsan: \
+		$(addprefix $(BUILD)/fiber/tsan/,tests/fiber/stress.o $(FIBER_ALL_OBJECTS))
+	$(call fiber_link,-fsanitize=thread)
+
+$(BUILD)/tests/fiber-stacks $(BUILD)/tests/fiber-stress: $(BUILD)/tests/fiber-%: \
+		$(BUILD)/fiber/program/tests/fiber/%.o $(FIBER_ARCHIVES)
+	$(call fiber_link)

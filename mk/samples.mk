@@ -7,5 +7,4 @@ $(BUILD)/samples/lab: $(patsubst %.c,$(BUILD)/fiber/program/%.o,$(wildcard sampl
 $(BUILD)/samples/service: $(BUILD)/fiber/program/samples/service.o
 
 $(C_SAMPLES): $(FIBER_ARCHIVES)
-	@mkdir -p $(@D)
-	$(call quiet,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(FIBER_ARCHIVES)
+	$(call fiber_link)
