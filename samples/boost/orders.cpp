@@ -32,7 +32,7 @@ static void handle_order(int number)
 
 	pinsnoop_set_name(pinsnoop_current(), ("order-" + std::to_string(number)).c_str());
 	while (gettid() == first_thread)
-		boost::this_fiber::yield();
+		boost::this_fiber::sleep_for(1ms);
 	if (number == 1) {
 		std::printf("order-1 is task %llu, and moved from thread %d to thread %d\n",
 			    pinsnoop_current()->id, first_thread, gettid());

@@ -10,7 +10,7 @@ struct tagged_scheduler : boost::fibers::algo::shared_work {
 		using fiber_properties::fiber_properties;
 	};
 
-	tagged_scheduler() : shared_work(true)
+	tagged_scheduler()
 	{
 		pinsnoop_name_runtime("Boost.Fiber");
 		pinsnoop_carrier_begin();
@@ -34,7 +34,7 @@ struct tagged_scheduler : boost::fibers::algo::shared_work {
 	// Boost switches to whatever this returns. Its own main and dispatcher fibers have no tag.
 	context *pick_next() noexcept override
 	{
-		if (pinsnoop_current() && context::active()->terminated_is_linked())
+		if (pinsnoop_current() && !context::active()->worker_is_linked())
 			pinsnoop_end(pinsnoop_current());
 		else if (pinsnoop_current())
 			pinsnoop_park(pinsnoop_current(), nullptr, nullptr);

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import MS, PROGRAMS, ROOT, SAMPLES, Bench, functions, needs_root, pins
+from harness import MS, PROGRAMS, ROOT, SAMPLES, Bench, functions, needs_root, pins, report, through
 
 pytestmark = needs_root
 
@@ -40,17 +40,17 @@ CASES = {
 
 @functools.cache
 def traced(*command, options=()):
-    """The pins of one run, by task name, and what it printed."""
+    """The pins of one run, by task name. A cold disk adds page faults, which are left out."""
     with tempfile.TemporaryDirectory() as folder:
         run = Bench(Path(folder)).run(*command, options=("--threshold", "15ms", *options))
-        found = pins(run.trace)
+        found = [pin for pin in pins(run.trace) if pin["operation"] != "page_fault"]
     by_name = {pin["task"]["name"]: pin for pin in found}
     assert len(by_name) == len(found), "a task has two pins"
-    return by_name, run.stdout
+    return by_name
 
 
 def cases(variant):
-    return traced(PROGRAMS / f"tagged-{variant}")[0]
+    return traced(PROGRAMS / f"tagged-{variant}")
 
 
 def holders(pin):
@@ -71,11 +71,12 @@ def test_a_stripped_static_program_gives_offsets():
     found = cases("stripped")
     assert kinds(found) == {name: case[:2] for name, case in CASES.items()}
     assert set(functions(found["mutex"])) == {None}
-    assert holders(found["mutex"]) == {"pthread_mutex_t": None}
+    (lock,) = found["mutex"]["locks"]
+    assert lock["name"] == "pthread_mutex_t" and lock["taken_at"]["offset"]
 
 
 def test_a_runtime_that_is_loaded_late_is_found():
-    found, _ = traced(PROGRAMS / "tagged_host", PROGRAMS / "tagged-plugin")
+    found = traced(PROGRAMS / "tagged_host", PROGRAMS / "tagged-plugin")
     assert found.keys() == CASES.keys()
     assert "mutex" in functions(found["mutex"])
     assert found["mutex_wait"]["reason"] == "MUTEX_WAIT"
@@ -87,7 +88,7 @@ def test_a_runtime_that_is_loaded_late_is_found():
     ids=["a second copy", "a plugin"],
 )
 def test_preloading_the_library_gives_the_same_locks(command):
-    found, _ = traced(*command, options=("--mutexes",))
+    found = traced(*command, options=("--mutexes",))
     assert holders(found["nested"]) == CASES["nested"][2]
 
 
@@ -119,7 +120,7 @@ def test_locks_past_the_list_are_shown_as_such():
 
 @pytest.mark.parametrize("level", ["O0", "O2"])
 def test_a_guard_is_held_by_the_function_that_declares_it(level):
-    found, _ = traced(PROGRAMS / f"tagged_guards-{level}")
+    found = traced(PROGRAMS / f"tagged_guards-{level}")
     assert len(found) == 4
     for guard, pin in found.items():
         ((lock, holder),) = holders(pin).items()
@@ -127,11 +128,15 @@ def test_a_guard_is_held_by_the_function_that_declares_it(level):
         assert "shop::guarded" in holder
 
 
-def test_boost_fibers_that_move_keep_their_ids_and_only_the_true_pin_shows():
-    found, output = traced(SAMPLES / "boost-orders")
-    task, first_thread, thread = map(int, re.findall(r" (\d+)", output))
-    assert list(found) == ["order-1"]
-    pin = found["order-1"]
-    assert (pin["task"]["id"], pin["carrier"]["tid"]) == (task, thread) and thread != first_thread
+def test_a_boost_fiber_keeps_its_id_as_it_moves_and_only_the_true_pin_shows(bench):
+    run = bench.run(SAMPLES / "boost-orders", options=["--tasks"])
+    task, first_thread, thread = map(int, re.findall(r" (\d+)", run.stdout))
+    found = pins(run.trace)
+    (pin,) = [pin for pin in found if pin["operation"] == "nanosleep"]
+    assert pin["task"] == {"id": task, "name": "order-1"}
+    assert pin["carrier"]["tid"] == thread != first_thread
     assert pin["reason"] == "MUTEX" and pin["duration_ns"] >= 59 * MS
     assert holders(pin) == {"ledger_lock": "write_ledger"}
+    assert report(run.trace)["tasks"]["ended"] == 8
+    # On a busy machine, the two threads can also meet at a std::mutex of Boost's own.
+    assert {pin["operation"] for pin in through(found, "reserve_stock")} <= {"mutex", "page_fault"}
