@@ -26,6 +26,7 @@ endef
 
 $(eval $(call fiber_build,library,$$(FIBER_LIBRARY_CFLAGS)))
 $(eval $(call fiber_build,program,$$(FIBER_CFLAGS)))
+$(eval $(call fiber_build,no-tags,$$(FIBER_LIBRARY_CFLAGS) -DPINSNOOP_NO_TAGS))
 
 # One object whose internal symbols are local, so that none can clash with a program's.
 $(BUILD)/fiber/pinsnoop-fiber.o: $(FIBER_OBJECTS:%=$(BUILD)/fiber/library/%)
@@ -49,11 +50,13 @@ $(FIBER_SHARED): $(FIBER_SHARED).1
 FIBER_ALL_OBJECTS := $(FIBER_OBJECTS) $(patsubst %.c,%.o,$(wildcard user/tag/*.c))
 FIBER_UNIT_TESTS := $(patsubst tests/fiber/test_%.c,$(BUILD)/unit/test_fiber_%,\
 	$(wildcard tests/fiber/test_*.c))
+FIBER_TEST_PROGRAMS := $(addprefix $(BUILD)/tests/fiber-,registers stacks stress)
 
 UNIT_TESTS += $(FIBER_UNIT_TESTS)
-TEST_PROGRAMS += $(addprefix $(BUILD)/tests/fiber-,stacks stress stress-asan stress-tsan)
+TEST_PROGRAMS += $(FIBER_TEST_PROGRAMS) $(addprefix $(BUILD)/tests/fiber-stress-,asan tsan)
 
-$(eval $(call fiber_build,asan,$$(FIBER_CFLAGS) -O1 $$(SANITIZE)))
+# GCC's null check of a thread-local address tests the flags of an add that ld turns into a lea.
+$(eval $(call fiber_build,asan,$$(FIBER_CFLAGS) -O1 $$(SANITIZE) -fno-sanitize=null))
 $(eval $(call fiber_build,tsan,$$(FIBER_CFLAGS) -O1 -fsanitize=thread))
 
 # $(call fiber_link,FLAGS) is the recipe of a program.
@@ -62,7 +65,7 @@ fiber_link = $(call quiet,LINK)mkdir -p $(@D) && \
 
 $(FIBER_UNIT_TESTS): $(BUILD)/unit/test_fiber_%: $(BUILD)/fiber/asan/tests/fiber/test_%.o \
 		$(FIBER_ALL_OBJECTS:%=$(BUILD)/fiber/asan/%)
-	$(call fiber_link,$(SANITIZE) -lcmocka -lm)
+	$(call fiber_link,$(SANITIZE) -lcmocka)
 
 $(BUILD)/tests/fiber-stress-asan: \
 		$(addprefix $(BUILD)/fiber/asan/,tests/fiber/stress.o $(FIBER_ALL_OBJECTS))
@@ -72,6 +75,6 @@ $(BUILD)/tests/fiber-stress-tsan: \
 		$(addprefix $(BUILD)/fiber/tsan/,tests/fiber/stress.o $(FIBER_ALL_OBJECTS))
 	$(call fiber_link,-fsanitize=thread)
 
-$(BUILD)/tests/fiber-stacks $(BUILD)/tests/fiber-stress: $(BUILD)/tests/fiber-%: \
+$(FIBER_TEST_PROGRAMS): $(BUILD)/tests/fiber-%: \
 		$(BUILD)/fiber/program/tests/fiber/%.o $(FIBER_ARCHIVES)
-	$(call fiber_link)
+	$(call fiber_link,-lm)

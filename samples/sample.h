@@ -2,6 +2,7 @@
 #pragma once
 
 #include <error.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -44,4 +45,16 @@ static inline void announce_ready(void)
 {
 	printf("ready pid=%d\n", getpid());
 	fflush(stdout);
+}
+
+/* For sigwait(). Call it before starting threads, which inherit the mask. */
+static inline sigset_t block_stop_signals(void)
+{
+	sigset_t stop;
+
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGINT);
+	sigaddset(&stop, SIGTERM);
+	MUST(pthread_sigmask(SIG_BLOCK, &stop, NULL));
+	return stop;
 }

@@ -5,7 +5,6 @@
  *	service fixed     the lock is a fiber mutex, so none does
  */
 #include <pthread.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -77,16 +76,12 @@ int main(int argc, char **argv)
 	static struct account accounts[ACCOUNTS];
 	bool fixed = argc == 2 && strcmp(argv[1], "fixed") == 0;
 	unsigned long payments = 0;
-	sigset_t stop;
+	sigset_t stop = block_stop_signals();
 
 	if (!fixed && (argc != 2 || strcmp(argv[1], "pinning") != 0)) {
 		fprintf(stderr, "Usage: service pinning|fixed\n");
 		return 2;
 	}
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGINT);
-	sigaddset(&stop, SIGTERM);
-	MUST(pthread_sigmask(SIG_BLOCK, &stop, NULL));
 
 	struct pinsnoop_runtime *runtime = start_runtime(CARRIERS);
 

@@ -12,7 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "../../samples/sample.h"
+#include "check.h"
 
 #define GUARD_INSTALL 102
 #define STACK_SIZE (64 << 10)
@@ -76,7 +76,7 @@ static long resident_mb(void)
 	FILE *statm = fopen("/proc/self/statm", "r");
 	long pages;
 
-	MUST(fscanf(statm, "%*d %ld", &pages) != 1);
+	CHECK(fscanf(statm, "%*d %ld", &pages) == 1);
 	fclose(statm);
 	return pages * getpagesize() >> 20;
 }
@@ -108,6 +108,7 @@ int main(int argc, char **argv)
 	struct pinsnoop_runtime_options options = { sizeof(options), STACK_SIZE, .carriers = 2 };
 	struct pinsnoop_runtime *runtime;
 
+	CHECK(argc > 1);
 	if (argc > 2)
 		act_as_old_kernel();
 	if (strcmp(argv[1], "fill-unguarded") == 0)

@@ -11,10 +11,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "../../samples/sample.h"
+#include "check.h"
 
 #define FOREVER PINSNOOP_FOREVER
-#define CHECK(condition) must((condition) ? 0 : EINVAL, #condition)
 #define ACTORS 24
 #define STEPS 12
 #define PERMITS 3

@@ -1,7 +1,5 @@
 #include "fixture.h"
 
-#include <execinfo.h>
-#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
@@ -209,31 +207,6 @@ FIBER_TEST(a_fiber_that_moves_keeps_its_identity, 2)
 	assert_int_equal(pinsnoop_fiber_id(self), id);
 }
 
-static int round_upward(void *unused UNUSED)
-{
-	fesetround(FE_UPWARD);
-	pinsnoop_fiber_yield();
-	return fegetround();
-}
-
-FIBER_TEST(each_fiber_has_its_own_rounding_mode, 1)
-{
-	struct pinsnoop_fiber *other = spawn(round_upward, NULL);
-	volatile double one = 1, three = 3, third = one / three;
-
-	pinsnoop_fiber_yield();
-	assert_int_equal(fegetround(), FE_TONEAREST);
-	assert_true(one / three == third);
-	assert_int_equal(join(other), FE_UPWARD);
-}
-
-FIBER_TEST(an_unwinder_finds_the_end_of_the_stack, 1)
-{
-	void *frames[64];
-
-	assert_in_range(backtrace(frames, 64), 3, 6);
-}
-
 FIBER_TEST(a_join_that_fails_leaves_the_handle, 1)
 {
 	struct pinsnoop_fiber *sleeper = spawn(sleep_forever, NULL);
@@ -268,8 +241,6 @@ int main(void)
 		cmocka_unit_test(work_behind_a_pin_is_stolen_and_its_timers_ring),
 		cmocka_unit_test(a_carrier_that_is_never_idle_also_takes_work_from_behind_a_pin),
 		cmocka_unit_test(a_fiber_that_moves_keeps_its_identity),
-		cmocka_unit_test(each_fiber_has_its_own_rounding_mode),
-		cmocka_unit_test(an_unwinder_finds_the_end_of_the_stack),
 		cmocka_unit_test(a_join_that_fails_leaves_the_handle),
 		cmocka_unit_test(runtimes_wait_for_each_other),
 	};

@@ -26,6 +26,12 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/*
+ * The program itself must link libpinsnoop-tag, to load it before libc and have it see the pthread
+ * locks. This reference keeps --as-needed from dropping it.
+ */
+__asm__(".globl pinsnoop_carrier_begin");
+
 #define PINSNOOP_FOREVER UINT64_MAX
 #define PINSNOOP_MS(count) ((uint64_t)(count)*1000000)
 
