@@ -17,15 +17,16 @@
 #define SHORTEST_INTERVAL_NS (20 * MILLISECOND)
 #define ATTEMPTS 3
 #define RETRY_PAUSE_US 50000
+#define MOST_LISTED 4096
 #define FEWEST_EXAMINED 100
 #define TELLING_FRAMES 12 /* how deep the class library goes between a call and its park */
 
 struct limits {
-	unsigned listed, examined;
+	unsigned listed_with_scopes, examined;
 };
 
 /* While it traces, the recorder must soon be back at its ring buffer. */
-static const struct limits while_tracing = { 8192, 1000 }, at_the_end = { 1 << 17, 4000 };
+static const struct limits while_tracing = { MOST_LISTED, 1000 }, at_the_end = { 1 << 17, 4000 };
 
 struct census {
 	struct budget budget;
@@ -173,7 +174,8 @@ static bool take_census(struct vm *vm, const struct limits *limits, uint64_t tim
 	epoch = heap_epoch(vm);
 	if (!epoch)
 		return false;
-	roster = roster_create(vm, limits->listed);
+	roster =
+		roster_create(vm, roster_has_scopes(vm) ? limits->listed_with_scopes : MOST_LISTED);
 	if (!heap_is_sound(vm))
 		return false;
 

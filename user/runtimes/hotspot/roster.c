@@ -26,6 +26,7 @@
 #define MAX_BIN_LENGTH 256
 #define MAX_COUNTER_CELLS 1024
 #define MAX_NESTING 256
+#define TELLING_SAMPLE 32
 #define MAX_STRIDE (UINT64_C(1) << 32)
 #define STEPS_PER_TASK 256 /* a set that was once large keeps its bins */
 
@@ -100,35 +101,58 @@ static void double_stride(struct roster *roster)
 	roster->stride *= 2;
 }
 
-static void list_scopes(struct listing *listing, oop owner, uint64_t weight, int nesting);
+/* Widens the stride until there is room for a sample of @count more threads. */
+static void make_room(struct listing *listing, double count, uint64_t least_stride)
+{
+	struct roster *roster = listing->roster;
+
+	while (roster->stride < least_stride ||
+	       (roster->stride < MAX_STRIDE &&
+		roster->tasks->len + count / roster->stride > listing->limit))
+		double_stride(roster);
+}
+
+static oop innermost_scope(struct vm *vm, oop owner)
+{
+	return heap_field(vm, owner, "headStackableScopes");
+}
+
+static void list_scopes(struct listing *listing, oop scope, uint64_t weight, int nesting);
 
 static void list_set(struct listing *listing, oop set, uint64_t weight, int nesting)
 {
 	struct roster *roster = listing->roster;
 	oop map = heap_field(listing->vm, set, "map");
 	double stands_for = (double)map_size(listing->vm, map) * weight;
-	g_autoptr(GArray) threads = NULL;
-	uint64_t stride;
+	g_autoptr(GArray) threads = NULL, scopes = NULL;
+	uint64_t stride, tasks = 0;
 
 	if (stands_for == 0)
 		return;
-	while (roster->stride < weight ||
-	       (roster->stride < MAX_STRIDE &&
-		roster->tasks->len + stands_for / roster->stride > listing->limit))
-		double_stride(roster);
+	make_room(listing, stands_for, weight);
 	stride = roster->stride;
 	threads = sample_keys(listing, map, (double)weight / stride);
+	scopes = g_array_new(false, false, sizeof(oop));
 
+	/* The scopes of a platform thread are found through the VM's list. */
 	array_for_each(oop, thread, threads) {
-		if (!task_is_virtual(listing->vm, *thread)) {
-			*thread = 0; /* its scopes are found through the VM's list */
+		oop scope = innermost_scope(listing->vm, *thread);
+
+		if (!task_is_virtual(listing->vm, *thread))
 			continue;
-		}
+		tasks++;
 		g_array_append_val(roster->tasks, *thread);
-		roster->total += stride;
+		if (scope)
+			g_array_append_val(scopes, scope);
 	}
-	array_for_each(oop, thread, threads)
-		list_scopes(listing, *thread, stride, nesting);
+	/* The set's own count is the better one, unless the sample could well have missed it. */
+	if (stride > 1 && threads->len >= TELLING_SAMPLE)
+		roster->total += (uint64_t)(stands_for * tasks / threads->len);
+	else
+		roster->total += tasks * stride;
+
+	array_for_each(oop, scope, scopes)
+		list_scopes(listing, *scope, stride, nesting);
 }
 
 static oop threads_of(struct vm *vm, oop container)
@@ -138,10 +162,9 @@ static oop threads_of(struct vm *vm, oop container)
 			  ?: heap_field(vm, heap_field(vm, container, "flock"), "threads");
 }
 
-static void list_scopes(struct listing *listing, oop owner, uint64_t weight, int nesting)
+static void list_scopes(struct listing *listing, oop scope, uint64_t weight, int nesting)
 {
 	struct vm *vm = listing->vm;
-	oop scope = heap_field(vm, owner, "headStackableScopes");
 
 	for (; scope && nesting < MAX_NESTING && step(listing); nesting++) {
 		list_set(listing, threads_of(vm, scope), weight, nesting + 1);
@@ -172,7 +195,7 @@ struct roster *roster_create(struct vm *vm, unsigned limit)
 	list_set(&listing, heap_static(vm, ROOT_CONTAINER, "VTHREADS"), 1, 0);
 	list_registry(&listing);
 	array_for_each(struct java_thread, thread, threads)
-		list_scopes(&listing, thread->object, 1, 0);
+		list_scopes(&listing, innermost_scope(vm, thread->object), 1, 0);
 	return roster;
 }
 
@@ -182,6 +205,11 @@ void roster_destroy(struct roster *roster)
 		return;
 	g_array_unref(roster->tasks);
 	g_free(roster);
+}
+
+bool roster_has_scopes(struct vm *vm)
+{
+	return classes_find(vm, "jdk.internal.misc.ThreadFlock");
 }
 
 bool roster_is_complete(struct vm *vm)

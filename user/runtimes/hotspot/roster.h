@@ -14,5 +14,8 @@ struct roster *roster_create(struct vm *vm, unsigned limit);
 void roster_destroy(struct roster *roster);
 DEFINE_AUTO(roster)
 
+/* Whether structured scopes may be in use. A sample finds one only if it has the scope's owner. */
+bool roster_has_scopes(struct vm *vm);
+
 /* False if the JVM was told not to keep track of virtual threads outside executors and scopes. */
 bool roster_is_complete(struct vm *vm);

@@ -2,37 +2,59 @@
 #include "runtimes/hotspot/heap.h"
 #include "runtimes/hotspot/tasks.h"
 
-#define CTL_WORKERS_SHIFT 32 /* a 16-bit count in ForkJoinPool.ctl */
+/* Two 16-bit counts in ForkJoinPool.ctl. A worker that has been stood in for is not active. */
+#define CTL_WORKERS_SHIFT 32
+#define CTL_ACTIVE_SHIFT 48
 #define MAX_QUEUES (1 << 16)
 
-static int64_t count_queued(struct vm *vm, oop pool)
+static int64_t depth_of(struct vm *vm, oop queue)
+{
+	/* Both wrap around. Read in this order, a race can only make the depth too low. */
+	uint32_t top = heap_integer(vm, queue, "top");
+	int32_t depth = (int32_t)(top - (uint32_t)heap_integer(vm, queue, "base"));
+
+	return MAX(depth, 0);
+}
+
+static bool has_idle_worker(struct vm *vm, oop queue)
+{
+	uint32_t idle = vm->version == 21 ? 1U << 31 : 1U << 16;
+
+	return heap_field(vm, queue, "owner") && (heap_integer(vm, queue, "phase") & idle);
+}
+
+/*
+ * A spare worker lives on for a while after the block that it was made for, but the pool wakes
+ * none while it has as many active ones as it aims for. Such a worker cannot end a hang, so it
+ * does not count as a carrier.
+ */
+static void read_pool(struct vm *vm, oop pool, struct scheduler_event *scheduler)
 {
 	oop queues = heap_field(vm, pool, "queues");
 	uint32_t count = MIN(heap_length(vm, queues), MAX_QUEUES);
-	int64_t queued = 0;
+	uint64_t ctl = heap_integer(vm, pool, "ctl");
+	int workers = (int16_t)(ctl >> CTL_WORKERS_SHIFT),
+	    active = (int16_t)(ctl >> CTL_ACTIVE_SHIFT);
+	int parallelism = (int16_t)heap_integer(vm, pool, "parallelism"), idle = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
 		oop queue = heap_element(vm, queues, i);
-		/* Both wrap around. Read in this order, a race can only make the depth too low. */
-		uint32_t top = heap_integer(vm, queue, "top");
-		int32_t depth = (int32_t)(top - (uint32_t)heap_integer(vm, queue, "base"));
 
-		queued += MAX(depth, 0);
+		scheduler->queued += depth_of(vm, queue);
+		idle += workers > parallelism && has_idle_worker(vm, queue);
 	}
-	return queued;
+	scheduler->parallelism = MAX(parallelism, 0);
+	scheduler->carriers =
+		MAX(MIN(workers, MAX(parallelism, workers - idle + parallelism - active)), 0);
 }
 
 void scheduler_read(struct runtime *runtime, struct scheduler_event *scheduler)
 {
 	struct vm *vm = vm_of(runtime);
 	struct scheduler_event now = { .pid = scheduler->pid };
-	oop pool;
 
 	heap_begin(vm);
-	pool = heap_static(vm, "java.lang.VirtualThread", "DEFAULT_SCHEDULER");
-	now.carriers = (uint16_t)(heap_integer(vm, pool, "ctl") >> CTL_WORKERS_SHIFT);
-	now.parallelism = heap_integer(vm, pool, "parallelism");
-	now.queued = count_queued(vm, pool);
+	read_pool(vm, heap_static(vm, "java.lang.VirtualThread", "DEFAULT_SCHEDULER"), &now);
 
 	/* No task comes or goes during a collection, so the previous reading stands. */
 	if (heap_is_sound(vm))
