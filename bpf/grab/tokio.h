@@ -13,26 +13,30 @@
 #include "grab.h"
 
 #define TOKIO_NOT_ENTERED 2
-#define TOKIO_TAIL_WORDS 4 /* they also take in a random seed and the state of the variable */
 
 /* Offsets from the thread pointer; 0: unknown. */
 struct tokio_layout {
-	__s64 end;
+	__s64 tail;
 	__s64 runtime, budget, has_task, task_id;
 };
 
-/* Looks for NOT_ENTERED beside a budget of None, in either order. */
-grab_inline bool tokio_has_left_runtime(__u64 end)
-{
-	__u8 tail[TOKIO_TAIL_WORDS][4];
-	bool left = false;
+/* The end of the variable. It also takes in a random seed and the variable's own state. */
+struct tokio_tail {
+	__u8 words[4][4];
+};
 
-	if (!grab_read(tail, sizeof(tail), end - sizeof(tail)))
-		return false;
-	for (int i = 0; i < TOKIO_TAIL_WORDS; i++)
-		left |= (tail[i][0] == TOKIO_NOT_ENTERED && !tail[i][1]) ||
-			(!tail[i][0] && tail[i][2] == TOKIO_NOT_ENTERED);
-	return left;
+/* Looks for NOT_ENTERED beside a budget of None, in either order. */
+grab_inline bool tokio_is_outside_runtime(const struct tokio_tail *tail)
+{
+	bool outside = false;
+
+	for (__u32 i = 0; i < sizeof(tail->words) / sizeof(*tail->words); i++) {
+		const __u8 *word = tail->words[i];
+
+		outside |= (word[0] == TOKIO_NOT_ENTERED && !word[1]) ||
+			   (!word[0] && word[2] == TOKIO_NOT_ENTERED);
+	}
+	return outside;
 }
 
 /* False if the thread is certainly not a worker that polls a task. */
@@ -41,11 +45,12 @@ grab_inline bool tokio_may_poll(const struct tokio_layout *layout, const struct 
 {
 	__u64 tls = position->tls, has_task;
 	__u8 runtime, has_budget;
+	struct tokio_tail tail;
 
-	if (!tls || !layout->end)
+	if (!tls || !layout->tail)
 		return true;
 	if (!layout->task_id)
-		return !tokio_has_left_runtime(tls + layout->end);
+		return !grab_value(&tail, tls + layout->tail) || !tokio_is_outside_runtime(&tail);
 	if (!grab_value(&runtime, tls + layout->runtime) ||
 	    !grab_value(&has_task, tls + layout->has_task) ||
 	    !grab_value(&has_budget, tls + layout->budget))

@@ -51,6 +51,7 @@ def test_debug_info_gives_lines_and_task_ids(bench, program, flavour):
 def test_a_plain_release_build_gives_pins_without_ids(bench, program, flavour):
     tracer, found = trace(bench, stripped(bench, program, "--strip-debug"), flavour)
     assert "task ids need debug info" in tracer.output
+    assert flavour == "current-thread" or "2 carriers" in tracer.output.splitlines()[0]
     check_pins(found)
     assert [pin["task"]["id"] for pin in found] == [None, None]
 

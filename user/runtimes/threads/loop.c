@@ -95,7 +95,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 		.runtime = "event loop",
 		.has_tasks = true,
 		.scope = options->idle_frames
-				 ? "every block of a carrier outside the idle frames is a pin; long computing is not seen"
+				 ? "every block of a carrier outside the idle frames is a pin; " NO_CPU_PINS
 				 : "every block of a carrier is a pin, except polls and waits for a condition or semaphore; --idle-frame names the idle wait exactly",
 		.remedies = {
 			[REASON_FILE_IO] = OFF_THE_LOOP,

@@ -72,7 +72,7 @@ void threads_list(struct runtime *runtime, GArray *list)
 {
 	struct threads *threads = threads_of(runtime);
 	struct target *target = threads->context.target;
-	bool needs_tls = threads->layout->tagged.tls_offset || threads->layout->tokio.end;
+	bool needs_tls = threads->layout->tagged.tls_offset || threads->layout->tokio.tail;
 	g_autoptr(GHashTable) pointers =
 		needs_tls ? native_thread_pointers(threads->context.native) : NULL;
 	g_autoptr(GHashTable) still_carriers = g_hash_table_new(NULL, NULL);

@@ -8,6 +8,8 @@
 #include "native/native.h"
 #include "runtimes/runtime.h"
 
+#define NO_CPU_PINS "computing without blocking is not reported"
+
 struct threads;
 
 struct threads_rules {

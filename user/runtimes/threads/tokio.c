@@ -10,6 +10,7 @@
  * cannot show block_in_place, which hands the worker's queue on; grab/tokio.h rules that out.
  */
 #include "runtimes/threads/threads.h"
+#include "target/procfs.h"
 
 #define CRATE_PATH "/tokio-1."
 #define MANGLED_PATH "5tokio7runtime"
@@ -41,32 +42,45 @@ static bool is_in(const struct frame *frame, const char *const *paths)
 	return false;
 }
 
-static bool polls_task(struct threads *threads, const struct sample *sample, const struct pin *pin)
+struct reading {
+	bool in_task, in_scheduler;
+	bool polls; /* a task, for a scheduler */
+};
+
+static struct reading read_stack(const struct native_stack *stack)
 {
-	const struct stack *stack = pin->stack;
-	bool in_task = false, in_scheduler = false, polls = false;
+	struct reading reading = { 0 };
 	unsigned entries = 0;
 
 	for (unsigned i = 0; i < stack->frame_count; i++) {
 		const struct frame *frame = stack->frames[i];
 
 		if (is_in(frame, schedulers)) {
-			in_scheduler = true;
-			polls |= in_task;
+			reading.in_scheduler = true;
+			reading.polls |= reading.in_task;
 		} else if (is_in(frame, task_polls)) {
-			in_task = true;
+			reading.in_task = true;
 			entries += g_str_has_prefix(frame->function, task_polls[0]);
 		}
 	}
 	/* Link-time optimisation can inline the whole scheduler into the worker's own task. */
-	polls |= entries > 1;
-	if (polls || (in_scheduler && in_task))
-		threads_mark_carrier(threads, pin->who.tid);
-	if (polls || stack->state == STACK_WHOLE)
-		return polls;
+	reading.polls |= entries > 1;
+	return reading;
+}
+
+static bool polls_task(struct threads *threads, const struct sample *sample)
+{
+	struct reading reading = read_stack(&threads->stack);
+
+	/* It can inline a scheduler into main() too, but the main thread is not of the pool. */
+	reading.polls |= reading.in_task && sample->tid == sample->pid;
+	if (reading.polls || (reading.in_scheduler && reading.in_task))
+		threads_mark_carrier(threads, (int)sample->tid);
+	if (reading.polls || threads->stack.state == STACK_WHOLE)
+		return reading.polls;
 	/* The outer frames are missing, so go by the thread's context, or by its earlier stacks. */
-	return sample->task_id ||
-	       (in_task && !in_scheduler && threads_was_carrier(threads, pin->who.tid));
+	return sample->task_id || (reading.in_task && !reading.in_scheduler &&
+				   threads_was_carrier(threads, (int)sample->tid));
 }
 
 /* Without debug info no path shows that Tokio's own functions are not the application's. */
@@ -84,29 +98,47 @@ static void mark_runtime_frames(struct threads *threads)
 	}
 }
 
-static bool is_pin(struct threads *threads, const struct sample *sample, const struct pin *pin)
+static bool is_pin(struct threads *threads, const struct sample *sample,
+		   const struct pin *pin G_GNUC_UNUSED)
 {
-	if (!polls_task(threads, sample, pin))
+	if (!polls_task(threads, sample))
 		return false;
 	mark_runtime_frames(threads);
 	return true;
+}
+
+/* A worker that never sleeps for as long as the threshold gives no sample. */
+static bool sleeps_in_scheduler(struct threads *threads, int tid)
+{
+	struct registers registers = { .known = 1ULL << REGISTER_SP | 1ULL << REGISTER_PC };
+	char text[256], *pc, *sp;
+
+	/* The line ends in the sp and the pc. */
+	if (procfs_read(target_proc_dir(threads->context.target), text, sizeof(text),
+			"task/%d/syscall", tid) <= 0 ||
+	    !(pc = strrchr(text, ' ')) || !(sp = memrchr(text, ' ', pc - text)))
+		return false;
+	registers.value[REGISTER_SP] = strtoull(sp, NULL, 16);
+	registers.value[REGISTER_PC] = strtoull(pc, NULL, 16);
+	native_unwind_from(threads->context.native, &registers, NULL, NULL, &threads->stack);
+
+	struct reading reading = read_stack(&threads->stack);
+
+	return reading.in_scheduler && reading.in_task;
 }
 
 static bool is_carrier(struct threads *threads, const struct runtime_thread *thread)
 {
 	const struct tokio_layout *layout = &threads->layout->tokio;
 	const struct target *target = threads->context.target;
-	uint64_t has_task;
-	uint8_t runtime;
+	struct tokio_tail tail;
 
-	if (thread->tls && layout->task_id &&
-	    target_value(target, thread->tls + layout->runtime, &runtime) &&
-	    target_value(target, thread->tls + layout->has_task, &has_task)) {
-		if (runtime == TOKIO_NOT_ENTERED)
-			return false;
-		if (has_task)
-			return true;
-	}
+	if (thread->tls && layout->tail &&
+	    target_value(target, thread->tls + layout->tail, &tail) &&
+	    tokio_is_outside_runtime(&tail))
+		return false;
+	if (!threads_was_carrier(threads, thread->tid) && sleeps_in_scheduler(threads, thread->tid))
+		threads_mark_carrier(threads, thread->tid);
 	return threads_was_carrier(threads, thread->tid);
 }
 
@@ -121,7 +153,7 @@ static struct tokio_layout read_layout(struct native *native)
 
 	/* Before 1.22 the variable had only the handle of the runtime. */
 	if (context.size >= 64)
-		layout.end = context.offset + context.size;
+		layout.tail = context.offset + context.size - sizeof(struct tokio_tail);
 	/* The id follows a tag, until a later version made zero stand for None. */
 	if (runtime->size == 1 && budget->size == 2 && (id->size == 8 || id->size == 16)) {
 		layout.runtime = runtime->offset;
@@ -169,8 +201,8 @@ static struct threads *create(const struct runtime_context *context)
 	threads->runtime.judges_by_stack = !has_ids;
 	threads->runtime.description = (struct process_event){
 		.has_tasks = true,
-		.scope = has_ids ? "long computing is not seen"
-				 : "task ids need debug info (debug = true); long computing is not seen",
+		.scope = has_ids ? NO_CPU_PINS
+				 : "task ids need debug info (debug = true); " NO_CPU_PINS,
 		.remedies = {
 			[REASON_FILE_IO] = "Use tokio::fs or tokio::process for this call, " OFF_THE_WORKER,
 			[REASON_SYSCALL] = "Await the form of this call in tokio::time, tokio::net or tokio::sync, " OFF_THE_WORKER,
