@@ -6,6 +6,16 @@
 
 #include "hotspot_layout.h"
 
+/*
+ * A function that the verifier checks once, and not again for each path that leads to it: older
+ * kernels run out of steps otherwise. In return it must test its pointers, and give a number.
+ */
+#ifdef __bpf__
+#define hotspot_function __attribute__((noinline))
+#else
+#define hotspot_function static inline
+#endif
+
 struct hotspot_object {
 	__u64 address, class;
 };
@@ -14,21 +24,24 @@ grab_inline __u64 hotspot_word(__u64 address)
 {
 	__u64 value;
 
-	return grab_value(&value, address) ? value : 0;
+	grab_value(&value, address);
+	return value;
 }
 
 grab_inline __u32 hotspot_int(__u64 address)
 {
 	__u32 value;
 
-	return grab_value(&value, address) ? value : 0;
+	grab_value(&value, address);
+	return value;
 }
 
 grab_inline __u8 hotspot_byte(__u64 address)
 {
 	__u8 value;
 
-	return grab_value(&value, address) ? value : 0;
+	grab_value(&value, address);
+	return value;
 }
 
 grab_inline __u64 hotspot_handle(__u64 address)

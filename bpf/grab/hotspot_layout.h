@@ -115,17 +115,18 @@ struct hotspot_chunk {
 struct hotspot_notes {
 	__u64 thread, entry;
 	struct hotspot_anchor anchor;
-	__u64 epoch;	  /* of the heap; 0 in the middle of a pause */
-	__u64 task;	  /* references are as the heap holds them, at full width */
-	__u64 last_chunk; /* the last one seen, if there are more than were copied */
-	__u64 name;	  /* the address of its bytes, which are in a segment */
+	__u64 epoch; /* of the heap; 0 in the middle of a pause */
+	__u64 task;  /* references are as the heap holds them, at full width */
+	__u64 last_chunk,
+		next_chunk; /* the last one that was copied whole, and the first left out */
+	__u64 name;	    /* the address of its bytes, which are in a segment */
 	__u64 lock, lock_class;
 	__u64 lock_klass; /* the class that is awaited, or whose own lock this is */
-	__u64 owner, owner_class, owner_thread, owner_id;
+	__u64 owner, owner_thread, owner_id; /* a Thread, a JavaThread, and the id of a task */
 	__u32 held;
 	__u16 name_size;
 	__u8 doing, chunk_count;
-	bool name_known, name_is_utf16, task_is_stale, chunks_whole;
+	bool name_known, name_is_utf16, task_is_stale;
 	struct hotspot_chunk chunks[HOTSPOT_CHUNKS];
 };
 

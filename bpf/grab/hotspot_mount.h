@@ -32,17 +32,16 @@ grab_inline __u64 hotspot_without_references(const struct hotspot_layout *layout
 	return (high << 32 | low) & ((__s64)outside >> 63);
 }
 
-grab_inline void hotspot_identify_mount(const struct hotspot_layout *layout, __u64 thread,
-					__u64 entry, __u64 carrier, struct sighting *sighting)
+hotspot_function int hotspot_hash_scheduler(const struct hotspot_layout *layout, __u64 thread,
+					    __u64 entry, struct sighting *sighting)
 {
+	if (!layout || !sighting)
+		return 0;
+
 	__u64 end = hotspot_word(thread + layout->thread.stack_base) - HOTSPOT_STACK_TOP_BYTES;
 	__u64 at = entry + sizeof(struct hotspot_entry);
-	__u64 queue = hotspot_reference(layout, carrier + layout->field.queue);
-	__u64 words[HOTSPOT_BLOCK_WORDS], key = 0, check;
+	__u64 words[HOTSPOT_BLOCK_WORDS], key = 0, check = 0;
 
-	queue = hotspot_object(layout, queue).address;
-	check = grab_mix(hotspot_int(queue + layout->field.queue_base),
-			 (__u64)hotspot_int(queue + layout->field.queue_steals) << 32);
 	for (int block = 0; block < HOTSPOT_SCHEDULER_BLOCKS; block++, at += sizeof(words)) {
 		if (at >= end || !grab_value(&words, at))
 			break;
@@ -52,5 +51,19 @@ grab_inline void hotspot_identify_mount(const struct hotspot_layout *layout, __u
 		}
 	}
 	sighting->mount_key = key;
-	sighting->mount_check = queue ? check : 0;
+	sighting->mount_check = check;
+	return 0;
+}
+
+grab_inline void hotspot_identify_mount(const struct hotspot_layout *layout, __u64 thread,
+					__u64 entry, __u64 carrier, struct sighting *sighting)
+{
+	__u64 queue =
+		hotspot_object(layout, hotspot_reference(layout, carrier + layout->field.queue))
+			.address;
+	__u64 taken = hotspot_int(queue + layout->field.queue_base) |
+		      (__u64)hotspot_int(queue + layout->field.queue_steals) << 32;
+
+	hotspot_hash_scheduler(layout, thread, entry, sighting);
+	sighting->mount_check = queue ? grab_mix(sighting->mount_check, taken) : 0;
 }

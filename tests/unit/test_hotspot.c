@@ -169,15 +169,20 @@ TEST(origins_follow_the_jar_the_package_and_the_main_class)
 		{ { "org.springframework.samples.Vets", BOOT_JAR "classes/!/" },
 		  { BOOT_MAIN },
 		  ORIGIN_APP },
-		{ { "shop.Cart", "file:/srv/shop.jar!/BOOT-INF/classes!/" }, { BOOT_MAIN }, ORIGIN_APP },
+		{ { "shop.Cart", "file:/srv/shop.jar!/BOOT-INF/classes!/" },
+		  { BOOT_MAIN },
+		  ORIGIN_APP },
 		{ { "net.other.Pool", BOOT_JAR "lib/pool.jar!/" }, { BOOT_MAIN }, ORIGIN_LIBRARY },
 		{ { "shop.Db", BOOT_JAR "lib/db-1.0-SNAPSHOT.jar!/" }, { BOOT_MAIN }, ORIGIN_APP },
 		{ { "shop.CartTest", "/w/target/test-classes/" }, { MAVEN_MAIN }, ORIGIN_APP },
-		{ { "net.other.Pool", "/h/.m2/repository/pool-2.jar" }, { MAVEN_MAIN }, ORIGIN_LIBRARY },
+		{ { "net.other.Pool", "/h/.m2/repository/pool-2.jar" },
+		  { MAVEN_MAIN },
+		  ORIGIN_LIBRARY },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		assert_int_equal(origins_judge(cases[i].class, cases[i].main_class), cases[i].origin);
+		assert_int_equal(origins_judge(cases[i].class, cases[i].main_class),
+				 cases[i].origin);
 	}
 }
 

@@ -105,9 +105,9 @@ static struct party noted_thread(const struct inquiry *inquiry)
 	return party;
 }
 
-static bool is_in_progress(const struct inquiry *inquiry)
+static bool may_be_in_progress(const struct inquiry *inquiry)
 {
-	return inquiry->unmoved && !(inquiry->sample->flags & SAMPLE_ENDED);
+	return inquiry->unmoved && sample_may_go_on(inquiry->sample);
 }
 
 static struct lock_wait class_wait(const struct inquiry *inquiry)
@@ -135,7 +135,7 @@ static struct lock_wait monitor_wait(struct inquiry *inquiry)
 	uint64_t monitor;
 
 	drop_awaited_monitor(inquiry);
-	if (notes->doing != HOTSPOT_ENTERS || notes->owner_thread || !is_in_progress(inquiry) ||
+	if (notes->doing != HOTSPOT_ENTERS || notes->owner_thread || !may_be_in_progress(inquiry) ||
 	    !(monitor = vm_word(vm, notes->thread + vm->at.thread.pending)))
 		return wait;
 	now = waits_of_monitor(vm, monitor);
@@ -155,9 +155,7 @@ static struct party noted_lock_owner(const struct inquiry *inquiry)
 		owner = (struct party){ .task_id = owner.task_id, .task_name = owner.task_name };
 	if (inquiry->unmoved && heap_is_sound(vm))
 		return owner;
-	return (struct party){ .task_id = notes->owner_class == vm->layout.task_class
-						  ? notes->owner_id
-						  : 0 };
+	return (struct party){ .task_id = notes->owner_id };
 }
 
 static struct lock_wait park_wait(struct inquiry *inquiry)
@@ -170,7 +168,7 @@ static struct lock_wait park_wait(struct inquiry *inquiry)
 	/* A sleep has no blocker. If the grab could not reach the task, it did not look. */
 	if (!notes->task_is_stale && !hotspot_uncolour(&vm->layout, notes->lock))
 		return (struct lock_wait){};
-	if (is_in_progress(inquiry) &&
+	if (may_be_in_progress(inquiry) &&
 	    (notes->task_is_stale ||
 	     heap_field(vm, task, "parkBlocker") == noted_object(inquiry, notes->lock))) {
 		wait = waits_of_park(vm, task);

@@ -2,7 +2,7 @@
 
 #define FREE_SEGMENT 0xff
 #define MAX_HOPS 4096
-#define MAX_PC_BYTES (4 << 20)
+#define PC_WINDOW 64
 #define MAX_FRAME_WORDS 16384
 #define SCOPE_BYTES 32
 #define MONITORS_BYTES 1024
@@ -156,17 +156,29 @@ bool blobs_find(const struct vm *vm, const struct code_map *map, uint64_t pc, st
 
 uint32_t blobs_find_scope(const struct vm *vm, const struct blob *blob, uint64_t pc, bool exact)
 {
-	size_t count = MIN(blob->pcs_end - blob->pcs, MAX_PC_BYTES) / sizeof(struct pc_descriptor);
-	g_autofree struct pc_descriptor *all = g_new(struct pc_descriptor, count + 1);
-	int64_t offset = (int64_t)(pc - blob->code);
+	struct pc_descriptor near[3 * PC_WINDOW];
+	uint64_t count = (uint32_t)(blob->pcs_end - blob->pcs) / sizeof(*near), low = 0,
+		 high = count;
+	/* A descriptor stands after its instruction. */
+	int64_t offset = (int64_t)(pc - blob->code) + !exact;
 	uint32_t earlier = 0;
 
-	target_read(vm->context.target, blob->pcs, all, count * sizeof(*all));
-	for (const struct pc_descriptor *at = all; at < all + count; at++) {
+	while (high - low > PC_WINDOW) {
+		uint64_t middle = (low + high) / 2;
+
+		if (vm_int(vm, blob->pcs + middle * sizeof(*near)) < offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	low -= MIN(low, PC_WINDOW);
+	count = MIN(count - low, G_N_ELEMENTS(near));
+	target_read(vm->context.target, blob->pcs + low * sizeof(*near), near,
+		    count * sizeof(*near));
+	for (const struct pc_descriptor *at = near; at < near + count; at++) {
 		if (at->scope <= 0)
 			continue;
-		/* A descriptor stands after its instruction. */
-		if (at->pc_offset >= offset + !exact)
+		if (at->pc_offset >= offset)
 			return !exact || at->pc_offset == offset ? at->scope : 0;
 		earlier = at->scope;
 	}

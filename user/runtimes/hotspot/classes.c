@@ -2,7 +2,7 @@
 
 #include "runtimes/hotspot/streams.h"
 
-#define MAX_DEPTH 256
+#define MAX_DEPTH 100
 #define MAX_BOOT_CLASSES 200000
 #define MAX_FIELD_BYTES (1 << 20)
 #define SHORT_SYMBOL 200
@@ -143,11 +143,13 @@ static const struct java_class *class_at(struct vm *vm, uint64_t address, unsign
 		.generation = vm->generation,
 	};
 	super = copied_word(copy, vm->at.klass.super);
-	if (!entry.class.loader || !(name = read_class_name(vm, entry.symbol)))
+	if (!entry.class.loader || super == address)
 		return NULL;
 	/* Bytes that only look like a class do not lead to Object. */
 	if (super ? !(entry.class.super = class_at(vm, super, depth + 1))
 		  : address != vm_word(vm, vm->at.well_known_classes))
+		return NULL;
+	if (!(name = read_class_name(vm, entry.symbol)))
 		return NULL;
 	entry.class.name = catalog_string(vm->context.catalog, name);
 	entry.symbol_hash = read_symbol_hash(vm, entry.symbol);
@@ -175,8 +177,12 @@ static void index_boot_classes(struct vm *vm)
 	     i++) {
 		char *name = read_class_name(vm, copied_word(copy, vm->at.klass.name));
 
-		if (name)
-			g_hash_table_insert(classes->boot, name, (void *)address);
+		/* A class that comes twice means a cycle, and one without a name garbage. */
+		if (!name || (uint64_t)g_hash_table_lookup(classes->boot, name) == address) {
+			g_free(name);
+			break;
+		}
+		g_hash_table_insert(classes->boot, name, (void *)address);
 		address = copied_word(copy, vm->at.klass.next);
 	}
 	classes->newest_boot_class = newest;

@@ -36,15 +36,11 @@ static void entry_destroy(void *pointer)
 	g_free(entry);
 }
 
-struct code *code_create(const struct vm *vm)
+struct code *code_create(const struct code_map *map)
 {
-	struct code_map map;
-	struct code *code;
+	struct code *code = g_new(struct code, 1);
 
-	if (!code_map_init(&map, vm))
-		return NULL;
-	code = g_new(struct code, 1);
-	code->map = map;
+	code->map = *map;
 	code->by_key = g_hash_table_new(NULL, NULL);
 	code->entries = g_ptr_array_new_with_free_func(entry_destroy);
 	return code;

@@ -23,8 +23,7 @@ struct point {
 	struct point_lock *locks;
 };
 
-/* NULL if the VM has not generated its interpreter and stubs yet. */
-struct code *code_create(const struct vm *vm);
+struct code *code_create(const struct code_map *map);
 void code_destroy(struct code *code);
 unsigned code_count(const struct code *code);
 

@@ -11,9 +11,6 @@
 #define OLDEST_VERSION 21
 #define NEWEST_VERSION 25
 
-/* Past this many cached points, methods and classes, about 30 MB, the caches start again. */
-#define CACHE_ENTRIES 150000
-
 #define MAX_SEGMENTS 64
 
 extern const struct runtime_ops hotspot_runtime;
@@ -73,36 +70,13 @@ static bool find_libjvm(const struct runtime_context *context, struct library *l
 	return true;
 }
 
-static void vm_destroy(struct vm *vm)
+/* libjvm is in a directory of its own, named after the kind of VM, among the others. */
+static const char *find_libraries(struct catalog *catalog, const char *libjvm_path)
 {
-	if (!vm)
-		return;
-	census_destroy(vm->census);
-	waits_destroy(vm->waits);
-	g_hash_table_unref(vm->carrier_names);
-	walker_destroy(vm->walker);
-	code_destroy(vm->code);
-	methods_destroy(vm->methods);
-	heap_destroy(vm->heap);
-	classes_destroy(vm->classes);
-	g_free(vm);
-}
-DEFINE_AUTO(vm)
-
-static struct vm *vm_create(const struct runtime_context *context, const char *libjvm_path)
-{
-	struct vm *vm = g_new0(struct vm, 1);
 	g_autofree char *variant = g_path_get_dirname(libjvm_path);
 	g_autofree char *libraries = g_path_get_dirname(variant);
 
-	vm->runtime.ops = &hotspot_runtime;
-	vm->context = *context;
-	vm->libraries = catalog_string(context->catalog, libraries);
-	vm->classes = classes_create();
-	vm->methods = methods_create();
-	vm->walker = walker_create();
-	vm->carrier_names = g_hash_table_new(NULL, NULL);
-	return vm;
+	return catalog_string(catalog, libraries);
 }
 
 static bool check_version(struct vm *vm, const struct tables *tables, GError **error)
@@ -143,6 +117,7 @@ static bool has_started(struct vm *vm)
 static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError **error)
 {
 	auto_ptr(tables) tables = tables_create(libjvm);
+	struct code_map map;
 	uint64_t version;
 
 	if (!tables)
@@ -153,8 +128,9 @@ static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError
 		return DETECTION_PENDING;
 	if (!check_version(vm, tables, error))
 		return DETECTION_REFUSED;
-	if (!has_started(vm) || !(vm->code = code_create(vm)))
+	if (!has_started(vm) || !code_map_init(&map, vm))
 		return DETECTION_PENDING;
+	vm->code = code_create(&map);
 
 	if (layout_from_tables(vm, tables, libjvm, error)) {
 		vm->heap = heap_create(vm, tables);
@@ -188,7 +164,9 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	}
 	if (!find_libjvm(context, &library) || !find_symbol(&library.libjvm, "gHotSpotVMStructs"))
 		return DETECTION_ABSENT;
-	vm = vm_create(context, library.first.path);
+	vm = vm_create(context);
+	vm->runtime.ops = &hotspot_runtime;
+	vm->libraries = find_libraries(context->catalog, library.first.path);
 	detection = read_vm(vm, &library.libjvm, error);
 	/* One that exits while it is read looks broken. */
 	if (detection == DETECTION_REFUSED && !vm_word(vm, library.libjvm.start)) {
@@ -230,26 +208,9 @@ static void list_threads(struct runtime *runtime, GArray *threads)
 	}
 }
 
-/* Points refer to methods and those to classes, so all go together. */
-static void trim_caches(struct vm *vm)
-{
-	struct code *code;
-
-	if (code_count(vm->code) + methods_count(vm->methods) + classes_count(vm->classes) <
-		    CACHE_ENTRIES ||
-	    !(code = code_create(vm)))
-		return;
-	code_destroy(vm->code);
-	methods_destroy(vm->methods);
-	classes_destroy(vm->classes);
-	vm->code = code;
-	vm->methods = methods_create();
-	vm->classes = classes_create();
-}
-
 static void poll_vm(struct runtime *runtime, uint64_t time_ns, bool last)
 {
-	trim_caches(vm_of(runtime));
+	vm_trim(vm_of(runtime));
 	layout_update(vm_of(runtime));
 	census_poll(runtime, time_ns, last);
 }

@@ -27,6 +27,7 @@ struct entry {
 struct methods {
 	GHashTable *by_address;
 	GPtrArray *entries; /* also those of unloaded methods, which others may still point to */
+	size_t line_table_bytes;
 };
 
 static const struct {
@@ -52,7 +53,7 @@ static const struct {
 
 struct methods *methods_create(void)
 {
-	struct methods *methods = g_new(struct methods, 1);
+	struct methods *methods = g_new0(struct methods, 1);
 
 	methods->by_address = g_hash_table_new(NULL, NULL);
 	methods->entries = g_ptr_array_new_with_free_func(g_free);
@@ -70,7 +71,7 @@ void methods_destroy(struct methods *methods)
 
 unsigned methods_count(const struct methods *methods)
 {
-	return methods->entries->len;
+	return methods->entries->len + methods->line_table_bytes / 256;
 }
 
 static unsigned find_roles(const struct java_class *holder, const char *name, bool is_native)
@@ -219,6 +220,7 @@ const struct method *methods_at(struct vm *vm, uint64_t address)
 	if (!address || address % sizeof(uint64_t) || !(entry = read_method(vm, address)))
 		return NULL;
 	g_ptr_array_add(vm->methods->entries, entry);
+	vm->methods->line_table_bytes += entry->line_table_size;
 	g_hash_table_insert(vm->methods->by_address, (void *)address, entry);
 	return &entry->method;
 }

@@ -32,6 +32,14 @@ struct vm {
 	struct scheduler_event scheduler; /* the latest sound reading */
 };
 
+/* Its heap and its code come later, when the tables have been read. */
+struct vm *vm_create(const struct runtime_context *context);
+void vm_destroy(struct vm *vm);
+DEFINE_AUTO(vm)
+
+/* Empties the caches if they are large. No class, method or point may be in use. */
+void vm_trim(struct vm *vm);
+
 static inline struct vm *vm_of(struct runtime *runtime)
 {
 	return container_of(runtime, struct vm, runtime);
@@ -40,6 +48,11 @@ static inline struct vm *vm_of(struct runtime *runtime)
 static inline const struct hotspot_notes *hotspot_notes_of(const struct sample *sample)
 {
 	return (const struct hotspot_notes *)sample->notes;
+}
+
+static inline bool sample_may_go_on(const struct sample *sample)
+{
+	return (sample->flags & (SAMPLE_ENDED | SAMPLE_MAY_RESUME)) != SAMPLE_ENDED;
 }
 
 /* An unsigned number of @size bytes, at most 8, from the VM's own memory; 0 if unreadable. */

@@ -47,17 +47,20 @@ static void cut_short(struct java_stack *stack, enum stack_state state)
 static void add_chunks(struct vm *vm, oop chunk, struct java_stack *stack)
 {
 	const struct hotspot_layout *layout = &vm->layout;
+	int64_t room = MAX_COPY_BYTES;
 
-	for (int i = 0; i < MAX_CHUNKS && chunk && stack->state == STACK_WHOLE; i++) {
-		int64_t size = heap_integer(vm, chunk, "size"), sp = heap_integer(vm, chunk, "sp");
+	for (int i = 0; i < MAX_CHUNKS && room && chunk && stack->state == STACK_WHOLE; i++) {
+		int64_t size = (int32_t)heap_integer(vm, chunk, "size");
+		int64_t sp = (int32_t)heap_integer(vm, chunk, "sp");
 		int64_t spare = layout->traits & HOTSPOT_CHUNK_ARGSIZE
-					? heap_integer(vm, chunk, "argsize")
-					: size - heap_integer(vm, chunk, "bottom");
+					? (int32_t)heap_integer(vm, chunk, "argsize")
+					: size - (int32_t)heap_integer(vm, chunk, "bottom");
 		struct span span = { .address = chunk + layout->chunk.stack + (sp - 2) * 8 };
 		g_autofree uint8_t *bytes = NULL;
 
 		if (sp < size - spare) {
-			span.size = MIN((size - sp + 2) * 8, MAX_COPY_BYTES);
+			span.size = CLAMP((size - sp + 2) * 8, 0, room);
+			room -= span.size;
 			span.chunk_flags = heap_integer(vm, chunk, "flags");
 			span.bytes = bytes = spare < 0 ? NULL : g_malloc(span.size);
 			if (!bytes || !heap_read(vm, span.address, bytes, span.size) ||
@@ -166,11 +169,10 @@ static bool add_copied_chunks(struct vm *vm, const struct sample *sample, struct
 	for (const struct hotspot_chunk *chunk = notes->chunks; chunk < notes->chunks + count;
 	     chunk++) {
 		struct span span = { .chunk_flags = chunk->flags };
-		const struct segment *segment = sample->segments + chunk->segment;
+		const struct segment *segment = sample->segments + chunk->segment % SAMPLE_SEGMENTS;
 
-		if (chunk->segment >= MIN(sample->segment_count, SAMPLE_SEGMENTS))
-			continue;
-		if ((uint64_t)segment->offset + segment->size > sample->data_size)
+		if (chunk->segment >= MIN(sample->segment_count, SAMPLE_SEGMENTS) ||
+		    (uint64_t)segment->offset + segment->size > sample->data_size)
 			return false;
 		span.address = segment->address;
 		span.bytes = sample_data(sample) + segment->offset;
@@ -202,7 +204,7 @@ static void add_later_chunks(struct vm *vm, const struct sample *sample, struct 
 			sp + 2 < heap_integer(vm, last, "size") -
 					 notes->chunks[(notes->chunk_count - 1) % HOTSPOT_CHUNKS]
 						 .spare_words;
-	} else if (!notes->chunk_count && !(sample->flags & SAMPLE_ENDED) && notes->anchor.sp &&
+	} else if (!notes->chunk_count && sample_may_go_on(sample) && notes->anchor.sp &&
 		   heap_is_unmoved(vm, notes->epoch)) {
 		oop task = heap_handle(vm, notes->thread + vm->at.thread.task);
 
@@ -271,7 +273,7 @@ struct java_stack *walk_sample(struct vm *vm, const struct sample *sample)
 	if (!end_carrier_part(stack, ending))
 		return stack;
 
-	if (add_copied_chunks(vm, sample, stack) && !notes->chunks_whole)
+	if (add_copied_chunks(vm, sample, stack) && !(stack->roles & ROLE_TASK_START))
 		add_later_chunks(vm, sample, stack);
 	if (!(stack->roles & ROLE_TASK_START))
 		cut_short(stack, sample->data_size > SAMPLE_DATA_SIZE - SAMPLE_PAGE_SIZE ||

@@ -1,0 +1,151 @@
+/*
+ * The HotSpot adapter, reading a JVM that is all garbage. The input is decoded as each of the
+ * packed formats, and then becomes the memory of a process, where half of the words point to
+ * others.
+ */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "native/native.h"
+#include "runtimes/hotspot/explain.h"
+#include "runtimes/hotspot/tasks.h"
+#include "runtimes/hotspot/walk.h"
+
+#define ARENA 0x100000
+#define ARENA_WORDS 2048
+#define WORD_AT(index) (ARENA + 8 * (index))
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void decode(const uint8_t *data, size_t size)
+{
+	g_autoptr(GArray) fields = g_array_new(false, false, sizeof(struct field_record));
+	g_autofree char *symbol = text_from_modified_utf8(data, size);
+	g_autofree char *string = text_from_string_value(data, size, size & 1);
+	struct place places[4];
+
+	stream_line(cursor_over(data, size), size);
+	stream_fields(cursor_over(data, size), fields);
+	stream_scope(cursor_over(data, size), &(struct scope){});
+	stream_monitors(cursor_over(data, size), places, G_N_ELEMENTS(places));
+	g_assert(g_utf8_validate(symbol, -1, NULL) && g_utf8_validate(string, -1, NULL));
+	origins_judge((struct code_source){ symbol, string },
+		      (struct code_source){ string, symbol });
+}
+
+/* Two bytes of input make a word: a pointer, a small number of either sign, or bytes of text. */
+static void fill_arena(uint64_t *arena, const uint8_t *data, size_t size)
+{
+	size_t count = MIN(size / 2, ARENA_WORDS);
+
+	memset(arena, 0, ARENA_WORDS * sizeof(*arena));
+	for (size_t i = 0; i < count; i++) {
+		int16_t value = (int16_t)(data[2 * i] | data[2 * i + 1] << 8);
+
+		if (value & 1)
+			arena[i] = WORD_AT(((uint16_t)value >> 1) % count);
+		else
+			arena[i] = value & 2 ? (uint16_t)value * 0x0001000100010001ULL
+					     : (uint64_t)(value / 4);
+	}
+}
+
+/* Every struct is a few words long, and the statics are the first words of the arena. */
+static void lay_out(struct vm *vm, uint8_t choice)
+{
+	uint64_t *offsets = (uint64_t *)&vm->at;
+
+	for (size_t i = 0; i < sizeof(vm->at) / sizeof(*offsets); i++)
+		offsets[i] = 8 * (i % 6);
+	vm->at.klass.size = vm->at.thread.size = vm->at.nmethod.size = vm->at.const_method.size =
+		48;
+	vm->at.well_known_classes = WORD_AT(0);
+	vm->at.vm_symbols = WORD_AT(1);
+	vm->at.thread_list.address = WORD_AT(2);
+	vm->version = 21 + choice % 5;
+	vm->libraries = "/jdk";
+	vm->layout = (struct hotspot_layout){
+		.traits = choice & 0x80 ? HOTSPOT_FORWARDS : HOTSPOT_CHUNK_ARGSIZE,
+		.gc_active = WORD_AT(ARENA_WORDS - 4),
+		.gc_counters = WORD_AT(ARENA_WORDS - 3),
+		.array_length = 16,
+		.bytes_start = 24,
+	};
+}
+
+static void explain_garbage(struct vm *vm, const uint64_t *arena, uint8_t choice)
+{
+	static struct sample_buffer buffer;
+	struct sample *sample = &buffer.sample;
+	struct hotspot_notes *notes = (struct hotspot_notes *)sample->notes;
+	struct pin pin = {};
+
+	*sample = (struct sample){
+		.position = { .sp = arena[7], .syscall = choice & 8 ? SYSCALL_RUNNING : 0 },
+		.registers = { .known = ~0ULL },
+		.segment_count = 2,
+		.data_size = ARENA_WORDS * 8,
+		.segments = { { ARENA, 0, ARENA_WORDS * 8 }, { arena[8], arena[9], arena[10] } },
+	};
+	memcpy(buffer.data, arena, sample->data_size);
+	memcpy(sample->registers.value, arena, sizeof(sample->registers.value));
+	memcpy(notes, arena + 11, sizeof(*notes));
+	notes->name_known = notes->name_is_utf16 = choice & 16;
+	notes->task_is_stale = choice & 32;
+	notes->doing = choice % (HOTSPOT_AWAITS_CLASS + 1);
+	heap_begin(vm);
+	notes->epoch = choice & 64 ? heap_epoch(vm) : 0;
+	explain_sample(vm, sample, &pin);
+}
+
+static void read_garbage(struct vm *vm, const uint64_t *arena, uint8_t choice)
+{
+	g_autoptr(GArray) threads = NULL;
+	struct waiter waiter = { .who.task_id = 1 };
+
+	explain_garbage(vm, arena, choice);
+	heap_begin(vm);
+	threads = threads_read_all(vm);
+	for (unsigned i = 0; i < MIN(threads->len, 2); i++)
+		walk_thread(vm, &g_array_index(threads, struct java_thread, i));
+	walk_task(vm, arena[7]);
+	methods_at(vm, arena[8]);
+	g_free(heap_string(vm, arena[9]));
+	waits_describe(&vm->runtime, NULL, &waiter);
+	scheduler_read(&vm->runtime, &(struct scheduler_event){});
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct runtime_context context;
+	static uint64_t *arena;
+	auto_ptr(vm) vm = NULL;
+	const struct code_map map = {
+		.interpreter_low = WORD_AT(16),
+		.interpreter_high = WORD_AT(32),
+		.call_stub_return = WORD_AT(33),
+		.barrier_blob = WORD_AT(34),
+		.heap_count = 1,
+		.heaps = { { ARENA, WORD_AT(ARENA_WORDS), WORD_AT(ARENA_WORDS / 2), 7 } },
+	};
+
+	if (!arena) {
+		context.target = target_open(getpid(), NULL);
+		context.catalog = catalog_create(NULL, 1 << 20);
+		context.native =
+			native_create(native_cache_create(context.catalog), context.target);
+		arena = mmap((void *)ARENA, ARENA_WORDS * sizeof(*arena), PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+		g_assert(arena != MAP_FAILED);
+	}
+	decode(data, size);
+	if (!size)
+		return 0;
+	fill_arena(arena, data + 1, size - 1);
+	vm = vm_create(&context);
+	lay_out(vm, data[0]);
+	vm->heap = heap_create(vm, NULL);
+	vm->code = code_create(&map);
+	read_garbage(vm, arena, data[0]);
+	return 0;
+}
