@@ -86,10 +86,6 @@ struct hotspot_statistics {
 	__u64 enters, enter_timer[3], waits;
 };
 
-struct hotspot_lock_stack {
-	__u64 objects[HOTSPOT_LOCK_STACK];
-};
-
 #define HOTSPOT_ANONYMOUS_OWNER 1
 #define HOTSPOT_DEFLATING 2
 

@@ -9,15 +9,13 @@ grab_inline bool hotspot_on_lock_stack(const struct hotspot_layout *layout, __u6
 				       __u64 object)
 {
 	__u32 top = hotspot_int(thread + layout->thread.lock_stack);
-	__u64 at = layout->thread.lock_stack_base, found = 0;
-	struct hotspot_lock_stack stack;
+	__u64 at = layout->thread.lock_stack_base;
 
-	if (top <= at || !grab_value(&stack, thread + at))
-		return false;
-	/* Without a branch: the sign is set for a slot below the top that holds the object. */
-	for (int i = 0; i < HOTSPOT_LOCK_STACK; i++, at += sizeof(__u64))
-		found |= (at - top) & ((stack.objects[i] ^ object) - 1);
-	return (__s64)found < 0;
+	for (int i = 0; i < HOTSPOT_LOCK_STACK && at < top; i++, at += sizeof(__u64)) {
+		if (hotspot_word(thread + at) == object)
+			return true;
+	}
+	return false;
 }
 
 /* Up to JDK 23 an owner is a JavaThread or an address in its stack; later it is a thread id. */

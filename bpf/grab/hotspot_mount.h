@@ -12,8 +12,8 @@
 
 #include "hotspot_heap.h"
 
-#define HOTSPOT_SCHEDULER_BLOCKS 32
-#define HOTSPOT_BLOCK_WORDS 8
+#define HOTSPOT_SCHEDULER_BLOCKS 64
+#define HOTSPOT_BLOCK_WORDS 4
 
 /* The top of a thread's stack is its thread-local storage. */
 #define HOTSPOT_STACK_TOP_BYTES 4096

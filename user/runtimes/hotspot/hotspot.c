@@ -203,6 +203,8 @@ static void list_threads(struct runtime *runtime, GArray *threads)
 			.carrier = threads_is_carrier(vm, thread),
 		};
 
+		if (found.carrier)
+			found.name = threads_carrier_name(vm, thread->address, found.tid);
 		if (found.tid)
 			g_array_append_val(threads, found);
 	}
