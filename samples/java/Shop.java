@@ -9,12 +9,12 @@ import java.util.concurrent.ThreadFactory;
 public class Shop {
     /** Sleeps inside a monitor, which pins on JDK 21 to 23. A ReentrantLock would not. */
     static class Gateway {
-        synchronized void chargeCard(int order) {
+        synchronized void chargeCard(int order) throws InterruptedException {
             if (order % 4 == 0) backOff();
         }
 
-        void backOff() {
-            pause(120);
+        void backOff() throws InterruptedException {
+            Thread.sleep(120);
         }
     }
 
@@ -23,7 +23,11 @@ public class Shop {
         static final int PERCENT = download();
 
         static int download() {
-            pause(200);
+            try {
+                Thread.sleep(200);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+            }
             return 19;
         }
     }
@@ -34,35 +38,28 @@ public class Shop {
 
         static void render(int total) {
             long hash = total;
-            for (long i = 0; i < 100_000_000; i++) hash = hash * 31 + (hash >>> 7);
+            for (long i = 0; i < 250_000_000; i++) hash = hash * 31 + (hash >>> 7);
             checksum = hash;
         }
     }
 
     static final Gateway GATEWAY = new Gateway();
 
-    static void placeOrder(int order) {
+    static int placeOrder(int order) throws InterruptedException {
         int total = 100 + TaxTable.PERCENT;
         GATEWAY.chargeCard(order);
         if (order % 16 == 0) Invoice.render(total);
+        return total;
     }
 
-    static void pause(long millis) {
-        try {
-            Thread.sleep(millis);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
-    }
-
-    public static void main(String[] args) {
+    public static void main(String[] args) throws InterruptedException {
         int orders = 10 * (args.length > 0 ? Integer.parseInt(args[0]) : 2);
         ThreadFactory threads = Thread.ofVirtual().name("order-", 1).factory();
         try (var executor = Executors.newThreadPerTaskExecutor(threads)) {
             for (int i = 1; i <= orders; i++) {
                 int order = i;
-                executor.execute(() -> placeOrder(order));
-                pause(100);
+                executor.submit(() -> placeOrder(order));
+                Thread.sleep(100);
             }
         }
         System.out.println(orders + " orders placed");
