@@ -3,12 +3,14 @@
 #include "base/duration.h"
 #include "render/timeline.h"
 
+#define MAX_MARKS 5000
+
 static const int busy_lane, quiet_lane;
 static const struct site common_site, rare_site;
 
 TEST(keeps_a_few_marks_as_they_are)
 {
-	auto_ptr(timeline) timeline = timeline_create();
+	auto_ptr(timeline) timeline = timeline_create(MAX_MARKS);
 
 	timeline_add(timeline, &busy_lane, 30, 40, &common_site, "second");
 	timeline_add(timeline, &busy_lane, 10, 25, &rare_site, "first");
@@ -24,7 +26,7 @@ TEST(keeps_a_few_marks_as_they_are)
 
 TEST(joins_stretches_that_touch)
 {
-	auto_ptr(timeline) timeline = timeline_create();
+	auto_ptr(timeline) timeline = timeline_create(MAX_MARKS);
 
 	timeline_extend(timeline, &busy_lane, 10, 20);
 	timeline_extend(timeline, &busy_lane, 20, 35);
@@ -39,8 +41,8 @@ TEST(joins_stretches_that_touch)
 
 TEST(merging_keeps_the_sums_the_long_pin_and_the_quiet_lane)
 {
-	const unsigned count = 4 * TIMELINE_MAX_MARKS;
-	auto_ptr(timeline) timeline = timeline_create();
+	const unsigned count = 20 * MAX_MARKS;
+	auto_ptr(timeline) timeline = timeline_create(MAX_MARKS);
 	g_autoptr(GRand) random = g_rand_new_with_seed(6);
 	uint64_t now_ns = 0, held_ns = 0, pins = 0, previous_end_ns = 0;
 	unsigned long_pins = 0;
@@ -65,7 +67,7 @@ TEST(merging_keeps_the_sums_the_long_pin_and_the_quiet_lane)
 		pins += mark->count;
 		long_pins += mark->site == &rare_site && mark->count == 1 && mark->task;
 	}
-	assert_in_range(marks->len, TIMELINE_MAX_MARKS / 4, TIMELINE_MAX_MARKS);
+	assert_in_range(marks->len, MAX_MARKS / 4, MAX_MARKS);
 	assert_int_equal(held_ns, 0);
 	assert_int_equal(pins, count);
 	assert_int_equal(long_pins, 1);
@@ -75,12 +77,13 @@ TEST(merging_keeps_the_sums_the_long_pin_and_the_quiet_lane)
 
 TEST(refuses_lanes_past_the_limit)
 {
-	static const char owners[TIMELINE_MAX_LANES + 1];
-	auto_ptr(timeline) timeline = timeline_create();
+	static const char owners[MAX_MARKS / TIMELINE_MARKS_PER_LANE + 1];
+	auto_ptr(timeline) timeline = timeline_create(MAX_MARKS);
 
 	for (size_t i = 0; i < sizeof(owners); i++)
-		assert_int_equal(timeline_add(timeline, &owners[i], 0, 1, NULL, NULL),
-				 i < TIMELINE_MAX_LANES);
+		timeline_add(timeline, &owners[i], 0, 1, NULL, NULL);
+	assert_non_null(timeline_marks(timeline, &owners[sizeof(owners) - 2]));
+	assert_null(timeline_marks(timeline, &owners[sizeof(owners) - 1]));
 }
 
 int main(void)

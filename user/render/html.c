@@ -25,10 +25,12 @@ EMBED(html_style, "page.css");
 EMBED(html_script, "base.js, stack.js, summary.js, sites.js, timeline.js, flame.js, graph.js, "
 		   "waits.js, main.js");
 
+#define CARRIER_MARKS 48000
+#define SITE_MARKS 24000
+
 struct html {
 	struct observer observer;
-	struct profile *profile;
-	struct timeline *timeline;
+	struct html_pins pins;
 };
 
 static void add_pin(struct observer *observer, const struct pin *pin, const struct site *site,
@@ -38,11 +40,9 @@ static void add_pin(struct observer *observer, const struct pin *pin, const stru
 	g_autofree char *task = describe_party(&pin->who);
 	uint64_t end_ns = pin->start_ns + pin->duration_ns;
 
-	profile_add(html->profile, pin, site);
-	timeline_add(html->timeline, carrier, pin->start_ns, end_ns, site, task);
-	/* Sites leave most of the lanes to carriers. */
-	if (site->index < TIMELINE_MAX_LANES / 4)
-		timeline_add(html->timeline, site, pin->start_ns, end_ns, site, NULL);
+	profile_add(html->pins.profile, pin, site);
+	timeline_add(html->pins.by_carrier, carrier, pin->start_ns, end_ns, site, task);
+	timeline_add(html->pins.by_site, site, pin->start_ns, end_ns, site, NULL);
 }
 
 static void add_all_held(struct observer *observer, const struct process *process,
@@ -50,7 +50,7 @@ static void add_all_held(struct observer *observer, const struct process *proces
 {
 	struct html *html = container_of(observer, struct html, observer);
 
-	timeline_extend(html->timeline, process, start_ns, end_ns);
+	timeline_extend(html->pins.by_carrier, process, start_ns, end_ns);
 }
 
 struct html *html_create(struct analysis *analysis)
@@ -58,8 +58,9 @@ struct html *html_create(struct analysis *analysis)
 	struct html *html = g_new(struct html, 1);
 
 	html->observer = (struct observer){ .pin = add_pin, .all_held = add_all_held };
-	html->profile = profile_create();
-	html->timeline = timeline_create();
+	html->pins.profile = profile_create();
+	html->pins.by_carrier = timeline_create(CARRIER_MARKS);
+	html->pins.by_site = timeline_create(SITE_MARKS);
 	analysis_observe(analysis, &html->observer);
 	return html;
 }
@@ -68,8 +69,9 @@ void html_destroy(struct html *html)
 {
 	if (!html)
 		return;
-	profile_destroy(html->profile);
-	timeline_destroy(html->timeline);
+	profile_destroy(html->pins.profile);
+	timeline_destroy(html->pins.by_carrier);
+	timeline_destroy(html->pins.by_site);
 	g_free(html);
 }
 
@@ -88,7 +90,7 @@ void html_write(struct html *html, FILE *file, const struct report *report)
 {
 	g_autofree char *style_hash = policy_hash(html_style);
 	g_autofree char *script_hash = policy_hash(html_script);
-	g_autofree char *data = html_data(report, html->profile, html->timeline);
+	g_autofree char *data = html_data(report, &html->pins);
 	g_autoptr(GString) page = g_string_new(html_template);
 
 	g_string_replace(page, "@STYLE_HASH@", style_hash, 1);

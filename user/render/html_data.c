@@ -19,7 +19,7 @@
 struct builder {
 	struct page_data page;
 	const struct report *report;
-	struct timeline *timeline;
+	const struct html_pins *pins;
 	json_t *tasks; /* their names, which marks share */
 	size_t task_bytes;
 	GHashTable *task_indexes;
@@ -53,6 +53,7 @@ static json_t *site_data(struct builder *builder, const struct site *site)
 	SET(data, "p50", number_json(distribution_percentile(&site->durations, 50)));
 	SET(data, "p99", number_json(distribution_percentile(&site->durations, 99)));
 	SET(data, "longest", number_json(site->durations.max_ns));
+	SET(data, "atLeast", json_boolean(site->lower_bounds));
 	SET(data, "ongoing", number_json(site->ongoing));
 	SET(data, "allHeld", number_json(harm_ns(site->harm.all_held_ns)));
 	SET(data, "startup", json_boolean(site->startup));
@@ -115,9 +116,10 @@ static int task_index(struct builder *builder, const char *task)
 }
 
 /* Each is [start, length, held, count, site, mixed, task]. Their number is the timeline's bound. */
-static json_t *marks_data(struct builder *builder, const void *owner, const struct session *session)
+static json_t *marks_data(struct builder *builder, const GArray *marks,
+			  const struct session *session)
 {
-	const GArray *marks = timeline_marks(builder->timeline, owner);
+
 	json_t *list = json_array();
 
 	if (!marks)
@@ -168,7 +170,9 @@ static json_t *carriers_data(struct builder *builder, size_t processes)
 			json_t *data = carrier_data(carrier);
 
 			used += page_data_charge(&builder->page, carriers, data);
-			SET(data, "marks", marks_data(builder, carrier, carrier->process->session));
+			SET(data, "marks",
+			    marks_data(builder, timeline_marks(builder->pins->by_carrier, carrier),
+				       carrier->process->session));
 		}
 	}
 	return carriers;
@@ -199,7 +203,9 @@ static json_t *processes_data(struct builder *builder)
 		json_t *data = process_data(process);
 
 		page_data_charge(&builder->page, processes, data);
-		SET(data, "allHeld", marks_data(builder, process, process->session));
+		SET(data, "allHeld",
+		    marks_data(builder, timeline_marks(builder->pins->by_carrier, process),
+			       process->session));
 	}
 	return processes;
 }
@@ -296,18 +302,18 @@ static json_t *totals_data(const struct report *report)
 	return data;
 }
 
-/* Merged marks of a carrier can hide a rare site, so each site gets its own lane as well. */
 static void add_site_marks(struct builder *builder, json_t *sites)
 {
 	for (size_t rank = 0; rank < json_array_size(sites); rank++) {
 		const struct site *site = builder->report->sites->pdata[rank];
 
 		SET(json_array_get(sites, rank), "marks",
-		    marks_data(builder, site, site->process->session));
+		    marks_data(builder, timeline_marks(builder->pins->by_site, site),
+			       site->process->session));
 	}
 }
 
-char *html_data(const struct report *report, struct profile *profile, struct timeline *timeline)
+char *html_data(const struct report *report, const struct html_pins *pins)
 {
 	g_autoptr(GHashTable) frame_indexes = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) task_indexes = g_hash_table_new(g_str_hash, g_str_equal);
@@ -315,7 +321,7 @@ char *html_data(const struct report *report, struct profile *profile, struct tim
 	g_autoptr(GHashTable) stack_sites = g_hash_table_new(NULL, NULL);
 	struct builder builder = {
 		.report = report,
-		.timeline = timeline,
+		.pins = pins,
 		.page = { .frames = json_array(), .frame_indexes = frame_indexes },
 		.tasks = json_array(),
 		.task_indexes = task_indexes,
@@ -325,7 +331,7 @@ char *html_data(const struct report *report, struct profile *profile, struct tim
 	json_auto_t *data = json_object();
 	json_t *sites = sites_data(&builder), *processes = processes_data(&builder);
 
-	if (timeline_is_merged(timeline))
+	if (timeline_is_merged(pins->by_carrier))
 		add_site_marks(&builder, sites);
 	SET(data, "verdict", verdict_data(&builder));
 	SET(data, "totals", totals_data(report));
@@ -333,8 +339,8 @@ char *html_data(const struct report *report, struct profile *profile, struct tim
 	SET(data, "sites", sites);
 	SET(data, "processes", processes);
 	SET(data, "carriers", carriers_data(&builder, json_array_size(processes)));
-	SET(data, "merged", json_boolean(timeline_is_merged(timeline)));
-	SET(data, "flame", flame_data(&builder, profile_entries(profile)));
+	SET(data, "merged", json_boolean(timeline_is_merged(pins->by_carrier)));
+	SET(data, "flame", flame_data(&builder, profile_entries(pins->profile)));
 	SET(data, "graphs", graphs_data(&builder));
 	SET(data, "waits", html_waits(&builder.page, report->tasks));
 	SET(data, "frames", builder.page.frames);

@@ -4,8 +4,13 @@
 #include "render/profile.h"
 #include "render/timeline.h"
 
-/*
- * JSON that is safe inside a script element. @timeline has a lane for each carrier (its pins), each
- * process (the stretches with every carrier held) and each site (its pins). The caller frees it.
- */
-char *html_data(const struct report *report, struct profile *profile, struct timeline *timeline);
+/* What the page needs beyond the sums of a report. */
+struct html_pins {
+	struct profile *profile;
+	/* A lane of pins for each carrier, and one of all-held stretches for each process. */
+	struct timeline *by_carrier;
+	struct timeline *by_site; /* as the merged marks of a carrier can hide a site */
+};
+
+/* JSON that is safe inside a script element. The caller frees it. */
+char *html_data(const struct report *report, const struct html_pins *pins);

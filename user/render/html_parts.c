@@ -7,6 +7,7 @@
 #include "render/words.h"
 #include "trace/names.h"
 
+#define LESS_THAN "\\u003c"
 #define MAX_NAME_BYTES 240
 #define MAX_SENTENCE_BYTES 2000
 
@@ -16,7 +17,7 @@ char *page_data_dump(const json_t *value)
 	g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
 	g_auto(GStrv) parts = g_strsplit(text, "<", -1);
 
-	return g_strjoinv("\\u003c", parts);
+	return g_strjoinv(LESS_THAN, parts);
 }
 
 size_t page_data_charge(struct page_data *page, json_t *list, json_t *item)
@@ -34,10 +35,11 @@ static json_t *clipped_json(const char *text, size_t max_bytes)
 		return json_null();
 
 	g_autofree char *safe = text_safe(text);
+	const char *end = safe;
 
-	if (strlen(safe) <= max_bytes)
-		return json_string(safe);
-	return json_sprintf("%.*s…", (int)(g_utf8_prev_char(safe + max_bytes) - safe), safe);
+	for (size_t bytes = 0; *end && bytes < max_bytes; end = g_utf8_next_char(end))
+		bytes += *end == '<' ? strlen(LESS_THAN) : (size_t)(g_utf8_next_char(end) - end);
+	return json_sprintf("%.*s%s", (int)(end - safe), safe, *end ? "…" : "");
 }
 
 json_t *name_json(const char *text)

@@ -1,15 +1,13 @@
 #include "render/timeline.h"
 
-#include "base/duration.h"
-
 struct lane {
 	GArray *marks;
-	uint64_t resolution_ns; /* a merged mark is no longer than this */
+	uint64_t resolution_ns; /* a merged mark is no longer than this; 0 until it is thinned */
 };
 
 struct timeline {
 	GHashTable *lanes; /* by owner */
-	unsigned mark_count;
+	unsigned mark_count, max_marks;
 	bool merged;
 };
 
@@ -23,10 +21,11 @@ static void lane_destroy(void *pointer)
 	g_free(lane);
 }
 
-struct timeline *timeline_create(void)
+struct timeline *timeline_create(unsigned max_marks)
 {
 	struct timeline *timeline = g_new0(struct timeline, 1);
 
+	timeline->max_marks = max_marks;
 	timeline->lanes = g_hash_table_new_full(NULL, NULL, NULL, lane_destroy);
 	return timeline;
 }
@@ -60,7 +59,7 @@ static void absorb(struct mark *into, struct mark *mark)
 	g_free(mark->task);
 }
 
-static void merge_neighbours(struct lane *lane)
+static void merge_neighbours(struct timeline *timeline, struct lane *lane)
 {
 	struct mark *marks = (void *)lane->marks->data;
 	unsigned kept = 0;
@@ -73,6 +72,7 @@ static void merge_neighbours(struct lane *lane)
 		else
 			marks[++kept] = marks[i];
 	}
+	timeline->mark_count -= lane->marks->len - (kept + 1);
 	g_array_set_size(lane->marks, kept + 1);
 }
 
@@ -90,24 +90,24 @@ static void thin_fullest_lane(struct timeline *timeline)
 	unsigned before = fullest->marks->len;
 
 	g_array_sort(fullest->marks, earlier_first);
-	for (merge_neighbours(fullest); fullest->marks->len > before * 3 / 4;
-	     merge_neighbours(fullest))
+	for (merge_neighbours(timeline, fullest); fullest->marks->len > before * 3 / 4;
+	     merge_neighbours(timeline, fullest))
 		fullest->resolution_ns = fullest->resolution_ns * 2 + 1; /* ends at UINT64_MAX */
-	timeline->mark_count -= before - fullest->marks->len;
+
 	timeline->merged = true;
 }
 
-bool timeline_add(struct timeline *timeline, const void *owner, uint64_t start_ns, uint64_t end_ns,
+void timeline_add(struct timeline *timeline, const void *owner, uint64_t start_ns, uint64_t end_ns,
 		  const struct site *site, const char *task)
 {
 	struct lane *lane = g_hash_table_lookup(timeline->lanes, owner);
 
 	if (!lane) {
-		if (g_hash_table_size(timeline->lanes) == TIMELINE_MAX_LANES)
-			return false;
-		lane = g_new(struct lane, 1);
-		*lane = (struct lane){ g_array_new(false, false, sizeof(struct mark)),
-				       MICROSECOND };
+		if (g_hash_table_size(timeline->lanes) ==
+		    timeline->max_marks / TIMELINE_MARKS_PER_LANE)
+			return;
+		lane = g_new0(struct lane, 1);
+		lane->marks = g_array_new(false, false, sizeof(struct mark));
 		g_hash_table_insert(timeline->lanes, (void *)owner, lane);
 	}
 
@@ -122,23 +122,23 @@ bool timeline_add(struct timeline *timeline, const void *owner, uint64_t start_n
 	};
 
 	g_array_append_val(lane->marks, mark);
-	if (++timeline->mark_count > TIMELINE_MAX_MARKS)
+	if (++timeline->mark_count > timeline->max_marks)
 		thin_fullest_lane(timeline);
-	return true;
 }
 
-bool timeline_extend(struct timeline *timeline, const void *owner, uint64_t start_ns,
+void timeline_extend(struct timeline *timeline, const void *owner, uint64_t start_ns,
 		     uint64_t end_ns)
 {
 	struct lane *lane = g_hash_table_lookup(timeline->lanes, owner);
 	struct mark *last =
 		lane ? &g_array_index(lane->marks, struct mark, lane->marks->len - 1) : NULL;
 
-	if (!last || last->end_ns != start_ns)
-		return timeline_add(timeline, owner, start_ns, end_ns, NULL, NULL);
+	if (!last || last->end_ns != start_ns) {
+		timeline_add(timeline, owner, start_ns, end_ns, NULL, NULL);
+		return;
+	}
 	last->end_ns = end_ns;
 	last->held_ns += end_ns - start_ns;
-	return true;
 }
 
 const GArray *timeline_marks(struct timeline *timeline, const void *owner)
@@ -148,6 +148,9 @@ const GArray *timeline_marks(struct timeline *timeline, const void *owner)
 	if (!lane)
 		return NULL;
 	g_array_sort(lane->marks, earlier_first);
+	/* The latest marks of a thinned lane become as coarse as the rest. */
+	if (lane->resolution_ns)
+		merge_neighbours(timeline, lane);
 	return lane->marks;
 }
 

@@ -7,8 +7,7 @@
 
 #include "analysis/analysis.h"
 
-#define TIMELINE_MAX_MARKS 48000
-#define TIMELINE_MAX_LANES 4000
+#define TIMELINE_MARKS_PER_LANE 10 /* the limit on marks sets that on lanes */
 
 struct mark {
 	uint64_t start_ns, end_ns;
@@ -22,19 +21,19 @@ struct mark {
 
 struct timeline;
 
-struct timeline *timeline_create(void);
+struct timeline *timeline_create(unsigned max_marks);
 void timeline_destroy(struct timeline *timeline);
 DEFINE_AUTO(timeline)
 
 /*
- * @owner is any address that names the lane. @site and @task may be NULL. Returns false if there
- * is no room for another lane.
+ * @owner is any address that names the lane. @site and @task may be NULL. A lane that there is no
+ * room for stays empty.
  */
-bool timeline_add(struct timeline *timeline, const void *owner, uint64_t start_ns, uint64_t end_ns,
+void timeline_add(struct timeline *timeline, const void *owner, uint64_t start_ns, uint64_t end_ns,
 		  const struct site *site, const char *task);
 
 /* Joins the stretch to the lane's last mark if they touch, and else adds it. */
-bool timeline_extend(struct timeline *timeline, const void *owner, uint64_t start_ns,
+void timeline_extend(struct timeline *timeline, const void *owner, uint64_t start_ns,
 		     uint64_t end_ns);
 
 /* Of struct mark, by start; NULL if there is no such lane. */

@@ -7,6 +7,7 @@ const frames = data.frames.map(([name, file, line, origin]) => ({
   name, origin, place: line && file ? `${file}:${line}` : file ?? "",
 }));
 data.sites.forEach((site, rank) => { site.rank = rank; });
+data.carriers.sort((a, b) => a.process - b.process || a.tid - b.tid);
 
 /** An element. Children that are strings become text; null and false are skipped. */
 function element(tag, properties = {}, ...children) {

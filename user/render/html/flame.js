@@ -8,7 +8,13 @@ function flameNode(name, kind, parent) {
   return { name, kind, parent, ns: 0, pins: 0, sites: new Set(), children: new Map() };
 }
 
-function flameTree(withRuntime) {
+function shortPath(path) {
+  if (path.every((frame) => frame.origin === "runtime")) return path;
+  return foldFrames(path, (frame) => frame.origin).flatMap(([origin, piece]) =>
+    !origin ? piece : origin === "library" ? [{ name: "[library frames]", origin }] : []);
+}
+
+function flameTree(whole) {
   const root = flameNode("all pins", "", null);
 
   function add(path, site, pins, ns) {
@@ -23,10 +29,8 @@ function flameTree(withRuntime) {
   }
 
   for (const [site, reason, pins, ns, indexes, gap] of data.flame) {
-    const all = indexes.map((index) => frames[index]).reverse();
-    // The runtime frame that other code called stays, as it names what blocked.
-    const kept = all.filter((frame, depth) => frame.origin !== "runtime" || depth > 0 && all[depth - 1].origin !== "runtime");
-    add([...gap ? [{ name: gap }] : [], ...withRuntime || kept.length === 0 ? all : kept,
+    const path = indexes.map((index) => frames[index]);
+    add([...gap ? [{ name: gap }] : [], ...(whole ? path : shortPath(path)).reverse(),
       { name: reason, origin: "reason" }], data.sites[site], pins, ns);
   }
   if (root.pins < data.totals.pins)
@@ -111,8 +115,8 @@ function showFlame() {
   });
   view.onpointerleave = hideTooltip;
   view.addEventListener("focusout", hideTooltip);
-  byId("flame-runtime").onchange = () => draw(flameTree(byId("flame-runtime").checked));
-  draw(flameTree(byId("flame-runtime").checked));
+  byId("flame-whole").onchange = () => draw(flameTree(byId("flame-whole").checked));
+  draw(flameTree(byId("flame-whole").checked));
   selection.watch(highlight);
   if (sum(data.flame, ([, , pins]) => pins) < data.totals.pins)
     byId("flame-note").textContent = `This page has room for the ${count(data.flame.length)} heaviest stacks; ` +

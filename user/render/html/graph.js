@@ -63,7 +63,7 @@ function nodeView(node, onclick) {
   const { waiter } = node;
   const activities = { runnable: "runnable, but has no carrier", parked: "parked, off its carrier" };
   const [title, state] = waiter ? [waiter.who, activities[waiter.activity] ?? waiter.activity]
-    : [node.lock, node.free ? "free; next in line is" : node.to ? "held by" : "owner unknown"];
+    : [node.lock, node.free ? "free; next in line is" : node.to ? "held by" : "its owner is unknown, or not shown"];
   return element(waiter ? "button" : "div", {
     className: `node ${waiter ? "" : "lock"} ${node.inCycle ? "cycle" : ""}`,
     title,
@@ -80,7 +80,7 @@ function showGraph(graph) {
   const tasks = nodes.filter((node) => node.waiter);
   const { rows, columns } = layOut(nodes);
   const arrows = document.createElementNS("http://www.w3.org/2000/svg", "svg");
-  const detail = element("div");
+  const detail = element("div", { className: "scroll" });
 
   function open({ waiter }) {
     tasks.forEach((task) => { task.view.ariaPressed = String(task.waiter === waiter); });
@@ -100,11 +100,11 @@ function showGraph(graph) {
   byId("graphs").append(
     element("h3", {}, graph.title),
     element("p", { className: "hang" }, graph.passedHang),
-    element("div", { className: "scroll" }, element("div", {
+    element("div", { className: "pair" }, element("div", { className: "scroll" }, element("div", {
       className: "graph",
       style: { width: `${(columns - 1) * NODE.column + NODE.width + 2}px`, height: `${rows * NODE.row}px` },
-    }, arrows, nodes.map((node) => node.view))),
-    element("p", { className: "note" }, leftOut(graph.waiters.length, graph.count, "tasks")), detail);
+    }, arrows, nodes.map((node) => node.view))), detail),
+    element("p", { className: "note" }, leftOut(graph.waiters.length, graph.count, "tasks")));
 }
 
 function showGraphs() {

@@ -7,8 +7,9 @@ function siteCell(site) {
   const place = frames[site.frame]?.place;
   return [
     element("code", { title: site.title }, siteName(site)),
-    element("small", { className: "clip" }, dot(site.reason), site.reason, place ? ` · ${place} ` : " ",
-      site.startup && span("tag", "start-up only"), site.ongoing > 0 && span("tag bad", "never ended")),
+    element("small", { className: "clip" }, dot(site.reason), site.reason, " ",
+      site.startup && span("tag", "start-up only"), site.ongoing > 0 && span("tag bad", "never ended"),
+      place ? ` · ${place}` : ""),
   ];
 }
 
@@ -45,7 +46,7 @@ function showSites() {
     { title: "#", value: (site) => site.rank + 1, className: "soft" },
     { title: "Site", value: siteName, show: siteCell, className: "wide" },
     numeric("Pins", (site) => site.count, count),
-    numeric("Total", (site) => site.total),
+    { ...numeric("Total", (site) => site.total), show: (site) => (site.atLeast ? "≥ " : "") + duration(site.total) },
     numeric("p50", (site) => site.p50),
     numeric("p99", (site) => site.p99),
     numeric("Longest", (site) => site.longest),

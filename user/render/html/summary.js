@@ -2,7 +2,9 @@
 // The verdict, the carriers and the facts of the recording.
 
 function showVerdict() {
-  const { verdict, totals, processes: [first] } = data;
+  const { verdict, totals } = data;
+  // A launcher, such as a shell or Maven, has no carriers.
+  const first = data.processes[data.carriers[0]?.process ?? 0];
   const more = totals.processes > 1 ? ` and ${count(totals.processes - 1)} more` : "";
   const subject = first ? `${first.title}${more} · ${first.host ?? "unknown host"} · ${date(first.began)}` : "";
   const figures = [
@@ -10,7 +12,7 @@ function showVerdict() {
     ["Pinned time", duration(totals.pinned)],
     ["Longest pin", duration(totals.longest)],
     ["All carriers held", duration(totals.allHeld), totals.allHeld > 0],
-    ["Most tasks queued", totals.peakQueued === null ? "unknown" : count(totals.peakQueued)],
+    ["Queued behind pins", totals.peakQueued === null ? "unknown" : `${totals.peakQueued ? "up to " : ""}${count(totals.peakQueued)}`],
     ["Traced", duration(totals.traced)],
   ];
 
@@ -18,7 +20,7 @@ function showVerdict() {
   byId("verdict").className = verdict.severity;
   byId("subject").append(element("strong", {}, verdict.severity), subject);
   byId("headline").textContent = verdict.headline;
-  byId("details").textContent = verdict.details.join(" ");
+  byId("details").append(...verdict.details.map((detail) => element("li", {}, detail)));
   byId("caveats").append(...verdict.caveats.map((caveat) => element("li", {}, caveat)));
   byId("figures").append(...figures.map(([name, value, bad]) => element("div", {},
     element("dt", {}, name), element("dd", { className: bad ? "bad" : "" }, value))));

@@ -14,7 +14,6 @@ function readMarks(marks) {
 function processLanes() {
   return data.processes.flatMap((process, index) => {
     const carriers = data.carriers.filter((carrier) => carrier.process === index)
-      .sort((a, b) => a.tid - b.tid)
       .map((carrier) => ({ label: carrier.name ?? `thread ${carrier.tid}`, marks: readMarks(carrier.marks) }));
     const label = data.processes.length > 1 ? process.title : "All carriers held";
     return carriers.length ? [{ label, marks: readMarks(process.allHeld), spans: carriers.length }, ...carriers] : [];
@@ -141,7 +140,7 @@ class Timeline {
       context.fillStyle = this.colour("line");
       context.fillRect(x, 2, 1, height);
       context.fillStyle = this.colour("soft");
-      context.fillText(`${(time / 1e6).toFixed(decimals)} s`, x + 5, AXIS_HEIGHT / 2);
+      if (x + 60 < this.canvas.clientWidth) context.fillText(`${(time / 1e6).toFixed(decimals)} s`, x + 5, AXIS_HEIGHT / 2);
     }
   }
 
@@ -164,7 +163,7 @@ class Timeline {
       if (!extent) continue;
       const [x, width] = extent;
       const fill = mark.pins === 1 ? 1 : clamp(mark.held / (mark.end - mark.start), 0.35, 1);
-      const faded = !lane.spans && selection.site && mark.site !== selection.site;
+      const faded = !lane.spans && selection.site && (mark.mixed || mark.site !== selection.site);
       context.fillStyle = this.colour(lane.spans ? "bad" : mark.site?.reason ?? "UNKNOWN");
       context.globalAlpha = fill * (faded ? 0.18 : 1);
       if (lane.spans) {
@@ -254,8 +253,8 @@ function showTimeline() {
   byId("timeline-note").textContent = [
     data.merged && `To keep this page small, ${quantity(drawn, "pin")} are merged into ` +
       `${quantity(timeline.pins.length, "mark")}. A merged mark has the colour of its longest pin, and is ` +
-      "paler the less of it was pinned. Counts and totals are exact. For each pin of a stretch, " +
-      "make the report again with --from and --to.",
+      "paler the less of it was pinned; the top lane shows the selected site alone. Counts and totals are exact. " +
+      "For each pin of a stretch, make the report again with --from and --to.",
     leftOut(drawn, data.totals.pins, "pins"),
     data.totals.sessions > 1 && "Each recording is drawn from its own start.",
   ].filter(Boolean).join(" ");

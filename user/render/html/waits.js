@@ -25,7 +25,7 @@ function showWaits() {
       ...numeric("Permits used", (wait) => wait.peakInUse),
       show: (wait) => wait.permits ? `${count(wait.peakInUse)} of ${count(wait.permits)}` : "–",
     },
-  ], list);
+  ], list.filter((wait) => wait.count || wait.permits));
 
   byId("waits").append(
     element("div", { className: "scroll" }, table),
