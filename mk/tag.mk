@@ -44,8 +44,9 @@ tag_link_plugin := $(TAG_LINK_SHARED) -shared -fPIC
 
 TAG_VARIANTS := $(addprefix $(BUILD)/tests/tagged-,archive shared static stripped plugin)
 TAG_GUARDS := $(addprefix $(BUILD)/tests/tagged_guards-,O0 O2)
+TAG_PROGRAMS := $(addprefix $(BUILD)/tests/tagged_,steps tangle)
 TEST_PROGRAMS += $(BUILD)/bench/tags $(TAG_VARIANTS) $(TAG_GUARDS) $(BUILD)/tests/tagged_host \
-	$(BUILD)/tests/tagged_steps $(BUILD)/samples/boost-orders
+	$(TAG_PROGRAMS) $(BUILD)/samples/boost-orders
 
 $(TAG_VARIANTS): $(BUILD)/tests/tagged-%: tests/programs/tagged.c $(TAG_STATIC) $(TAG_SHARED)
 	@mkdir -p $(@D)
@@ -59,7 +60,7 @@ $(BUILD)/tests/tagged_host: tests/programs/tagged_host.c
 	@mkdir -p $(@D)
 	$(call quiet,CC)$(CC) $(COMMON_CFLAGS) -o $@ $<
 
-$(BUILD)/tests/tagged_steps: tests/programs/tagged_steps.c $(TAG_STATIC)
+$(TAG_PROGRAMS): $(BUILD)/tests/%: tests/programs/%.c $(TAG_STATIC)
 	@mkdir -p $(@D)
 	$(call quiet,CC)$(CC) $(TAG_PROGRAM_CFLAGS) -o $@ $< $(TAG_STATIC)
 

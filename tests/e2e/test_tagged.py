@@ -6,7 +6,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import MS, PROGRAMS, ROOT, SAMPLES, Bench, functions, needs_root, pins, report, through
+from harness import (
+    MS, PROGRAMS, ROOT, SAMPLES, Bench, functions, json_lines, needs_root, pins, pinsnoop, report,
+    through, wait_until,
+)
 
 pytestmark = needs_root
 
@@ -140,3 +143,40 @@ def test_a_boost_fiber_keeps_its_id_as_it_moves_and_only_the_true_pin_shows(benc
     assert report(run.trace)["tasks"]["ended"] == 8
     # On a busy machine, the two threads can also meet at a std::mutex of Boost's own.
     assert {pin["operation"] for pin in through(found, "reserve_stock")} <= {"mutex", "page_fault"}
+
+
+def waiters_of_hang(process, hang, source):
+    """By task or thread name, from the first snapshot that shows the hang."""
+
+    def snapshot():
+        text = pinsnoop("snapshot", process.pid, "--format", "json", "--source", source).stdout
+        return [line for line in json_lines(text) if line["type"] == "graph" and line["hang"]]
+
+    (graph,) = wait_until(snapshot, "the hang")
+    assert graph["hang"] == hang
+    return {each["task"]["name"] or each["thread"]["name"]: each for each in graph["waiters"]}
+
+
+@pytest.mark.parametrize("source", ["bpf", "proc"])
+def test_a_cycle_is_followed_through_both_kinds_of_lock_and_a_plain_thread(bench, source):
+    process = bench.start(PROGRAMS / "tagged_tangle").expect("ready")
+    waiters = waiters_of_hang(process, "deadlock", source)
+    assert {
+        name: (each["activity"], each["waiting_for"]["lock"], each["in_deadlock"])
+        for name, each in waiters.items()
+    } == {
+        "reader": ("pinned", "catalogue", False),
+        "editor": ("pinned", "index_lock", True),
+        "indexer": ("blocked", "catalogue", True),
+    }
+    assert "reindex" in functions(waiters["indexer"])
+
+
+@pytest.mark.parametrize("source", ["bpf", "proc"])
+def test_the_next_taker_of_a_free_lock_has_its_stack_without_a_carrier(bench, source):
+    process = bench.start(SAMPLES / "lab", "hang").expect("ready")
+    waiters = waiters_of_hang(process, "no_carrier", source)
+    wait = waiters["checkout-1"]["waiting_for"]
+    assert (wait["lock"], wait["free"], wait["next_task_name"]) == ("order-log", True, "auditor")
+    assert waiters["auditor"]["activity"] == "runnable"
+    assert "audit_orders" in functions(waiters["auditor"])

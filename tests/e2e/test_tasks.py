@@ -1,6 +1,7 @@
 """--tasks on native programs: the report against the program's own figures, and hard cases."""
 
 import signal
+from pathlib import Path
 
 import pytest
 from harness import (
@@ -133,6 +134,14 @@ def test_events_are_written_only_while_a_tracer_lives(bench):
     program.expect("5: quiet")
     tasks = report(second.trace)["tasks"]
     assert tasks["ended"] > 0 and tasks["lost_events"] == 0
+
+
+def test_steps_in_another_pid_namespace_have_our_thread_ids(bench):
+    outer = bench.start("unshare", "--pid", "--kill-child", STEPS, "steady").expect("1: quiet")
+    pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
+    tracer = bench.attach(pid, "--tasks", "-d", "300ms")
+    tracer.finish()
+    assert {step["tid"] for step in events(tracer.trace, "task")} == {pid}
 
 
 def test_without_the_option_there_are_no_task_events(bench):

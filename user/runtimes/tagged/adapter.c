@@ -9,14 +9,10 @@
 
 static const char *const remedies[REASON_COUNT] = {
 	[REASON_MUTEX] =
-		"Unlock before the wait, or use the runtime's own mutex, which a task can hold while it is off its carrier.",
+		"Or use the runtime's own mutex, which a task can hold while it is off its carrier.",
 	[REASON_MUTEX_WAIT] =
-		"Shorten what the owner does under this lock, or use the runtime's own mutex, which parks a waiter and frees its carrier.",
-	[REASON_CRITICAL_SECTION] = "End the pinned section before the wait.",
-	[REASON_FILE_IO] = "Hand file work to a thread pool, and let the task wait for the result.",
-	[REASON_SYSCALL] =
-		"Use the runtime's own sleep, socket or lock, or hand the call to a thread pool.",
-	[REASON_CPU] = "Yield between steps of the computation, or hand it to a thread pool.",
+		"Or use the runtime's own mutex, which parks a waiter and frees its carrier.",
+	[REASON_SYSCALL] = "If there is no such form, hand the call to a thread pool.",
 };
 
 const char *tagged_name(struct catalog *catalog, const char name[PINSNOOP_NAME_SIZE])

@@ -158,28 +158,47 @@ static void describe_pinned(struct tagged *tagged, const struct sample *asleep,
 	waiter->stack = native_intern(tagged->context.native, &tagged->stack);
 }
 
+static uint64_t thread_pointer(const struct tagged *tagged, const struct position *position)
+{
+	g_autoptr(GHashTable) pointers =
+		position->tls ? NULL : native_thread_pointers(tagged->context.native);
+
+	return pointers ? GPOINTER_TO_SIZE(g_hash_table_lookup(
+				  pointers, GINT_TO_POINTER(position->inner_tid)))
+			: position->tls;
+}
+
 static void describe_plain_thread(struct tagged *tagged, const struct sample *asleep,
 				  struct waiter *waiter)
 {
+	uint64_t tls = thread_pointer(tagged, &asleep->position);
+	struct pinsnoop_status status;
+
 	native_unwind(tagged->context.native, asleep, &(struct native_walk){ .live = true },
 		      &tagged->stack);
 	waiter->activity = ACTIVITY_BLOCKED;
-	find_unwrapped_wait(tagged, asleep, &waiter->waiting_for);
+	if (tls && target_value(tagged->context.target, tls + tagged->layout.tls_offset, &status) &&
+	    status.blocked_on)
+		read_resource_wait(tagged, status.blocked_on, &waiter->waiting_for);
+	else
+		find_unwrapped_wait(tagged, asleep, &waiter->waiting_for);
 	waiter->stack = native_intern(tagged->context.native, &tagged->stack);
 }
 
-/* A mounted task that owns one of the runtime's own locks is known only by its id. */
-static void describe_mounted(struct tagged *tagged, struct waiter *waiter)
+/* The owner of one of the runtime's own locks is known by its id, even while it has a carrier. */
+static void find_carrier(const struct tagged *tagged, struct party *party)
 {
-	g_autoptr(GArray) carriers = tagged_read_carriers(tagged);
+	g_autoptr(GArray) carriers = NULL;
 
+	if (!party->task_id || party->tid)
+		return;
+	carriers = tagged_read_carriers(tagged);
 	array_for_each(struct pinsnoop_carrier, carrier, carriers) {
 		struct pinsnoop_status status;
 
 		if (target_value(tagged->context.target, carrier->record, &status) &&
-		    status.task_id == waiter->who.task_id) {
-			waiter->who.tid =
-				target_outer_tid(tagged->context.target, (int)carrier->tid);
+		    status.task_id == party->task_id) {
+			party->tid = target_outer_tid(tagged->context.target, (int)carrier->tid);
 			return;
 		}
 	}
@@ -220,8 +239,18 @@ static void describe_task(struct tagged *tagged, struct waiter *waiter)
 		return;
 	if (task.state == PINSNOOP_PARKED || task.state == PINSNOOP_RUNNABLE)
 		describe_unmounted(tagged, seen->task, &task, waiter);
-	else if (task.state == PINSNOOP_RUNNING)
-		describe_mounted(tagged, waiter);
+}
+
+static void describe_running(struct tagged *tagged, struct waiter *waiter)
+{
+	struct tagged_party now =
+		read_thread(tagged, target_inner_tid(tagged->context.target, waiter->who.tid));
+
+	waiter->activity = ACTIVITY_RUNNING;
+	if ((int64_t)now.task_id > 0) {
+		waiter->who.task_id = now.task_id;
+		waiter->who.task_name = tagged_name(tagged->context.catalog, now.name);
+	}
 }
 
 void tagged_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter)
@@ -235,13 +264,7 @@ void tagged_describe(struct runtime *runtime, const struct sample *asleep, struc
 	} else if (asleep) {
 		describe_plain_thread(tagged, asleep, waiter);
 	} else {
-		struct tagged_party now = read_thread(
-			tagged, target_inner_tid(tagged->context.target, waiter->who.tid));
-
-		waiter->activity = ACTIVITY_RUNNING;
-		if ((int64_t)now.task_id > 0) {
-			waiter->who.task_id = now.task_id;
-			waiter->who.task_name = tagged_name(tagged->context.catalog, now.name);
-		}
+		describe_running(tagged, waiter);
 	}
+	find_carrier(tagged, &waiter->waiting_for.owner);
 }
