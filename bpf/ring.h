@@ -6,7 +6,7 @@
 
 #include "tables.h"
 
-#define SHED_ABOVE (RING_SIZE / 4 * 3)
+#define SHED_ABOVE (RING_SIZE / 8 * 5)
 #define DROP_ABOVE (RING_SIZE / 32 * 31)
 
 struct {
@@ -41,7 +41,6 @@ static __always_inline void fill_sample(struct sample *sample, const struct thre
 	sample->task_id = thread->task_id;
 	sample->file_mode = thread->wait.file_mode;
 	sample->position = thread->position;
-	sample->registers = thread->registers;
 }
 
 /* A sample with no notes and no copies: it says when and who, but not where. */
@@ -54,7 +53,6 @@ static __always_inline struct sample *make_bare_sample(const struct thread *thre
 	if (!sample || !process)
 		return NULL;
 	fill_sample(sample, thread, process);
-	sample->position.probed_lock_count = 0;
 	sample->flags = SAMPLE_SHED;
 	return sample;
 }
@@ -100,7 +98,7 @@ __noinline int submit(const struct thread *thread, const struct timing *timing)
 		if (!sample)
 			return false;
 		time_sample(sample, timing);
-		return send_sample(sample, sizeof(*sample), timing->now);
+		return send_sample(sample, SHED_SAMPLE_SIZE, timing->now);
 	}
 
 	struct sample *sample = &buffer->sample;
@@ -109,7 +107,7 @@ __noinline int submit(const struct thread *thread, const struct timing *timing)
 	time_sample(sample, timing);
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > SHED_ABOVE) {
 		sample->flags |= SAMPLE_SHED;
-		sample->segment_count = sample->data_size = 0;
+		return send_sample(sample, SHED_SAMPLE_SIZE, timing->now);
 	}
 
 	__u64 size = sample->data_size;

@@ -72,13 +72,16 @@ struct sample {
 	__u32 grab_kind;
 	__u32 file_mode; /* of the descriptor in args[0], if it is one */
 	struct position position;
-	struct registers registers;
 	__u64 notes[SAMPLE_NOTES_SIZE / 8]; /* laid out by the grab of that kind */
+	/* A shed sample crosses the ring without the rest, which then reads as zeros. */
+	struct registers registers;
 	struct probed_lock probed_locks[SAMPLE_PROBED_LOCKS];
 	__u32 segment_count, data_size;
 	struct segment segments[SAMPLE_SEGMENTS];
 	/* data_size bytes follow */
 };
+
+#define SHED_SAMPLE_SIZE __builtin_offsetof(struct sample, registers)
 
 /* Room for the largest sample. The spare page lets the verifier see that a copy fits. */
 struct sample_buffer {

@@ -65,6 +65,7 @@ __noinline int save(struct thread *thread, const struct process_state *process)
 	if (!buffer || !process)
 		return false;
 	fill_sample(&buffer->sample, thread, process);
+	buffer->sample.registers = thread->registers;
 	save_probed_locks(bpf_get_current_task_btf(), &buffer->sample);
 	grab_save(config_of(process), buffer);
 	return true;

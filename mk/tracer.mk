@@ -32,3 +32,8 @@ $(BUILD)/asan/core.a: $$(addprefix $(BUILD)/asan/,$$(CORE_OBJECTS))
 $(BUILD)/unit/test_%: $(BUILD)/asan/tests/unit/test_%.o $(BUILD)/asan/core.a
 	@mkdir -p $(@D)
 	$(call quiet,LINK)$(CC) $(SANITIZE) -o $@ $^ $(TRACER_LIBS) -lcmocka
+
+TEST_PROGRAMS += $(BUILD)/tests/fibers
+$(BUILD)/tests/fibers: $(BUILD)/fiber/program/tests/programs/fibers.o $$(FIBER_ARCHIVES)
+	@mkdir -p $(@D)
+	$(call quiet,LINK)$(CC) -pthread -o $@ $^

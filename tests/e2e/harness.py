@@ -1,5 +1,6 @@
 """Starts real programs, traces them with the real binary, and reads the result."""
 
+import itertools
 import json
 import os
 import shutil
@@ -15,6 +16,9 @@ BUILD = ROOT / "build"
 PINSNOOP = Path(os.environ.get("PINSNOOP", BUILD / "bin/pinsnoop"))
 SAMPLES = BUILD / "samples"
 PROGRAMS = BUILD / "tests"
+LAB = SAMPLES / "lab"
+SERVICE = SAMPLES / "service"
+FIBERS = PROGRAMS / "fibers"
 MS = 1_000_000
 PATIENCE = 60  # seconds; only a hang comes near it
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
@@ -26,9 +30,9 @@ def need_program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed; run tools/setup test")
 
 
-def pinsnoop(*args, status=0, prefix=(), **options):
+def pinsnoop(*args, status=0, prefix=(), program=PINSNOOP, **options):
     """Runs one command to its end. A status of None accepts any."""
-    command = [str(part) for part in (*prefix, PINSNOOP, *args)]
+    command = [str(part) for part in (*prefix, program, *args)]
     result = subprocess.run(
         command, capture_output=True, encoding="utf-8", timeout=PATIENCE, **options
     )
@@ -60,6 +64,10 @@ def functions(pin):
 def through(found, function):
     """The pins with this function on their stack."""
     return [pin for pin in found if function in functions(pin)]
+
+
+def first_app_frame(pin):
+    return next(frame for frame in pin["frames"] if frame["origin"] == "app")
 
 
 def wait_until(condition, what):
@@ -102,16 +110,30 @@ class Bench:
     def __init__(self, folder):
         self.folder = folder
         self.processes = []
-        self.traces = 0
+        self.numbers = itertools.count(1)
 
     def new_trace(self):
-        self.traces += 1
-        return self.folder / f"{self.traces}.pinsnoop"
+        return self.folder / f"{next(self.numbers)}.pinsnoop"
+
+    def share(self, program):
+        """A copy that another user can run, wherever the checkout is."""
+        return Path(shutil.copy(program, self.folder))
+
+    def as_nobody(self, *args, status=0, rights=(), **options):
+        """Runs pinsnoop as an ordinary user, with these capabilities."""
+        caps = ",".join(f"+{right}" for right in rights)
+        grant = [f"--inh-caps={caps}", f"--ambient-caps={caps}"] if rights else []
+        program = self.share(PINSNOOP)
+        return pinsnoop(
+            *args, status=status, prefix=AS_NOBODY + grant, program=program, cwd=self.folder,
+            **options,
+        )
 
     def start(self, *command, **options):
-        log = self.folder / f"{len(self.processes)}.log"
-        self.processes.append(Process(command, log, **{"cwd": self.folder, **options}))
-        return self.processes[-1]
+        log = self.folder / f"{next(self.numbers)}.log"
+        process = Process(command, log, **{"cwd": self.folder, **options})
+        self.processes.append(process)
+        return process
 
     def attach(self, pid, *args, prefix=()):
         """Returns the tracer once it is tracing; its file is `.trace`."""
@@ -131,4 +153,6 @@ class Bench:
         for process in self.processes:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
-            process.communicate()
+            process.wait()
+            if process.stdin:
+                process.stdin.close()

@@ -105,13 +105,27 @@ static void handle_notice(struct source *source, const struct notice *notice)
 	listener->changed(listener, (int)notice->pid, change);
 }
 
+static void handle_sample(struct capture_listener *listener, const struct sample *sample,
+			  size_t size)
+{
+	if (size >= sizeof(*sample)) {
+		listener->sample(listener, sample);
+		return;
+	}
+
+	struct sample whole = { 0 };
+
+	memcpy(&whole, sample, size);
+	whole.position.probed_lock_count = 0;
+	listener->sample(listener, &whole);
+}
+
 static int handle_record(void *context, void *record, size_t size)
 {
 	struct source *source = context;
 
-	(void)size;
 	if (*(const uint32_t *)record == RECORD_SAMPLE)
-		source->capture.listener->sample(source->capture.listener, record);
+		handle_sample(source->capture.listener, record, size);
 	else
 		handle_notice(source, record);
 	return ++source->drained < RECORDS_PER_DRAIN ? 0 : -1;
