@@ -15,21 +15,30 @@
 #define HOTSPOT_SCHEDULER_BLOCKS 64
 #define HOTSPOT_BLOCK_WORDS 4
 
+/* Narrow references to young objects are above this, and counters below. */
+#define HOTSPOT_LEAST_NARROW (1 << 28)
+
 /* The top of a thread's stack is its thread-local storage. */
 #define HOTSPOT_STACK_TOP_BYTES 4096
 
-/*
- * Clears what could be a reference, wide or narrow. It has no branch, as the verifier would follow
- * each: a difference of numbers under 2^63 is negative if the first is the smaller.
- */
+/* All ones if @difference is negative. The compiler must not make a branch of it. */
+grab_inline __u64 hotspot_sign(__u64 difference)
+{
+	__asm__("" : "+r"(difference));
+	difference = (__s64)difference >> 63;
+	__asm__("" : "+r"(difference));
+	return difference;
+}
+
+/* Clears what could be a reference, wide or narrow, with no branch for the verifier to follow. */
 grab_inline __u64 hotspot_without_references(const struct hotspot_layout *layout, __u64 word)
 {
 	__u64 outside = (word - layout->heap_low) | (layout->heap_high - word) | -(word & 7);
 	__u64 low = (__u32)word, high = word >> 32;
 
-	low &= (__s64)(low - (1 << 28)) >> 63;
-	high &= (__s64)(high - (1 << 28)) >> 63;
-	return (high << 32 | low) & ((__s64)outside >> 63);
+	low &= hotspot_sign(low - HOTSPOT_LEAST_NARROW);
+	high &= hotspot_sign(high - HOTSPOT_LEAST_NARROW);
+	return (high << 32 | low) & hotspot_sign(outside);
 }
 
 hotspot_function int hotspot_hash_scheduler(const struct hotspot_layout *layout, __u64 thread,
