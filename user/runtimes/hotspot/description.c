@@ -10,7 +10,7 @@ static const char *const common_remedies[REASON_COUNT] = {
 	[REASON_FILE_IO] =
 		"File calls hold the carrier on every JDK: hand slow ones to a pool of platform threads and wait for the result.",
 	[REASON_NATIVE] =
-		"A native frame holds the carrier on every JDK, 24 and later too: make the call on a pool of platform threads and wait for the result.",
+		"No JDK unmounts a virtual thread under a native frame: 24 ended pinning by monitors only.",
 	[REASON_CRITICAL_SECTION] =
 		"Block before or after the section that Continuation.pin() guards; if that section is the JDK's own, look for contention on its lock.",
 	[REASON_CPU] =

@@ -52,7 +52,7 @@ static void find_generations(struct zgc *zgc, const struct vm *vm, const struct 
 	size_t count = MIN(tables_get(tables, "sizeof ZHeap"), MAX_HEAP_OBJECT_BYTES) / 8;
 	uint64_t allocator = heap + tables_get(tables, "ZHeap::_page_allocator");
 	uint64_t page_table = heap + tables_get(tables, "ZHeap::_page_table");
-	uint64_t granules = vm_word(vm, page_table);
+
 	g_autofree uint64_t *words = g_new(uint64_t, count + 1);
 
 	target_read(vm->context.target, heap, words, count * 8);
@@ -60,7 +60,7 @@ static void find_generations(struct zgc *zgc, const struct vm *vm, const struct 
 		uint8_t id = words[i];
 
 		if (id <= OLD && words[i + 1] == allocator && words[i + 2] == page_table &&
-		    words[i + 3] == granules)
+		    words[i + 3] && words[i + 4])
 			zgc->forwardings[id] = words[i + 4];
 	}
 }
