@@ -127,7 +127,7 @@ struct bpf_iter__task {
 /* The number of @task in the pid namespace that is @level deep. */
 static __always_inline __u32 task_pid_at(struct task_struct *task, __u32 level)
 {
-	struct pid *pid = task->thread_pid;
+	struct pid *pid = BPF_CORE_READ(task, thread_pid); /* as a number, to compute with */
 	__u64 upid = (__u64)pid + bpf_core_field_offset(pid->numbers) +
 		     level * bpf_core_type_size(struct upid);
 
