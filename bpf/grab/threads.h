@@ -16,6 +16,7 @@
 #endif
 
 #define THREAD_NAME_SIZE 16
+#define LOOP_IDLE_SYSCALLS 3
 #define MAX_THREAD_STACK (1ULL << 30)
 
 enum threads_mode {
@@ -28,6 +29,8 @@ struct loop_layout {
 	__u32 inner_tid; /* of the only carrier; 0: any thread whose name begins with the prefix */
 	__u32 prefix_size;
 	char prefix[THREAD_NAME_SIZE];
+	__u32 idle_syscall_count;
+	__s32 idle_syscalls[LOOP_IDLE_SYSCALLS];
 };
 
 struct threads_layout {
@@ -70,6 +73,10 @@ grab_inline bool may_wait_for_lock(const struct position *position)
 
 grab_inline bool loop_may_have(const struct loop_layout *layout, const struct position *position)
 {
+	for (__u32 i = 0; i < LOOP_IDLE_SYSCALLS && i < layout->idle_syscall_count; i++) {
+		if (position->syscall == layout->idle_syscalls[i])
+			return false;
+	}
 	if (layout->inner_tid)
 		return position->inner_tid == layout->inner_tid;
 	for (__u32 i = 0; i < THREAD_NAME_SIZE && i < layout->prefix_size; i++) {

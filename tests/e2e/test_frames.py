@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import AS_NOBODY, PINSNOOP, PROGRAMS, ROOT, functions, needs_root, pins, through
+from harness import AS_NOBODY, PINSNOOP, PROGRAMS, ROOT, SAMPLES, functions, needs_root, pins, through
 
 SOURCE = "tests/programs/frames.cpp"
 BUILDS = ["gcc", "unoptimised", "frame_pointers", "static", "clang", "debug_frame"]
@@ -123,3 +123,10 @@ def test_without_the_probes_two_registers_are_enough(bench, build):
     (pin, *_) = through(pins(output), CHECK_OUT)
     assert pin["sampled"]
     assert places(pin) == check_out_places()
+
+
+def test_our_own_libraries_are_not_the_application_even_without_debug_info(bench):
+    program = bench.folder / "lab"
+    subprocess.run(["strip", "--strip-debug", "-o", program, SAMPLES / "lab"], check=True)
+    (pin,) = pins(bench.run(program, "pin").trace)
+    assert [frame["function"] for frame in app_frames(pin)] == ["handle_payment"]

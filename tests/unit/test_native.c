@@ -87,6 +87,8 @@ TEST(frames_are_classed)
 	assert_int_equal(origin("a::b", "/h/.cargo/registry/src/a/lib.rs", false), ORIGIN_LIBRARY);
 	assert_int_equal(origin("<shop::Cart as core::ops::Drop>::drop", NULL, false), ORIGIN_APP);
 	assert_int_equal(origin("<&F as core::ops::Fn>::call", NULL, false), ORIGIN_RUNTIME);
+	assert_int_equal(origin("core::run", "/src/core/run.cpp", false), ORIGIN_APP);
+	assert_int_equal(origin("fiber_body", NULL, false), ORIGIN_APP);
 	assert_int_equal(origin("usleep", NULL, true), ORIGIN_RUNTIME);
 	assert_int_equal(origin("check_out", NULL, true), ORIGIN_APP);
 }

@@ -7,6 +7,9 @@
 #include "native/source.h"
 #include "native/symbols.h"
 
+#define OWN_SYMBOLS_BEFORE 16
+#define OWN_SYMBOLS_AFTER 3
+
 static void point_destroy(void *pointer)
 {
 	struct point *point = pointer;
@@ -89,6 +92,10 @@ bool binary_open(struct binary *binary, const struct target *target)
 	/* Nobody mends a pin in libc, whose DWARF alone takes longer to inflate than all else. */
 	if (binary->origin != ORIGIN_RUNTIME)
 		open_dwarf(binary, target);
+	if (binary->source)
+		binary->main_has_lines =
+			source_covers(binary->source, symbols_look_up(binary_symbol_file(binary),
+								      ".symtab", "main"));
 	return true;
 }
 
@@ -118,8 +125,22 @@ static struct cfi_rule *find_rule(struct binary *binary, uint64_t pc, uint64_t a
 				  ?: cfi_rule_create(dwarf_getcfi(binary->dwarf), address);
 }
 
-static const struct frame *intern_frame(const struct binary *binary, const struct source_line *line,
-					uint64_t pc, bool inlined)
+/* A linker keeps the members of an archive together, after the program's own objects. */
+static bool is_among_own_functions(const GArray *functions, const struct range *symbol)
+{
+	const struct range *all = (const void *)functions->data;
+	ptrdiff_t at = symbol - all,
+		  end = MIN(at + 1 + OWN_SYMBOLS_AFTER, (ptrdiff_t)functions->len);
+
+	for (ptrdiff_t i = MAX(at - OWN_SYMBOLS_BEFORE, 0); i < end; i++) {
+		if (g_str_has_prefix(all[i].name, "pinsnoop_") && !strchr(all[i].name, '.'))
+			return true;
+	}
+	return false;
+}
+
+static const struct frame *intern_frame(const struct binary *binary, const struct range *symbol,
+					const struct source_line *line, uint64_t pc, bool inlined)
 {
 	const struct origin_clues clues = {
 		.module = binary->origin,
@@ -127,7 +148,8 @@ static const struct frame *intern_frame(const struct binary *binary, const struc
 		.source_path = line->path,
 		.source_file = line->file,
 		.module_has_libc = binary->file->is_static,
-		.module_has_lines = binary->source,
+		.main_has_lines = binary->main_has_lines,
+		.among_own_functions = symbol && is_among_own_functions(binary->functions, symbol),
 	};
 	const struct frame frame = {
 		.function = line->function,
@@ -157,7 +179,7 @@ static struct point *read_point(struct binary *binary, const struct target *targ
 		outermost->function = symbols_readable_name(symbol->name);
 	array_for_each(const struct source_line, line, lines)
 		point->frames[point->frame_count++] =
-			intern_frame(binary, line, pc, line != outermost);
+			intern_frame(binary, symbol, line, pc, line != outermost);
 	if (readable)
 		point->rule = find_rule(binary, pc, address);
 	if (symbol)

@@ -29,6 +29,7 @@ struct binary {
 	Dwarf *dwarf, *shared_dwarf;
 	Dwarf_CFI *eh_frame;
 	struct source *source;
+	bool main_has_lines;
 	GArray *functions, *data;
 };
 

@@ -33,8 +33,8 @@ static const char *const library_sources[] = {
 };
 
 static const char *const runtime_functions[] = {
-	"std::*",   "__gnu_cxx::*", "__cxa_*",		"__gthread_*", "core::*", "alloc::*",
-	"__rust_*", "pthread_*",    "__wrap_pthread_*", "pinsnoop_*",  "_start",  NULL,
+	"std::*",   "__gnu_cxx::*",    "__cxa_*",	   "__gthread_*", "core::*", "alloc::*",
+	"__rust_*", "pthread_mutex_*", "pthread_rwlock_*", "pinsnoop_*",  "_start",  NULL,
 };
 
 /* What libc has on a stack besides the functions that it exports. */
@@ -84,18 +84,20 @@ static const char *owning_path(const char *function)
 	return function + strspn(function, "<&");
 }
 
+/* A path says more than a name: an application can have a pthread_worker() or a core::run(). */
 enum origin origin_of_function(const struct origin_clues *clues)
 {
 	const char *function = clues->function ? owning_path(clues->function) : NULL;
 
-	if (matches(clues->source_path, runtime_sources) ||
-	    matches(clues->source_file, own_files) || matches(function, runtime_functions))
+	if (matches(clues->source_path, runtime_sources) || matches(clues->source_file, own_files))
 		return ORIGIN_RUNTIME;
 	if (clues->source_path)
 		return matches(clues->source_path, library_sources) ? ORIGIN_LIBRARY
 								    : clues->module;
-	if (function && clues->module_has_libc && is_libc_function(function))
+	if (matches(function, runtime_functions) ||
+	    (function && clues->among_own_functions && g_str_has_prefix(function, "fiber_")) ||
+	    (function && clues->module_has_libc && is_libc_function(function)))
 		return ORIGIN_RUNTIME;
 	/* Code without lines, in a program that has them, was linked in from an archive. */
-	return clues->module_has_lines ? ORIGIN_LIBRARY : clues->module;
+	return clues->main_has_lines ? ORIGIN_LIBRARY : clues->module;
 }

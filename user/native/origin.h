@@ -10,7 +10,8 @@ struct origin_clues {
 	enum origin module;
 	const char *function, *source_path, *source_file; /* NULL when unknown */
 	bool module_has_libc;
-	bool module_has_lines;
+	bool main_has_lines;
+	bool among_own_functions; /* those of our libraries lie on either side of it */
 };
 
 enum origin origin_of_function(const struct origin_clues *clues);

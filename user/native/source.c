@@ -71,6 +71,11 @@ void source_destroy(struct source *source)
 	g_free(source);
 }
 
+bool source_covers(const struct source *source, uint64_t address)
+{
+	return source && ranges_find(source->ranges, address);
+}
+
 static bool names_a_scope(Dwarf_Die *die)
 {
 	switch (dwarf_tag(die)) {

@@ -16,6 +16,8 @@ struct source_line {
 struct source *source_create(Dwarf *dwarf);
 void source_destroy(struct source *source);
 
+bool source_covers(const struct source *source, uint64_t address);
+
 /*
  * Returns the struct source_line of each function at @address, the innermost inlined one first.
  * There is always one, and the caller frees the array. @source may be NULL.

@@ -74,9 +74,17 @@ static void choose_threads(struct loop_layout *layout, const struct runtime_cont
 	memcpy(layout->prefix, glob, layout->prefix_size);
 }
 
-extern const struct runtime_ops loop_runtime;
+/* These need no stack to tell, so a busy loop pays for no copy, and its idle time is exact. */
+static void choose_idle_syscalls(struct loop_layout *layout)
+{
+	layout->idle_syscalls[layout->idle_syscall_count++] = SYS_epoll_pwait;
+	layout->idle_syscalls[layout->idle_syscall_count++] = SYS_epoll_pwait2;
+#ifdef SYS_epoll_wait
+	layout->idle_syscalls[layout->idle_syscall_count++] = SYS_epoll_wait;
+#endif
+}
 
-#define OFF_THE_LOOP "Use the asynchronous form of this call, or hand it to a worker thread."
+extern const struct runtime_ops loop_runtime;
 
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
 			     GError **error G_GNUC_UNUSED)
@@ -90,6 +98,8 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	struct threads *threads = threads_create(context, &loop_runtime, &rules, THREADS_LOOP);
 
 	choose_threads(&threads->layout->loop, context);
+	if (!options->idle_frames)
+		choose_idle_syscalls(&threads->layout->loop);
 	threads->runtime.judges_by_stack = true;
 	threads->runtime.description = (struct process_event){
 		.runtime = "event loop",
@@ -98,10 +108,10 @@ static enum detection detect(const struct runtime_context *context, struct runti
 				 ? "every block of a carrier outside the idle frames is a pin; " NO_CPU_PINS
 				 : "every block of a carrier is a pin, except polls and waits for a condition or semaphore; --idle-frame names the idle wait exactly",
 		.remedies = {
-			[REASON_FILE_IO] = OFF_THE_LOOP,
-			[REASON_SYSCALL] = (OFF_THE_LOOP " If it is how the loop waits for work, name it with --idle-frame."),
-			[REASON_MUTEX] = (OFF_THE_LOOP " Release the lock first."),
-			[REASON_MUTEX_WAIT] = "Send the lock's owner a message instead of sharing the lock, or shorten what it does under it.",
+			[REASON_FILE_IO] = "Most event loops have an asynchronous form of the call that does so.",
+			[REASON_SYSCALL] = "If this is how the loop waits for work, name it with --idle-frame.",
+			[REASON_MUTEX] = "The whole loop waits meanwhile, so also make the call asynchronous.",
+			[REASON_MUTEX_WAIT] = "A loop does better to send the owner a message than to share a lock with it.",
 		},
 	};
 	*runtime_ret = &threads->runtime;

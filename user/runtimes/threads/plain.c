@@ -21,15 +21,17 @@ struct threads *threads_create_plain(const struct runtime_context *context,
 {
 	static const struct threads_rules rules = { is_pin, is_carrier };
 	struct threads *threads = threads_create(context, ops, &rules, THREADS_PLAIN);
+	bool sees_held = context->options->mutexes || threads->layout->tagged.tls_offset;
 
 	threads->runtime.description = (struct process_event){
 		.runtime = "plain threads",
-		.scope = context->options->mutexes || threads->layout->tagged.tls_offset
+		.scope = sees_held
 				 ? SCOPE "hold or wait for a mutex are reported"
 				 : SCOPE "wait for a mutex are reported; --mutexes adds those that hold one",
 		.remedies = {
-			[REASON_MUTEX] = "Move the blocking call out of the locked region: copy what it needs, unlock, then call.",
-			[REASON_MUTEX_WAIT] = "Shorten what the owner does under this lock, or split the lock; --mutexes shows where the owner blocks with it.",
+			[REASON_MUTEX] = "It does harm only if other threads wait for this lock: look for MUTEX_WAIT.",
+			[REASON_MUTEX_WAIT] = sees_held ? "If no MUTEX site has this lock, its owner computes or is preempted: split the lock, or run fewer threads."
+			: "Trace again with --mutexes to see where the owner blocks with it.",
 		},
 	};
 	return threads;
