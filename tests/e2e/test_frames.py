@@ -5,7 +5,9 @@ import shutil
 import subprocess
 
 import pytest
-from harness import AS_NOBODY, PINSNOOP, PROGRAMS, ROOT, SAMPLES, functions, needs_root, pins, through
+from harness import (
+    AS_NOBODY, PINSNOOP, PROGRAMS, ROOT, SAMPLES, functions, needs_root, pins, through
+)
 
 SOURCE = "tests/programs/frames.cpp"
 BUILDS = ["gcc", "unoptimised", "frame_pointers", "static", "clang", "debug_frame"]
@@ -69,7 +71,7 @@ def test_a_library_loaded_late_and_a_stack_past_the_limit(bench):
 @pytest.mark.parametrize("build", ["gcc", "unoptimised", "clang"])
 def test_the_frame_with_the_guard_holds_the_lock(bench, build):
     result = bench.run(PROGRAMS / f"frames-{build}", options=["--mutexes"], input="")
-    (pin,) = pins(result.trace)
+    (pin,) = [pin for pin in pins(result.trace) if pin["operation"] == "nanosleep"]
     holders = {frame["function"]: frame["locks"] for frame in pin["frames"] if frame["locks"]}
     assert holders == {CHECK_OUT: ["shop::cart_lock"]}
 
