@@ -167,6 +167,22 @@ TEST(censuses_give_estimates)
 	assert_int_equal(pool->peak_bytes.stack, 5000);
 }
 
+TEST(the_census_of_a_snapshot_counts_tasks_by_place)
+{
+	const struct census_group group = { WAIT_IO, "socket",
+					    catalog_empty_stack(catalog, STACK_WHOLE), 70, 0 };
+
+	emit((struct event){ EVENT_SESSION, .session.tasks = false });
+	emit((struct event){ EVENT_CENSUS, .census = { 1, 0, 80, 8, 1, &group } });
+
+	const struct task_report *report = ledger_finish(ledger);
+
+	assert_false(report->over_time);
+	assert_int_equal(report->examined, 8);
+	assert_int_equal(g_array_index(wait_named(report, "socket")->places, struct place, 0).count,
+			 70);
+}
+
 TEST(steps_in_any_order_keep_the_tables_bounded)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(5);
@@ -204,6 +220,7 @@ int main(void)
 		CASE(a_wait_that_outlasts_the_trace_counts_to_its_end),
 		CASE(families_ignore_digits),
 		CASE(censuses_give_estimates),
+		CASE(the_census_of_a_snapshot_counts_tasks_by_place),
 		CASE(steps_in_any_order_keep_the_tables_bounded),
 	};
 

@@ -24,8 +24,8 @@ static void add_census(struct ledger *ledger, const struct census_event *census)
 
 		g_ptr_array_add(waits, wait);
 		wait->total_ns += group->tasks * census->covers_ns;
-		tally_place(wait->places, telling_frame(group->stack), 0,
-			    group->tasks * census->covers_ns);
+		tally_place(wait->places, telling_frame(group->stack),
+			    census->covers_ns ? 0 : group->tasks, group->tasks * census->covers_ns);
 		wait->now.tasks += group->tasks;
 		wait->now.stack += group->stack_bytes;
 		wait->count = wait->peak_waiters = MAX(wait->peak_waiters, wait->now.tasks);
@@ -38,6 +38,9 @@ static void add_census(struct ledger *ledger, const struct census_event *census)
 	keep_peak_bytes(&report->peak_bytes, &all);
 	report->peak_in_flight = MAX(report->peak_in_flight, census->tasks);
 	report->sampled = true;
+	report->over_time |= census->covers_ns > 0;
+	report->counted += census->tasks;
+	report->examined += MIN(census->examined, census->tasks);
 }
 
 static void end_session(struct ledger *ledger)
@@ -60,7 +63,7 @@ static void emit(struct sink *sink, const struct event *event)
 		end_session(ledger);
 		ledger->wanted = event->session.tasks;
 	}
-	if (!ledger->wanted)
+	if (!ledger->wanted && event->type != EVENT_CENSUS)
 		return;
 	ledger->now_ns = MAX(ledger->now_ns, event->time_ns);
 	if (event->type == EVENT_TASK) {

@@ -216,15 +216,17 @@ static int larger_first(uint64_t a, uint64_t b)
 
 static int compare_places(const void *a, const void *b)
 {
-	return larger_first(((const struct place *)a)->total_ns,
-			    ((const struct place *)b)->total_ns);
+	const struct place *x = a, *y = b;
+
+	return larger_first(x->total_ns, y->total_ns) ?: larger_first(x->count, y->count);
 }
 
 static int compare_waits(const void *a, const void *b)
 {
 	const struct wait *const *x = a, *const *y = b;
 
-	return larger_first((*x)->total_ns, (*y)->total_ns);
+	return larger_first((*x)->total_ns, (*y)->total_ns)
+		       ?: larger_first((*x)->count, (*y)->count);
 }
 
 static int compare_overruns(const void *a, const void *b)

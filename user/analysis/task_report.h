@@ -10,7 +10,8 @@
 /* The share of one line of the application in a wait. */
 struct place {
 	const struct frame *frame; /* NULL: unknown */
-	uint64_t count, total_ns;
+	uint64_t count; /* from censuses: the tasks there at the moment of a snapshot, else 0 */
+	uint64_t total_ns;
 };
 
 /* The bytes that tasks without progress held at one moment. */
@@ -69,8 +70,10 @@ struct family {
 };
 
 struct task_report {
-	bool traced;  /* there were task events */
-	bool sampled; /* there were censuses */
+	bool traced;	/* there were task events */
+	bool sampled;	/* there were censuses */
+	bool over_time; /* a census covered a stretch of time, unlike that of a snapshot */
+	uint64_t counted, examined; /* tasks, summed over the censuses */
 	uint64_t lost_events;
 	uint64_t spawned, ended, expired, cancelled, refused;
 	uint64_t peak_in_flight;

@@ -152,6 +152,10 @@ void tasks_add_json(json_t *report, const struct task_report *tasks)
 			 "peak_bytes", bytes_json(&tasks->peak_bytes), "states", states_json(tasks),
 			 "held_across_park", held_locks, "overruns", overruns, "tree",
 			 children_json(&tasks->root)));
+	json_object_set_new(object, "census",
+			    tasks->sampled ? json_pack("{so so}", "counted", number(tasks->counted),
+						       "examined", number(tasks->examined))
+					   : json_null());
 	merged(report, json_pack("{so so}", "waits", waits, "tasks", object));
 }
 

@@ -12,8 +12,9 @@
 #define SHOWN_PLACES 3
 #define SHOWN_FAMILIES 24
 
-#define LABEL_COLUMNS 40
+#define LABEL_COLUMNS 43
 #define NUMBER_COLUMNS (-11)
+#define FAMILY_COLUMNS 32
 #define INDENT 2
 #define DETAIL_INDENT 6
 
@@ -72,6 +73,15 @@ static char *describe_bytes(const struct held_bytes *bytes)
 			       BYTES(bytes->declared));
 }
 
+static void print_coverage(struct page *page, const struct task_report *tasks)
+{
+	if (tasks->examined < tasks->counted)
+		text_wrap(
+			page, INDENT, STYLE_DIM,
+			"Sampled: the figures are scaled up from the %s of the tasks that were examined.",
+			PERCENT(tasks->examined, tasks->counted));
+}
+
 static void print_summary(struct page *page, const struct task_report *tasks)
 {
 	g_autofree char *bytes = describe_bytes(&tasks->peak_bytes);
@@ -93,6 +103,7 @@ static void print_summary(struct page *page, const struct task_report *tasks)
 			page, INDENT, STYLE_WARNING,
 			"The program wrote %s faster than they could be read. Waits that spanned a gap are left out, so these figures are lower bounds.",
 			QUANTITY(tasks->lost_events, "task event"));
+	print_coverage(page, tasks);
 	if (!tasks->traced)
 		return;
 	text_end_line(page);
@@ -107,18 +118,27 @@ static void print_summary(struct page *page, const struct task_report *tasks)
 	print_durations(page, "parked", &tasks->parked);
 }
 
-static void print_places(struct page *page, const GArray *places, uint64_t total_ns)
+static uint64_t weight(const struct place *place)
 {
+	return place->total_ns ?: place->count;
+}
+
+static void print_places(struct page *page, const GArray *places)
+{
+	uint64_t total = 0;
+
+	array_for_each(struct place, place, places)
+		total += weight(place);
 	for (unsigned i = 0; i < MIN(places->len, SHOWN_PLACES); i++) {
 		const struct place *place = &g_array_index(places, struct place, i);
 		g_autofree char *where = describe_place(place->frame);
 
-		if (!place->frame || place->total_ns < total_ns / 100)
+		if (!place->frame || weight(place) < total / 100)
 			continue;
 		text_pad(page, DETAIL_INDENT);
 		text_print(page, STYLE_CODE, "%s", where);
 		if (places->len > 1)
-			text_print(page, STYLE_DIM, "  %s", PERCENT(place->total_ns, total_ns));
+			text_print(page, STYLE_DIM, "  %s", PERCENT(weight(place), total));
 		text_end_line(page);
 	}
 }
@@ -133,7 +153,7 @@ static void print_wait(struct page *page, const struct wait *wait)
 		ROW(page, STYLE_PLAIN, label, "sampled", DURATION(wait->total_ns));
 	else
 		print_durations(page, label, &wait->durations);
-	print_places(page, wait->places, wait->total_ns);
+	print_places(page, wait->places);
 
 	if (wait->kind == WAIT_SEMAPHORE && wait->permits)
 		g_string_append_printf(facts, "; peak use %s of %s", COUNT(wait->peak_in_use),
@@ -192,7 +212,7 @@ static void print_held_locks(struct page *page, const struct task_report *tasks)
 			  "%s: held for %s across %s, while others waited %s for it", label,
 			  DURATION(lock->held_ns), QUANTITY(lock->held_count, "park"),
 			  DURATION(lock->total_ns));
-		print_places(page, lock->held_places, lock->held_ns);
+		print_places(page, lock->held_places);
 	}
 	print_omitted(page, count, SHOWN_ROWS);
 }
@@ -252,7 +272,7 @@ static void print_children(struct page *page, const struct family *parent, unsig
 			text_pad(page, indent);
 			text_print(page, STYLE_PLAIN, "%s x %s", COUNT(family->tasks),
 				   family->name ?: "(unnamed)");
-			text_pad(page, LABEL_COLUMNS - 8);
+			text_pad(page, FAMILY_COLUMNS);
 			text_print(page, STYLE_DIM, "first #%" PRIu64, family->first_task_id);
 			if (family->lifetimes.count)
 				text_print(
@@ -282,10 +302,34 @@ static void print_tree(struct page *page, const struct task_report *tasks)
 		  "pinsnoop replay FILE --task ID tells the story of one task and its children.");
 }
 
+/* The one census of a snapshot has counts, but no times. */
+static void print_moment(struct page *page, const struct task_report *tasks)
+{
+	text_heading(page, "Tasks without a carrier");
+	text_wrap(page, INDENT, STYLE_PLAIN, "%s of %s, with %s of stack.",
+		  COUNT(tasks->peak_bytes.tasks), QUANTITY(tasks->counted, "task"),
+		  BYTES(tasks->peak_bytes.stack));
+	print_coverage(page, tasks);
+	if (tasks->waits->len)
+		ROW(page, STYLE_DIM, "waiting for", "tasks", "stack");
+	for (unsigned i = 0; i < MIN(tasks->waits->len, SHOWN_ROWS); i++) {
+		const struct wait *wait = tasks->waits->pdata[i];
+		g_autofree char *label = describe_wait(wait->kind, wait->name);
+
+		ROW(page, STYLE_PLAIN, label, COUNT(wait->count), BYTES(wait->peak_bytes.stack));
+		print_places(page, wait->places);
+	}
+	print_omitted(page, tasks->waits->len, SHOWN_ROWS);
+}
+
 void print_tasks(struct page *page, const struct task_report *tasks)
 {
 	if (!tasks)
 		return;
+	if (tasks->sampled && !tasks->over_time && !tasks->traced) {
+		print_moment(page, tasks);
+		return;
+	}
 	print_summary(page, tasks);
 	print_waits(page, tasks);
 	print_held_locks(page, tasks);
