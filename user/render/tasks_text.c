@@ -307,8 +307,8 @@ static void print_moment(struct page *page, const struct task_report *tasks)
 {
 	text_heading(page, "Tasks without a carrier");
 	text_wrap(page, INDENT, STYLE_PLAIN, "%s of %s, with %s of stack.",
-		  COUNT(tasks->peak_bytes.tasks), QUANTITY(tasks->counted, "task"),
-		  BYTES(tasks->peak_bytes.stack));
+		  COUNT(MIN(tasks->peak_bytes.tasks, tasks->counted)),
+		  QUANTITY(tasks->counted, "task"), BYTES(tasks->peak_bytes.stack));
 	print_coverage(page, tasks);
 	if (tasks->waits->len)
 		ROW(page, STYLE_DIM, "waiting for", "tasks", "stack");
