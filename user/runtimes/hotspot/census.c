@@ -94,27 +94,51 @@ static void name_wait(struct vm *vm, oop task, enum task_state state, struct cen
 	}
 }
 
-/* False if it could not be read. A task that does not wait makes a group of no tasks. */
-static bool examine(struct vm *vm, oop task, uint64_t epoch, struct census_group *group_ret)
+/* If none of this changes while a task is read, it stayed in one wait. */
+struct resting_place {
+	enum task_state state;
+	oop task, blocker, chunk;
+	int64_t chunk_top;
+};
+
+static struct resting_place find_afresh(struct vm *vm, oop listed)
 {
-	for (int i = 0; i < ATTEMPTS; i++) {
-		enum task_state state;
+	struct resting_place place;
+
+	heap_begin(vm);
+	place.task = heap_follow(vm, listed); /* a concurrent collector may have copied it */
+	place.state = task_state(vm, place.task);
+	place.blocker = heap_field(vm, place.task, "parkBlocker");
+	place.chunk = heap_field(vm, heap_field(vm, place.task, "cont"), "tail");
+	place.chunk_top = heap_integer(vm, place.chunk, "sp");
+	return place;
+}
+
+static bool is_same_place(const struct resting_place *a, const struct resting_place *b)
+{
+	return a->state == b->state && a->task == b->task && a->blocker == b->blocker &&
+	       a->chunk == b->chunk && a->chunk_top == b->chunk_top;
+}
+
+/* False if it could not be read. A task that does not wait makes a group of no tasks. */
+static bool examine(struct vm *vm, oop listed, uint64_t epoch, struct census_group *group_ret)
+{
+	struct resting_place place = find_afresh(vm, listed), before;
+
+	for (int i = 0; i < ATTEMPTS && heap_epoch(vm) == epoch; i++) {
+		bool sound;
 
 		*group_ret = (struct census_group){ 0 };
-		heap_begin(vm);
-		if (heap_epoch(vm) != epoch)
-			return false;
-		state = task_state(vm, task);
-		if (state == TASK_ABSENT || state == TASK_MOUNTED)
+		if (place.state == TASK_ABSENT || place.state == TASK_MOUNTED)
 			return heap_is_sound(vm);
 		group_ret->tasks = 1;
-		group_ret->stack = walk_task(vm, task);
-		group_ret->stack_bytes = task_stack_bytes(vm, task);
-		name_wait(vm, task, state, group_ret);
-		if (!heap_is_sound(vm))
-			continue;
-		heap_begin(vm);
-		if (task_state(vm, task) == state)
+		group_ret->stack = walk_task(vm, place.task);
+		group_ret->stack_bytes = task_stack_bytes(vm, place.task);
+		name_wait(vm, place.task, place.state, group_ret);
+		sound = heap_is_sound(vm);
+		before = place;
+		place = find_afresh(vm, listed);
+		if (sound && is_same_place(&before, &place))
 			return true;
 	}
 	return false;
