@@ -4,7 +4,8 @@ FIBER_SOURCES := $(wildcard user/fiber/*.c) user/fiber/context_$(ARCH).S
 FIBER_OBJECTS := $(addsuffix .o,$(basename $(FIBER_SOURCES)))
 FIBER_INCLUDES := -iquote user/fiber -Iuser/tag
 FIBER_CFLAGS = $(COMMON_CFLAGS) $(CPPFLAGS) $(FIBER_INCLUDES) -pthread
-FIBER_LIBRARY_CFLAGS = $(FIBER_CFLAGS) -fPIC -fvisibility=hidden -fno-lto
+# Without tail calls, a traced stack shows the function that the application called.
+FIBER_LIBRARY_CFLAGS = $(FIBER_CFLAGS) -fPIC -fvisibility=hidden -fno-lto -fno-optimize-sibling-calls
 FIBER_STATIC := $(BUILD)/lib/libpinsnoop-fiber.a
 FIBER_SHARED := $(BUILD)/lib/libpinsnoop-fiber.so
 # What a program links, in this order.

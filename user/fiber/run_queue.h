@@ -13,6 +13,7 @@
 
 struct run_queue {
 	_Atomic uint32_t head, tail;
+	atomic_bool promised;
 	struct pinsnoop_fiber *_Atomic slots[RUN_QUEUE_SLOTS];
 };
 
@@ -61,6 +62,40 @@ static inline struct pinsnoop_fiber *run_queue_pop(struct run_queue *queue)
 			return fiber;
 	}
 	return NULL;
+}
+
+/*
+ * A yield pops one fiber and, after the switch, pushes another. With a promise made before the pop,
+ * the queue never looks empty in between, so the push has no news to announce and needs no fence.
+ */
+static inline struct pinsnoop_fiber *run_queue_pop_and_promise(struct run_queue *queue)
+{
+	if (run_queue_length(queue) == 0)
+		return NULL;
+	atomic_store_explicit(&queue->promised, true, memory_order_relaxed);
+
+	struct pinsnoop_fiber *fiber = run_queue_pop(queue);
+
+	if (!fiber)
+		atomic_store_explicit(&queue->promised, false, memory_order_relaxed);
+	return fiber;
+}
+
+static inline void run_queue_keep_promise(struct run_queue *queue, struct pinsnoop_fiber *fiber)
+{
+	uint32_t tail = atomic_load_explicit(&queue->tail, memory_order_relaxed);
+
+	run_queue_set(queue, tail, fiber);
+	atomic_store_explicit(&queue->tail, tail + 1, memory_order_release);
+	atomic_store_explicit(&queue->promised, false, memory_order_release);
+}
+
+/* Counts a promised fiber too. The order of the loads leaves no gap between promise and push. */
+static inline bool run_queue_has_work(struct run_queue *queue)
+{
+	uint32_t head = queue->head;
+
+	return queue->promised || queue->tail != head;
 }
 
 /* Takes the older half of `victim`: returns one, and puts the rest on the caller's empty queue. */

@@ -120,6 +120,15 @@ void pinsnoop_runtime_destroy(struct pinsnoop_runtime *runtime)
 	free(runtime);
 }
 
+static uint64_t count_runnable(struct pinsnoop_runtime *runtime)
+{
+	uint64_t count = runtime->shared.length;
+
+	for (unsigned int i = 0; i < runtime->carrier_count; i++)
+		count += run_queue_length(&runtime->carriers[i].queue);
+	return count;
+}
+
 void pinsnoop_runtime_stats(struct pinsnoop_runtime *runtime, struct pinsnoop_runtime_stats *stats)
 {
 	struct pinsnoop_runtime_stats all = { .size = MIN(stats->size, sizeof(all)) };
@@ -128,7 +137,7 @@ void pinsnoop_runtime_stats(struct pinsnoop_runtime *runtime, struct pinsnoop_ru
 	if (runtime) {
 		all.carriers = runtime->carrier_count;
 		all.fibers = runtime->users & ~DRAINING;
-		all.runnable = fiber_count_runnable(runtime);
+		all.runnable = count_runnable(runtime);
 		all.stacks = runtime->stacks.stacks;
 		all.unguarded_stacks = runtime->stacks.unguarded;
 	}

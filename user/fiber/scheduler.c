@@ -129,57 +129,62 @@ static struct pinsnoop_fiber *rescue(struct carrier *carrier)
 	return run_queue_pop(&victim->queue);
 }
 
-static inline struct pinsnoop_fiber *take_next(struct carrier *carrier)
+/* Begins a turn. On some turns, fibers from elsewhere go before the carrier's own. */
+static inline struct pinsnoop_fiber *take_guest(struct carrier *carrier)
 {
 	struct shared_queue *shared = &carrier->runtime->shared;
-	struct pinsnoop_fiber *fiber = NULL;
 
 	if (++carrier->turns % TURNS_BETWEEN_RESCUES == 0)
-		fiber = rescue(carrier);
-	else if (carrier->turns % 2 && shared->length != 0)
-		fiber = shared_pop(shared);
-	if (!fiber)
-		fiber = run_queue_pop(&carrier->queue);
-	if (!fiber)
-		fiber = shared_pop(shared);
-	return fiber ? fiber : rescue(carrier);
+		return rescue(carrier);
+	return shared->length != 0 && carrier->turns % 2 ? shared_pop(shared) : NULL;
 }
 
-static inline void finish_departure(struct carrier *carrier, struct pinsnoop_fiber *fiber)
+static struct pinsnoop_fiber *take_elsewhere(struct carrier *carrier)
 {
-	if (carrier->departure == DEPARTURE_END)
+	return shared_pop(&carrier->runtime->shared) ?: rescue(carrier);
+}
+
+static inline struct pinsnoop_fiber *take_next(struct carrier *carrier)
+{
+	return take_guest(carrier) ?: run_queue_pop(&carrier->queue) ?: take_elsewhere(carrier);
+}
+
+static inline void finish_switch(struct carrier *carrier)
+{
+	struct pinsnoop_fiber *fiber = carrier->departed;
+
+	if (!fiber)
+		return;
+	if (carrier->departure == DEPARTURE_SWAP)
+		run_queue_keep_promise(&carrier->queue, fiber);
+	else if (carrier->departure == DEPARTURE_END)
 		fiber_retire(fiber);
 	else if (carrier->departure == DEPARTURE_YIELD || !fiber_commit_park(&fiber->waiter))
 		enqueue(carrier, fiber);
 }
 
-static inline struct pinsnoop_fiber *finish_switch(struct carrier *carrier)
-{
-	struct pinsnoop_fiber *departed = carrier->departed, *running = carrier->running;
-
-	if (departed)
-		finish_departure(carrier, departed);
-	if (running)
-		pinsnoop_mount(&running->task);
-	return running;
-}
-
 struct pinsnoop_fiber *fiber_arrive(struct carrier *carrier)
 {
 	context_arrive(&carrier->running->context);
-	return finish_switch(carrier);
+	finish_switch(carrier);
+	return carrier->running;
 }
 
-static inline __attribute__((always_inline)) void
-switch_away(struct carrier *carrier, struct pinsnoop_fiber *next, enum departure departure)
+/* `from` and `to` are NULL for the carrier's own stack. */
+static inline __attribute__((always_inline)) void switch_fibers(struct carrier *carrier,
+								struct pinsnoop_fiber *from,
+								struct pinsnoop_fiber *to,
+								enum departure departure)
 {
-	struct pinsnoop_fiber *fiber = carrier->running;
-
-	pinsnoop_unmount();
-	carrier->departed = fiber;
+	carrier->departed = from;
 	carrier->departure = departure;
-	carrier->running = next;
-	finish_switch(context_switch(&fiber->context, next ? &next->context : &carrier->context,
+	carrier->running = to;
+	if (to)
+		pinsnoop_mount(&to->task);
+	else
+		pinsnoop_unmount();
+	finish_switch(context_switch(from ? &from->context : &carrier->context,
+				     to ? &to->context : &carrier->context,
 				     departure == DEPARTURE_END, carrier));
 }
 
@@ -187,7 +192,7 @@ void fiber_depart(enum departure departure)
 {
 	struct carrier *carrier = fiber_carrier();
 
-	switch_away(carrier, take_next(carrier), departure);
+	switch_fibers(carrier, carrier->running, take_next(carrier), departure);
 }
 
 void pinsnoop_fiber_yield(void)
@@ -197,17 +202,22 @@ void pinsnoop_fiber_yield(void)
 	if (!carrier || !pinsnoop_may_move())
 		return;
 
-	struct pinsnoop_fiber *fiber = carrier->running, *next = take_next(carrier);
+	struct pinsnoop_fiber *fiber = carrier->running, *next = take_guest(carrier);
+	enum departure departure = DEPARTURE_YIELD;
 
+	if (!next && (next = run_queue_pop_and_promise(&carrier->queue)))
+		departure = DEPARTURE_SWAP;
+	if (!next)
+		next = take_elsewhere(carrier);
 	pinsnoop_yield(&fiber->task, PINSNOOP_SITE);
 	if (next)
-		switch_away(carrier, next, DEPARTURE_YIELD);
+		switch_fibers(carrier, fiber, next, departure);
 	else
 		pinsnoop_mount(&fiber->task); /* a new turn: it did offer the carrier */
 }
 
-/* A lone fiber on a queue that moves is about to run where its data is, so it is left there. */
-static struct pinsnoop_fiber *steal(struct carrier *carrier)
+/* A lone fiber on a queue that moves is about to run where its data is, so it is taken last. */
+static struct pinsnoop_fiber *steal(struct carrier *carrier, bool last_round)
 {
 	struct pinsnoop_fiber *fiber = shared_pop(&carrier->runtime->shared);
 
@@ -215,24 +225,24 @@ static struct pinsnoop_fiber *steal(struct carrier *carrier)
 		struct carrier *victim = next_victim(carrier);
 		uint32_t length = run_queue_length(&victim->queue);
 
-		if (length > 1 || (length == 1 && stands_still(victim)))
+		if (length > 1 || (length == 1 && (last_round || stands_still(victim))))
 			fiber = run_queue_steal(&carrier->queue, &victim->queue);
 	}
 	return fiber;
 }
 
-uint64_t fiber_count_runnable(struct pinsnoop_runtime *runtime)
+static bool has_work(struct pinsnoop_runtime *runtime)
 {
-	uint64_t count = runtime->shared.length;
-
-	for (unsigned int i = 0; i < runtime->carrier_count; i++)
-		count += run_queue_length(&runtime->carriers[i].queue);
-	return count;
+	for (unsigned int i = 0; i < runtime->carrier_count; i++) {
+		if (run_queue_has_work(&runtime->carriers[i].queue))
+			return true;
+	}
+	return runtime->shared.length != 0;
 }
 
 static void stop_searching(struct pinsnoop_runtime *runtime)
 {
-	if (--runtime->searchers == 0 && (runtime->stopping || fiber_count_runnable(runtime)))
+	if (--runtime->searchers == 0 && (runtime->stopping || has_work(runtime)))
 		announce_work(runtime);
 }
 
@@ -259,12 +269,14 @@ static struct pinsnoop_fiber *fiber_carrier_search(struct carrier *carrier)
 	struct pinsnoop_fiber *fiber;
 
 	runtime->searchers++;
-	for (unsigned int round = 1; !(fiber = steal(carrier)) && !runtime->stopping; round++) {
-		if (round % SEARCH_ROUNDS == 0) {
+	for (unsigned int round = 1;; round++) {
+		bool last_round = round % SEARCH_ROUNDS == 0;
+
+		if ((fiber = steal(carrier, last_round)) || runtime->stopping)
+			break;
+		if (last_round)
 			fiber_carrier_sleep(carrier);
-			continue;
-		}
-		for (int i = 0; i < SPINS_BETWEEN_ROUNDS; i++)
+		for (int i = 0; !last_round && i < SPINS_BETWEEN_ROUNDS; i++)
 			fiber_cpu_relax();
 	}
 	stop_searching(runtime);
@@ -296,12 +308,8 @@ void *fiber_carrier_main(void *argument)
 	struct pinsnoop_fiber *fiber;
 
 	become_carrier(carrier);
-	while ((fiber = take_next(carrier)) || (fiber = fiber_carrier_search(carrier))) {
-		carrier->departed = NULL;
-		carrier->running = fiber;
-		context_switch(&carrier->context, &fiber->context, false, carrier);
-		finish_switch(carrier);
-	}
+	while ((fiber = take_next(carrier)) || (fiber = fiber_carrier_search(carrier)))
+		switch_fibers(carrier, NULL, fiber, DEPARTURE_PARK);
 	pinsnoop_carrier_end();
 	return NULL;
 }

@@ -10,6 +10,7 @@
 /* Why a fiber leaves its carrier. */
 enum departure {
 	DEPARTURE_YIELD,
+	DEPARTURE_SWAP, /* a yield to the first of its carrier's queue, with a promise made */
 	DEPARTURE_PARK,
 	DEPARTURE_END,
 };
@@ -73,7 +74,6 @@ static inline struct pinsnoop_runtime *fiber_runtime_or_own(struct pinsnoop_runt
 
 void *fiber_carrier_main(void *carrier);
 void fiber_stop_carriers(struct pinsnoop_runtime *runtime);
-uint64_t fiber_count_runnable(struct pinsnoop_runtime *runtime);
 
 /* Queues a fiber that is new or was parked. From any thread. */
 void fiber_schedule(struct pinsnoop_fiber *fiber);
