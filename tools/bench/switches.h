@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <time.h>
 
-#define YIELDS 200000 /* by two fibers together */
-#define SPAWNS 20000
-#define REPEATS 15
+#define YIELDS 10000 /* by two fibers together */
+#define SPAWNS 2000
+#define REPEATS 201
 
 static inline double now_ns(void)
 {
@@ -17,7 +17,7 @@ static inline double now_ns(void)
 	return now.tv_sec * 1e9 + now.tv_nsec;
 }
 
-/* The best repeat: what else runs on the machine can only add time. */
+/* The best of many batches that fit in a time slice: other work can only add time. */
 static inline double best_ns(void (*batch)(void), int operations)
 {
 	double best = 0;

@@ -149,18 +149,20 @@ static inline struct pinsnoop_fiber *take_next(struct carrier *carrier)
 	return take_guest(carrier) ?: run_queue_pop(&carrier->queue) ?: take_elsewhere(carrier);
 }
 
-static inline void finish_switch(struct carrier *carrier)
+static void finish_departure(struct carrier *carrier, struct pinsnoop_fiber *fiber)
 {
-	struct pinsnoop_fiber *fiber = carrier->departed;
-
-	if (!fiber)
-		return;
-	if (carrier->departure == DEPARTURE_SWAP)
-		run_queue_keep_promise(&carrier->queue, fiber);
-	else if (carrier->departure == DEPARTURE_END)
+	if (carrier->departure == DEPARTURE_END)
 		fiber_retire(fiber);
 	else if (carrier->departure == DEPARTURE_YIELD || !fiber_commit_park(&fiber->waiter))
 		enqueue(carrier, fiber);
+}
+
+static inline void finish_switch(struct carrier *carrier)
+{
+	if (carrier->departure == DEPARTURE_SWAP)
+		run_queue_keep_promise(&carrier->queue, carrier->departed);
+	else if (carrier->departed)
+		finish_departure(carrier, carrier->departed);
 }
 
 struct pinsnoop_fiber *fiber_arrive(struct carrier *carrier)
@@ -195,9 +197,9 @@ void fiber_depart(enum departure departure)
 	switch_fibers(carrier, carrier->running, take_next(carrier), departure);
 }
 
-void pinsnoop_fiber_yield(void)
+__attribute__((noinline)) void pinsnoop_fiber_yield(void)
 {
-	struct carrier *carrier = fiber_carrier();
+	struct carrier *carrier = this_carrier; /* safe: read once, before the switch */
 
 	if (!carrier || !pinsnoop_may_move())
 		return;
