@@ -40,9 +40,9 @@ static int end(void **state G_GNUC_UNUSED)
 	return 0;
 }
 
-static const struct wait *wait_named(const struct task_report *report, const char *name)
+static const struct task_wait *wait_named(const struct task_report *report, const char *name)
 {
-	list_for_each(struct wait, wait, report->waits)
+	list_for_each(struct task_wait, wait, report->waits)
 		if (g_str_equal(wait->name, name))
 			return wait;
 	g_error("no wait is named %s", name);
@@ -62,7 +62,7 @@ TEST(every_moment_of_a_life_is_booked_once)
 	STEP(63, 1, END);
 
 	const struct task_report *report = ledger_finish(ledger);
-	const struct wait *database = wait_named(report, "database");
+	const struct task_wait *database = wait_named(report, "database");
 
 	assert_int_equal(report->queued.total_ns, 18 * MILLISECOND);
 	assert_int_equal(report->mounted.total_ns, 36 * MILLISECOND);
@@ -87,7 +87,7 @@ TEST(a_lock_handed_to_a_parked_task_was_not_held_across_that_park)
 	STEP(29, 1, PARK, TIMER);
 	STEP(99, 1, WAKE);
 
-	const struct wait *cache = wait_named(ledger_finish(ledger), "cache");
+	const struct task_wait *cache = wait_named(ledger_finish(ledger), "cache");
 
 	assert_int_equal(cache->held_count, 1);
 	assert_int_equal(cache->held_ns, 20 * MILLISECOND);
@@ -126,7 +126,7 @@ TEST(a_wait_that_outlasts_the_trace_counts_to_its_end)
 	STEP(1, 1, PARK, DATABASE);
 	emit((struct event){ .type = EVENT_END, .time_ns = 11 * MILLISECOND });
 
-	const struct wait *database = wait_named(ledger_finish(ledger), "database");
+	const struct task_wait *database = wait_named(ledger_finish(ledger), "database");
 
 	assert_int_equal(database->total_ns, 10 * MILLISECOND);
 	assert_int_equal(database->unfinished, 1);
@@ -159,7 +159,7 @@ TEST(censuses_give_estimates)
 	emit((struct event){ EVENT_CENSUS, .census = { 1, SECOND, 20, 20, 2, groups } });
 	emit((struct event){ EVENT_CENSUS, .census = { 1, SECOND, 12, 12, 1, groups } });
 
-	const struct wait *pool = wait_named(ledger_finish(ledger), "pool");
+	const struct task_wait *pool = wait_named(ledger_finish(ledger), "pool");
 
 	assert_true(pool->sampled);
 	assert_int_equal(pool->total_ns, 25 * SECOND);

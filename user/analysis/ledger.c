@@ -20,7 +20,7 @@ static void add_census(struct ledger *ledger, const struct census_event *census)
 
 	for (unsigned i = 0; i < census->count; i++) {
 		const struct census_group *group = &census->groups[i];
-		struct wait *wait = tally_wait(&ledger->tally, group->kind, group->name, true);
+		struct task_wait *wait = tally_wait(&ledger->tally, group->kind, group->name, true);
 
 		g_ptr_array_add(waits, wait);
 		wait->total_ns += group->tasks * census->covers_ns;
@@ -34,7 +34,7 @@ static void add_census(struct ledger *ledger, const struct census_event *census)
 		all.stack += group->stack_bytes;
 	}
 	for (unsigned i = 0; i < waits->len; i++)
-		((struct wait *)waits->pdata[i])->now = (struct held_bytes){ 0 };
+		((struct task_wait *)waits->pdata[i])->now = (struct held_bytes){ 0 };
 	keep_peak_bytes(&report->peak_bytes, &all);
 	report->peak_in_flight = MAX(report->peak_in_flight, census->tasks);
 	report->sampled = true;

@@ -23,14 +23,14 @@ enum phase {
 
 struct task_lock {
 	uint64_t object, since_ns;
-	struct wait *wait;
+	struct task_wait *wait;
 };
 
 /* What a task did once it should have stopped. */
 struct lateness {
 	uint64_t ns, longest_ns, longest_pin_ns;
 	const struct frame *frame, *pin_frame; /* of the longest stretch, and of the longest pin */
-	const struct wait *wait;
+	const struct task_wait *wait;
 };
 
 struct task {
@@ -41,7 +41,7 @@ struct task {
 	struct family *family;
 	uint64_t since_ns, mounted_ns, spawned_ns;
 	bool seen_spawn, cancelled;
-	struct wait *wait;	   /* NULL unless it is queued, blocked or parked */
+	struct task_wait *wait;	   /* NULL unless it is queued, blocked or parked */
 	const struct frame *frame; /* where it was last seen */
 	uint64_t stack_bytes, declared_bytes;
 	uint64_t deadline_ns, cancelled_ns;
@@ -54,7 +54,7 @@ struct lives {
 	struct tally *tally;
 	GHashTable *tasks;
 	GQueue ended; /* the tasks in PHASE_ENDED, oldest first; they stay in `tasks` */
-	struct wait *run_queue;
+	struct task_wait *run_queue;
 	struct held_bytes waiting;
 };
 
@@ -102,7 +102,7 @@ static uint64_t due_ns(const struct task *task)
 /* Counts a waiting task in, with a @sign of 1, or out. */
 static void count_waiter(struct lives *lives, const struct task *task, int sign)
 {
-	struct wait *wait = task->wait;
+	struct task_wait *wait = task->wait;
 
 	if (!wait)
 		return;
@@ -120,7 +120,7 @@ static void count_waiter(struct lives *lives, const struct task *task, int sign)
 
 static void book_wait(struct task *task, uint64_t ns)
 {
-	struct wait *wait = task->wait;
+	struct task_wait *wait = task->wait;
 
 	wait->count++;
 	wait->total_ns += ns;
@@ -131,7 +131,7 @@ static void book_wait(struct task *task, uint64_t ns)
 	if (task->phase != PHASE_PARKED)
 		return;
 	for (unsigned i = 0; i < task->lock_count; i++) {
-		struct wait *lock = task->locks[i].wait;
+		struct task_wait *lock = task->locks[i].wait;
 
 		/* A lock that is handed to a parked task is acquired before the wake. */
 		if (task->locks[i].since_ns > task->since_ns)
@@ -161,7 +161,7 @@ static bool is_mounted(enum phase phase)
 
 /* @wait is what the new phase waits for, if anything. */
 static void change_phase(struct lives *lives, struct task *task, enum phase phase,
-			 struct wait *wait, const struct event *event)
+			 struct task_wait *wait, const struct event *event)
 {
 	struct task_report *report = &lives->tally->report;
 	uint64_t time_ns = event->time_ns, ns = elapsed(task->since_ns, time_ns);
@@ -310,9 +310,9 @@ static struct task *task_of(struct lives *lives, const struct task_event *step)
 }
 
 /* Counts what a step says of its resource, whoever took the step. NULL if it has none. */
-static struct wait *resource_of(struct lives *lives, const struct task_event *step)
+static struct task_wait *resource_of(struct lives *lives, const struct task_event *step)
 {
-	struct wait *wait;
+	struct task_wait *wait;
 
 	if (step->step != STEP_REFUSE && step->step != STEP_PARK && step->step != STEP_BLOCK &&
 	    (step->step != STEP_ACQUIRE ||
@@ -340,7 +340,7 @@ static void release_lock(struct task *task, uint64_t object)
 	}
 }
 
-static void take_step(struct lives *lives, struct task *task, struct wait *resource,
+static void take_step(struct lives *lives, struct task *task, struct task_wait *resource,
 		      const struct event *event)
 {
 	const struct task_event *step = &event->task;
@@ -402,7 +402,7 @@ static void take_step(struct lives *lives, struct task *task, struct wait *resou
 void lives_add_step(struct lives *lives, const struct event *event)
 {
 	const struct task_event *step = &event->task;
-	struct wait *resource;
+	struct task_wait *resource;
 	struct task *task;
 
 	if (step->step == STEP_UNKNOWN || step->step >= STEP_COUNT)

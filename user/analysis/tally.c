@@ -11,21 +11,21 @@
 
 static unsigned hash_wait(const void *key)
 {
-	const struct wait *wait = key;
+	const struct task_wait *wait = key;
 
 	return g_str_hash(wait->name ?: "") + wait->kind;
 }
 
 static gboolean same_wait(const void *a, const void *b)
 {
-	const struct wait *x = a, *y = b;
+	const struct task_wait *x = a, *y = b;
 
 	return x->kind == y->kind && x->sampled == y->sampled && !g_strcmp0(x->name, y->name);
 }
 
 static void free_wait(void *data)
 {
-	struct wait *wait = data;
+	struct task_wait *wait = data;
 
 	distribution_clear(&wait->durations);
 	g_array_unref(wait->places);
@@ -34,10 +34,11 @@ static void free_wait(void *data)
 	g_free(wait);
 }
 
-struct wait *tally_wait(struct tally *tally, enum wait_kind kind, const char *name, bool sampled)
+struct task_wait *tally_wait(struct tally *tally, enum wait_kind kind, const char *name,
+			     bool sampled)
 {
-	struct wait key = { .kind = kind, .name = name, .sampled = sampled };
-	struct wait *wait = g_hash_table_lookup(tally->waits, &key);
+	struct task_wait key = { .kind = kind, .name = name, .sampled = sampled };
+	struct task_wait *wait = g_hash_table_lookup(tally->waits, &key);
 
 	if (!wait && tally->report.waits->len >= MAX_WAITS) {
 		key.name = "(other names)";
@@ -93,7 +94,7 @@ static void free_overrun(void *data)
 }
 
 struct overrun *tally_overrun(struct tally *tally, enum overrun_cause cause,
-			      const struct frame *frame, const struct wait *wait)
+			      const struct frame *frame, const struct task_wait *wait)
 {
 	struct overrun key = { .cause = cause, .frame = frame, .wait = wait };
 	struct overrun *overrun = g_hash_table_lookup(tally->overruns, &key);
@@ -223,7 +224,7 @@ static int compare_places(const void *a, const void *b)
 
 static int compare_waits(const void *a, const void *b)
 {
-	const struct wait *const *x = a, *const *y = b;
+	const struct task_wait *const *x = a, *const *y = b;
 
 	return larger_first((*x)->total_ns, (*y)->total_ns)
 		       ?: larger_first((*x)->count, (*y)->count);
@@ -240,7 +241,7 @@ void tally_sort(struct tally *tally)
 {
 	GHashTableIter iter;
 
-	table_for_each(struct wait, wait, &iter, tally->waits) {
+	table_for_each(struct task_wait, wait, &iter, tally->waits) {
 		g_array_sort(wait->places, compare_places);
 		g_array_sort(wait->held_places, compare_places);
 	}

@@ -13,9 +13,10 @@ void tally_clear(struct tally *tally);
 void tally_sort(struct tally *tally);
 
 /* Each finds or adds its entry. */
-struct wait *tally_wait(struct tally *tally, enum wait_kind kind, const char *name, bool sampled);
+struct task_wait *tally_wait(struct tally *tally, enum wait_kind kind, const char *name,
+			     bool sampled);
 struct overrun *tally_overrun(struct tally *tally, enum overrun_cause cause,
-			      const struct frame *frame, const struct wait *wait);
+			      const struct frame *frame, const struct task_wait *wait);
 
 /* NULL once the tree is full. */
 struct family *tally_family(struct tally *tally, struct family *parent, const char *task_name,

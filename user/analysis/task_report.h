@@ -20,7 +20,7 @@ struct held_bytes {
 };
 
 /* All that was waited for under one kind and name. */
-struct wait {
+struct task_wait {
 	enum wait_kind kind;
 	const char *name;
 	bool sampled; /* from censuses: total_ns is an estimate, and there are no durations */
@@ -52,8 +52,8 @@ enum overrun_cause {
 /* Tasks that went on after they should have stopped. Time queued for a carrier does not count. */
 struct overrun {
 	enum overrun_cause cause;
-	const struct frame *frame; /* where most of that time went; NULL if unknown */
-	const struct wait *wait;   /* what they waited for there; NULL if they ran */
+	const struct frame *frame;    /* where most of that time went; NULL if unknown */
+	const struct task_wait *wait; /* what they waited for there; NULL if they ran */
 	struct distribution durations;
 	uint64_t longest_task_id;
 	char *longest_task_name;

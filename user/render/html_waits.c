@@ -4,14 +4,14 @@
 #include "render/sheet.h"
 #include "render/tasks.h"
 
-static json_t *percentile_json(const struct wait *wait, unsigned percent)
+static json_t *percentile_json(const struct task_wait *wait, unsigned percent)
 {
 	if (wait->sampled)
 		return json_null();
 	return number_json(distribution_percentile(&wait->durations, percent));
 }
 
-static json_t *wait_data(struct page_data *page, const struct wait *wait)
+static json_t *wait_data(struct page_data *page, const struct task_wait *wait)
 {
 	const struct place *place = wait->places->len ? (void *)wait->places->data : NULL;
 	json_t *data = json_object();
@@ -61,7 +61,7 @@ json_t *html_waits(struct page_data *page, const struct task_report *tasks)
 	const size_t limit = page->bytes + TABLE_BUDGET;
 	json_t *waits = json_array();
 
-	list_for_each(struct wait, wait, tasks->waits) {
+	list_for_each(struct task_wait, wait, tasks->waits) {
 		if (page->bytes < limit)
 			page_data_charge(page, waits, wait_data(page, wait));
 	}

@@ -54,7 +54,7 @@ static json_t *merged(json_t *object, json_t *more)
 	return object;
 }
 
-static json_t *wait_json(const struct wait *wait)
+static json_t *wait_json(const struct task_wait *wait)
 {
 	json_t *object =
 		json_pack("{ss ss?}", "kind", wait_kind_names[wait->kind], "name", wait->name);
@@ -74,7 +74,7 @@ static json_t *wait_json(const struct wait *wait)
 				number_if(traced, wait->refused)));
 }
 
-static json_t *held_lock_json(const struct wait *lock)
+static json_t *held_lock_json(const struct task_wait *lock)
 {
 	return json_pack("{ss? so so so}", "name", lock->name, "count", number(lock->held_count),
 			 "total_ns", number(lock->held_ns), "places",
@@ -83,7 +83,7 @@ static json_t *held_lock_json(const struct wait *lock)
 
 static json_t *overrun_json(const struct overrun *overrun)
 {
-	const struct wait *wait = overrun->wait;
+	const struct task_wait *wait = overrun->wait;
 	json_t *waiting_for = wait ? json_pack("{ss ss?}", "kind", wait_kind_names[wait->kind],
 					       "name", wait->name)
 				   : json_null();
@@ -132,7 +132,7 @@ void tasks_add_json(json_t *report, const struct task_report *tasks)
 	waits = json_array();
 	held_locks = json_array();
 	overruns = json_array();
-	list_for_each(struct wait, wait, tasks->waits) {
+	list_for_each(struct task_wait, wait, tasks->waits) {
 		json_array_append_new(waits, wait_json(wait));
 		if (wait->held_count)
 			json_array_append_new(held_locks, held_lock_json(wait));

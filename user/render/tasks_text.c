@@ -143,7 +143,7 @@ static void print_places(struct page *page, const GArray *places)
 	}
 }
 
-static void print_wait(struct page *page, const struct wait *wait)
+static void print_wait(struct page *page, const struct task_wait *wait)
 {
 	g_autofree char *label = describe_wait(wait->kind, wait->name);
 	g_autofree char *bytes = describe_bytes(&wait->peak_bytes);
@@ -180,7 +180,7 @@ static void print_waits(struct page *page, const struct task_report *tasks)
 
 	text_heading(page, "Where tasks wait");
 	print_titles(page, "waiting for");
-	list_for_each(struct wait, wait, tasks->waits)
+	list_for_each(struct task_wait, wait, tasks->waits)
 		if ((wait->count || wait->kind == WAIT_SEMAPHORE) && count++ < SHOWN_ROWS)
 			print_wait(page, wait);
 	print_omitted(page, count, SHOWN_ROWS);
@@ -197,7 +197,7 @@ static void print_held_locks(struct page *page, const struct task_report *tasks)
 {
 	unsigned count = 0;
 
-	list_for_each(struct wait, lock, tasks->waits) {
+	list_for_each(struct task_wait, lock, tasks->waits) {
 		g_autofree char *label = describe_wait(lock->kind, lock->name);
 
 		if (!lock->held_count || count++ >= SHOWN_ROWS)
@@ -225,7 +225,7 @@ static void print_overruns(struct page *page, const GPtrArray *overruns)
 	print_titles(page, "");
 	for (unsigned i = 0; i < MIN(overruns->len, SHOWN_ROWS); i++) {
 		const struct overrun *overrun = overruns->pdata[i];
-		const struct wait *wait = overrun->wait;
+		const struct task_wait *wait = overrun->wait;
 		g_autofree char *where = describe_place(overrun->frame);
 		g_autofree char *what = wait ? describe_wait(wait->kind, wait->name) : NULL;
 		g_autofree char *who =
@@ -251,7 +251,7 @@ static void print_refusals(struct page *page, const struct task_report *tasks)
 
 	if (tasks->refused)
 		text_heading(page, "Admissions refused");
-	list_for_each(struct wait, wait, tasks->waits) {
+	list_for_each(struct task_wait, wait, tasks->waits) {
 		g_autofree char *label = describe_wait(wait->kind, wait->name);
 		g_autofree char *where = describe_place(wait->refused_at);
 
@@ -313,7 +313,7 @@ static void print_moment(struct page *page, const struct task_report *tasks)
 	if (tasks->waits->len)
 		ROW(page, STYLE_DIM, "waiting for", "tasks", "stack");
 	for (unsigned i = 0; i < MIN(tasks->waits->len, SHOWN_ROWS); i++) {
-		const struct wait *wait = tasks->waits->pdata[i];
+		const struct task_wait *wait = tasks->waits->pdata[i];
 		g_autofree char *label = describe_wait(wait->kind, wait->name);
 
 		ROW(page, STYLE_PLAIN, label, COUNT(wait->count), BYTES(wait->peak_bytes.stack));
