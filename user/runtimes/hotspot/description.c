@@ -4,32 +4,33 @@
 
 #define VERSION_CLASS "java.lang.VersionProps"
 
+/* A report gives general advice first, so these say only what is particular to Java. */
 static const char *const common_remedies[REASON_COUNT] = {
-	[REASON_CLASS_INIT] =
-		"Load and initialize the class at start-up, on a platform thread, or move the blocking work out of its static initializer.",
-	[REASON_FILE_IO] =
-		"File calls hold the carrier on every JDK: hand slow ones to a pool of platform threads and wait for the result.",
-	[REASON_NATIVE] =
-		"No JDK unmounts a virtual thread under a native frame: 24 ended pinning by monitors only.",
-	[REASON_CRITICAL_SECTION] =
-		"Block before or after the section that Continuation.pin() guards; if that section is the JDK's own, look for contention on its lock.",
-	[REASON_CPU] =
-		"The scheduler never preempts a virtual thread: run long computations on a pool of platform threads, or call Thread.yield() in the loop.",
+	[REASON_CLASS_INIT] = "A call of Class.forName in main does that; JDK 24 did not end this "
+			      "kind of pinning.",
+	[REASON_FILE_IO] = "No JDK unmounts a virtual thread for a file, though the scheduler may "
+			   "add a spare carrier meanwhile.",
+	[REASON_NATIVE] = "A newer JDK will not help: 24 ended pinning by monitors, but not by JNI "
+			  "and FFM calls.",
+	[REASON_CRITICAL_SECTION] = "The section is between Continuation.pin() and unpin(); if it "
+				    "is the JDK's own, its lock is contended.",
+	[REASON_CPU] = "No JDK preempts a virtual thread: if the work has to stay, call "
+		       "Thread.yield() between its pieces.",
 };
 
 static const char *const monitor_remedies[REASON_COUNT] = {
-	[REASON_MONITOR] =
-		"Block outside synchronized, replace it with a ReentrantLock, or move to JDK 24 or later, where monitors no longer pin.",
-	[REASON_MONITOR_ENTER] =
-		"Shorten what the owner does under the monitor, replace it with a ReentrantLock, or move to JDK 24 or later, where waiting for a monitor frees the carrier.",
-	[REASON_MONITOR_WAIT] =
-		"Replace Object.wait with a Condition of a ReentrantLock, or move to JDK 24 or later, where a wait frees the carrier.",
+	[REASON_MONITOR] = "Or replace synchronized with a ReentrantLock, or move to JDK 24 or "
+			   "later, where monitors no longer pin.",
+	[REASON_MONITOR_ENTER] = "Or replace synchronized with a ReentrantLock, or move to JDK 24 "
+				 "or later, where waiting for a monitor frees the carrier.",
+	[REASON_MONITOR_WAIT] = "Use a Condition of a ReentrantLock, or move to JDK 24 or later, "
+				"where Object.wait frees the carrier.",
 };
 
 static const char legacy_locking_remedy[] =
-	"Drop -XX:LockingMode=1: with the default locking this JDK does not pin on monitors.";
+	"Or drop -XX:LockingMode=1: with its default locking this JDK does not pin on monitors.";
 static const char native_locking_remedy[] =
-	"This JDK pins on a monitor only where JNI or the VM takes it: take it in Java code instead.";
+	"This JDK pins on a monitor only if JNI or the VM takes it, so take it in Java code.";
 
 static char *read_text(const struct vm *vm, const struct tables *tables, const char *name)
 {
