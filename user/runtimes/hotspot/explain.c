@@ -136,7 +136,7 @@ enum explanation explain_sample(struct vm *vm, const struct sample *sample, stru
 		vm, stack, notes->epoch,
 		shows_native_frames(&inquiry, pin->reason) ? walk_native(vm, sample) : NULL,
 		&inquiry.whole);
-	if (stack->roles & ROLE_PROVISIONAL ||
+	if (stack->roles & ROLE_PROVISIONAL || stack->lacks_top ||
 	    (stack->state != STACK_WHOLE && stack->state != STACK_TRUNCATED))
 		return EXPLANATION_PARTIAL;
 	return inquiry.whole ? EXPLANATION_WHOLE : EXPLANATION_PARTIAL;

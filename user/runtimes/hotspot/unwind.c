@@ -269,35 +269,46 @@ static enum ending try_from(struct vm *vm, const struct span *span, struct activ
 	return ending;
 }
 
+/* From the caller of code that has no frame, or else has saved the frame pointer at @saved_fp. */
+static enum ending try_from_caller(struct vm *vm, const struct span *span, struct activation top,
+				   uint64_t saved_fp, uint64_t entry, struct java_stack *stack)
+{
+	struct unwinder reader = { .span = span };
+	struct activation caller = top;
+	enum ending ending;
+
+	caller.pc = slot(&reader, top.sp, 0);
+	caller.sp = top.sp + WORD;
+	ending = try_from(vm, span, caller, entry, stack);
+	if (ending != ENDING_BROKEN || saved_fp - top.sp > MAX_ARGUMENT_BYTES)
+		return ending;
+	caller.pc = slot(&reader, saved_fp, SLOT_RETURN);
+	caller.fp = slot(&reader, saved_fp, 0);
+	caller.sp = saved_fp + 2 * WORD;
+	return try_from(vm, span, caller, entry, stack);
+}
+
 enum ending unwind_interrupted(struct vm *vm, const struct span *span, struct activation top,
 			       uint64_t entry, struct java_stack *stack)
 {
-	struct unwinder reader = { .span = span };
 	const struct point *point;
-	struct activation caller = top;
 	enum ending ending;
 
 	if (in_interpreter(vm, top.pc))
 		return try_from(vm, span, top, entry, stack);
 	if (!(point = code_at(vm, top.pc, false)) || point->kind == BLOB_BARRIER)
 		return ENDING_BROKEN;
-	if (point->kind != BLOB_STUB && point->kind != BLOB_DOWNCALL)
-		return point->in_prologue || in_epilogue(vm, top.pc)
-			       ? ENDING_BROKEN
-			       : try_from(vm, span, top, entry, stack);
-
-	/* A stub has no frame, or one with a frame pointer. */
-	stack->in_downcall = point->kind == BLOB_DOWNCALL;
-	caller.pc = slot(&reader, top.sp, 0);
-	caller.sp = top.sp + WORD;
-	ending = try_from(vm, span, caller, entry, stack);
-	if (ending != ENDING_BROKEN || top.fp - top.sp > MAX_ARGUMENT_BYTES)
+	if (point->kind == BLOB_STUB || point->kind == BLOB_DOWNCALL) {
+		ending = try_from_caller(vm, span, top, top.fp, entry, stack);
+		stack->in_downcall = point->kind == BLOB_DOWNCALL;
 		return ending;
-	stack->in_downcall = point->kind == BLOB_DOWNCALL;
-	caller.pc = slot(&reader, top.fp, SLOT_RETURN);
-	caller.fp = slot(&reader, top.fp, 0);
-	caller.sp = top.fp + 2 * WORD;
-	return try_from(vm, span, caller, entry, stack);
+	}
+	if (!point->in_prologue && !in_epilogue(vm, top.pc))
+		return try_from(vm, span, top, entry, stack);
+	top.interrupted = false;
+	ending = try_from_caller(vm, span, top, top.sp, entry, stack);
+	stack->lacks_top = true;
+	return ending;
 }
 
 /* In a chunk the links of an interpreted frame count words, so that the chunk can move. */

@@ -29,6 +29,7 @@ struct java_stack {
 	enum stack_state state;
 	unsigned roles, top_roles; /* of all the methods, and of the innermost machine frame's */
 	bool has_top;
+	bool lacks_top; /* a method that was being entered or left */
 	bool in_downcall;
 	bool called_back;      /* from native code, or from the VM */
 	bool carrier_is_whole; /* those frames on the carrier, where all causes of a pin are */
