@@ -48,7 +48,8 @@ TEST(merging_keeps_the_sums_the_long_pin_and_the_quiet_lane)
 	unsigned long_pins = 0;
 
 	for (unsigned i = 0; i < count; i++) {
-		uint64_t length_ns = i == 100 ? SECOND : g_rand_int_range(random, 1, MILLISECOND);
+		uint64_t length_ns =
+			i == 100 ? SECOND : (uint64_t)g_rand_int_range(random, 1, MILLISECOND);
 
 		timeline_add(timeline, &busy_lane, now_ns, now_ns + length_ns,
 			     i == 100 ? &rare_site : &common_site, "task");

@@ -264,7 +264,7 @@ static void add_recording(struct exposition *out, const struct report *report)
 	begin_family(out, "gauge", "info", "The tracer and its target. Always 1.");
 	add_series(out, "",
 		   LABELS("version", session->about.version, "source",
-			  report->sampled ? "sampler" : "probes", "process", target->about.name,
+			  report->sampled ? "proc" : "bpf", "process", target->about.name,
 			  "runtime", target->about.runtime),
 		   1);
 }
