@@ -31,7 +31,7 @@ def start_contained(bench, program, *args):
     """The program exists only in the container's own mount namespace."""
     inside = bench.folder / "container"
     inside.mkdir()
-    script = f"mount -t tmpfs none {inside} && cp {program} {inside}/app && exec {inside}/app \"$@\""
+    script = f'mount -t tmpfs none {inside} && cp {program} {inside}/app && exec {inside}/app "$@"'
     starter = bench.start(*UNSHARE, "sh", "-c", script, "sh", *args).expect("ready pid=1\n")
     return process_in_namespace_of(starter)
 

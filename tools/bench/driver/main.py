@@ -1,0 +1,41 @@
+"""Measure pinsnoop beside its peers, and print a Markdown table. Needs root."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+
+import libraries
+import target_cost
+import tracer_cost
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        target_cost.handoff, target_cost.bystander, target_cost.http,
+        tracer_cost.start, tracer_cost.storm, tracer_cost.size, tracer_cost.scale,
+        libraries.tags, libraries.fibers,
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
+    if os.geteuid():
+        parser.error("the probes and their peers need root; use sudo")
+
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    model = models[0] if models else os.uname().machine
+    print(f"{os.cpu_count()} CPUs ({model}), Linux {os.uname().release}.")
+    print("Medians of interleaved rounds, with the quartiles in brackets.\n")
+    print("| what | pinsnoop | peer | target |\n|---|---|---|---|", flush=True)
+    for name in names:
+        BENCHMARKS[name]()
+
+
+if __name__ == "__main__":
+    main()
