@@ -25,7 +25,7 @@ class Terminal:
         """The shell notes top's pid and status, and the terminal's modes before and after."""
         top = f"echo $$ >pid; exec {shlex.quote(str(PINSNOOP))} top {pid}"
         script = (
-            f"echo earlier; stty -g >before; {environment} sh -c {shlex.quote(top)}; "
+            f"trap : INT; echo earlier; stty -g >before; {environment} sh -c {shlex.quote(top)}; "
             "status=$?; stty -g >after; echo status=$status; read _"
         )
         self.tmux("new-session", "-d", "-x", 120, "-y", 30, "-c", self.folder, "sh", "-c", script)
@@ -100,10 +100,10 @@ def test_explains_a_hang_and_stays_up_when_the_target_dies(bench, terminal):
 
 @needs_root
 def test_a_name_stays_text_and_wide_characters_are_whole(bench, terminal):
-    program = bench.folder / "支付\x1b[2J\n"
+    program = bench.folder / "支付\n\x1b[2J"
     program.symlink_to(SAMPLES / "service")
     terminal.top(bench.start(program, "pinning").expect("ready").pid, "LC_ALL=C")
-    terminal.expect(re.escape(r"支付\x1b[2J\n"))
+    terminal.expect(re.escape(r"支付\n\x1b[2J"))
     terminal.press("C-c")
     terminal.expect("status=0")
 

@@ -225,7 +225,7 @@ static void draw_head(const struct screen *screen, const struct report *report)
 	g_autofree char *name = process ? describe_process(process) : NULL;
 	g_autoptr(GString) title = g_string_new(name);
 
-	g_string_append_printf(title, "  %s", DURATION(report->traced_ns / SECOND * SECOND));
+	g_string_append_printf(title, "  traced %s", DURATION(report->traced_ns));
 	if (process && process->exited)
 		g_string_append(title, "  EXITED");
 	else if (process && process->scheduler.queued >= 0)
@@ -254,17 +254,18 @@ static void draw_gauge(const struct screen *screen, const struct carrier_event *
 	addch(' ');
 }
 
-static char *describe_hold(const struct pin *pin)
+/* Its function is left out unless there is room for all of it. */
+static void draw_hold(const struct screen *screen, const struct pin *pin)
 {
-	if (!pin)
-		return g_strdup("");
-
 	const struct frame *frame = site_key_of(pin->stack, pin->reason).frame;
 	g_autofree char *who = describe_party(&pin->who);
-	g_autofree char *place = frame && COLS >= WIDE_COLUMNS ? describe_frame(frame) : NULL;
+	g_autofree char *brief = g_strdup_printf("%s %s %s", DURATION(pin->duration_ns),
+						 reason_names[pin->reason], who);
+	g_autofree char *full =
+		frame && frame->function ? g_strconcat(brief, " in ", frame->function, NULL) : NULL;
 
-	return g_strdup_printf("%s %s %s%s%s", DURATION(pin->duration_ns),
-			       reason_names[pin->reason], who, place ? " in " : "", place ?: "");
+	cell(screen, STYLE_BAD, 0,
+	     full && (int)strlen(full) < COLS - getcurx(stdscr) ? full : brief);
 }
 
 /* With no @row, these two draw their titles. */
@@ -275,7 +276,6 @@ static void draw_carrier(const struct screen *screen, const void *row)
 		carrier ? &carrier->latest : &(struct carrier_event){ 0 };
 	const uint64_t whole = carrier_total_ns(time);
 	const enum style style = carrier ? STYLE_PLAIN : STYLE_BOLD;
-	g_autofree char *hold = carrier ? describe_hold(carrier->pin) : NULL;
 
 	cell(screen, style, MIN(24, COLS / 4), carrier ? carrier->totals.name : "CARRIER");
 	if (COLS >= WIDE_COLUMNS && whole)
@@ -286,7 +286,10 @@ static void draw_carrier(const struct screen *screen, const void *row)
 	cell(screen, style, -6, carrier ? PERCENT(time->running_ns, whole) : "RUN");
 	cell(screen, style, -6, carrier ? PERCENT(time->idle_ns, whole) : "IDLE");
 	cell(screen, style, 1, "");
-	cell(screen, carrier ? STYLE_BAD : style, 0, carrier ? hold : "HELD NOW BY");
+	if (!carrier)
+		cell(screen, style, 0, "HELD NOW BY");
+	else if (carrier->pin)
+		draw_hold(screen, carrier->pin);
 }
 
 static void draw_site(const struct screen *screen, const void *row)
@@ -374,6 +377,9 @@ static void draw_lists(const struct screen *screen)
 			  MIN((int)screen->carrier_rows + 1, MAX(room / 2, room - wanted_by_sites));
 
 	draw_list(screen, draw_carrier, 0, screen->carrier_rows, HEAD_LINES, split);
+	if (screen->rows->len == screen->carrier_rows && split + 2 < bottom &&
+	    move(split + 2, 0) == OK)
+		cell(screen, STYLE_DIM, 0, "No pin has ended yet.");
 	draw_list(screen, draw_site, screen->carrier_rows, screen->rows->len, split + 1, bottom);
 }
 
