@@ -14,6 +14,7 @@ from jvm import each_jdk
 pytestmark = needs_root
 
 LOCKS = "java.util.concurrent.locks."
+KNOTTED_PACKAGES = ["java.util.concurrent", "java.util.concurrent.locks"]
 
 
 def snapshot(process):
@@ -118,14 +119,18 @@ def test_a_spare_carrier_is_counted():
     assert (2, 1) in {(reading["carriers"], reading["parallelism"]) for reading in readings}
 
 
+def wait_of(group):
+    own = (frame["function"] for frame in group["frames"] if frame["origin"] == "app")
+    return group["kind"], group["name"], next(own, None)
+
+
 def count_crowd(bench, version, *options):
     process = jvm.start_cases(bench, version, "Crowd", options=options, carriers=2)
     lines = snapshot(jvm.proceed(process).expect("PARKED"))
     (census,) = lines["census"]
     counts = collections.Counter()
     for group in census["groups"]:
-        frame = next((f["function"] for f in group["frames"] if f["origin"] == "app"), None)
-        counts[group["kind"], group["name"], frame] += group["tasks"]
+        counts[wait_of(group)] += group["tasks"]
         assert 200 <= group["stack_bytes"] / group["tasks"] <= 20_000
     return census, counts, lines["note"]
 
@@ -159,6 +164,27 @@ def test_the_census_says_when_the_jvm_hides_tasks(bench):
     _, counts, notes = count_crowd(bench, 21, "-Djdk.trackAllThreads=false")
     assert counts == {key: count for key, count in crowd(10).items() if key[0] != "sleep"}
     assert any("trackAllThreads" in note["text"] for note in notes)
+
+
+@pytest.mark.parametrize("version, collector", [(21, "G1GC"), (25, "ShenandoahGC"), (25, "ZGC")])
+def test_the_census_names_no_wrong_wait_under_a_busy_collector(bench, version, collector):
+    command = jvm.java(version, f"-XX:+Use{collector}", "-Xmx128m", "Case", "Churn", carriers=2)
+    censuses = events(bench.run(*command, options=["--tasks"]).trace, "census")
+    groups = [group for census in censuses for group in census["groups"]]
+    seen = {wait_of(group) for group in groups if group["kind"] != "queue"}
+    assert seen and seen <= {
+        ("sleep", "Thread.sleep", "Case.pause"),
+        ("mutex", LOCKS + "ReentrantLock", "Churn.reserveStock"),
+        ("semaphore", "java.util.concurrent.Semaphore", "Churn.borrowConnection"),
+    }
+
+
+def test_cycles_in_the_heap_end_the_census_and_spare_the_graph(bench):
+    opens = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in KNOTTED_PACKAGES]
+    lines = snapshot(stuck(bench, 21, "Knots", options=opens))
+    assert lines["census"] == [] and "not counted" in lines["note"][0]["text"]
+    waiting_for = by_name(lines["graph"][0])["waiter"]["waiting_for"]
+    assert waiting_for["free"] and waiting_for["next_task"] is None
 
 
 @functools.cache

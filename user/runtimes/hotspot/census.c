@@ -200,7 +200,7 @@ static bool take_census(struct vm *vm, const struct limits *limits, uint64_t tim
 		return false;
 	roster =
 		roster_create(vm, roster_has_scopes(vm) ? limits->listed_with_scopes : MOST_LISTED);
-	if (!heap_is_sound(vm))
+	if (roster->tangled || !heap_is_sound(vm))
 		return false;
 
 	fewest = MIN((roster->tasks->len + 1) / 2, FEWEST_EXAMINED);
@@ -260,7 +260,7 @@ static void take_last_census(struct vm *vm, uint64_t time_ns)
 		g_usleep(RETRY_PAUSE_US);
 	}
 	note(vm, time_ns,
-	     "The collector kept moving the virtual threads, so they were not counted.");
+	     "The virtual threads were not counted: each attempt met a collection or a broken list.");
 }
 
 void census_poll(struct runtime *runtime, uint64_t time_ns, bool last)

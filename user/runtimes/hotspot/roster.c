@@ -23,12 +23,12 @@
 #define HASH_TREE (-2)
 
 #define MAX_FORWARDS 4
-#define MAX_BIN_LENGTH 256
 #define MAX_COUNTER_CELLS 1024
 #define MAX_NESTING 256
 #define TELLING_SAMPLE 32
 #define MAX_STRIDE (UINT64_C(1) << 32)
-#define STEPS_PER_TASK 256 /* a set that was once large keeps its bins */
+#define STEPS_PER_TASK 8
+#define BINS_PER_STEP 128 /* a set that was once large keeps its bins, which are quick to pass */
 
 struct listing {
 	struct vm *vm;
@@ -68,7 +68,7 @@ static void read_bin(struct listing *listing, oop table, uint32_t index, int for
 	}
 	if (hash == HASH_TREE)
 		node = heap_field(vm, node, "first");
-	for (int i = 0; node && i < MAX_BIN_LENGTH && step(listing); i++) {
+	while (node && step(listing)) {
 		oop key = heap_field(vm, node, "key");
 
 		if (key)
@@ -86,7 +86,7 @@ static GArray *sample_keys(struct listing *listing, oop map, double share)
 	uint32_t start = g_random_int();
 	uint32_t count = (uint32_t)(bins * share + g_random_double());
 
-	for (uint32_t i = 0; i < MIN(count, bins) && step(listing); i++)
+	for (uint32_t i = 0; i < MIN(count, bins) && (i % BINS_PER_STEP || step(listing)); i++)
 		read_bin(listing, table, (start + i) % bins, 0, keys);
 	return keys;
 }
@@ -166,10 +166,9 @@ static void list_scopes(struct listing *listing, oop scope, uint64_t weight, int
 {
 	struct vm *vm = listing->vm;
 
-	for (; scope && nesting < MAX_NESTING && step(listing); nesting++) {
+	for (; scope && nesting < MAX_NESTING && step(listing);
+	     scope = heap_field(vm, scope, "previous"))
 		list_set(listing, threads_of(vm, scope), weight, nesting + 1);
-		scope = heap_field(vm, scope, "previous");
-	}
 }
 
 static void list_registry(struct listing *listing)
@@ -196,6 +195,7 @@ struct roster *roster_create(struct vm *vm, unsigned limit)
 	list_registry(&listing);
 	array_for_each(struct java_thread, thread, threads)
 		list_scopes(&listing, innermost_scope(vm, thread->object), 1, 0);
+	roster->tangled = listing.steps_left < 0;
 	return roster;
 }
 

@@ -7,6 +7,7 @@ struct roster {
 	GArray *tasks;	 /* of oop */
 	uint64_t stride; /* each virtual thread had one chance in this many to be listed */
 	uint64_t total;	 /* how many there are: an estimate unless the stride is 1 */
+	bool tangled;	 /* a chain of references had no end, so none of this can be trusted */
 };
 
 /* Comes after heap_begin(). Lists about @limit tasks at most. */
