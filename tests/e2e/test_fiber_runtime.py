@@ -1,6 +1,7 @@
-"""libpinsnoop-fiber and the lab on their own, with no tracer."""
+"""libpinsnoop-fiber and the samples themselves."""
 
 import errno
+import os
 import platform
 import re
 import signal
@@ -8,9 +9,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PATIENCE, PROGRAMS, ROOT, SAMPLES, need_program
+from harness import (
+    BUILD, PATIENCE, PROGRAMS, ROOT, SAMPLES, need_program, needs_root, pins, through,
+)
 
 CALL_MS = 80
+# Makes the tag library write task events, as it does for a tracer.
+WITH_EVENTS = ["env", f"PINSNOOP_TASKS={os.getpid()}"]
+# Older sanitizers cannot place their shadow memory under today's address randomisation.
+UNRANDOMISED = ["setarch", "--addr-no-randomize"]
 
 
 def output_of(*command):
@@ -33,9 +40,21 @@ def stress(*command, seed, carriers, rounds):
 @pytest.mark.parametrize("carriers", [1, 2, 5])
 @pytest.mark.parametrize("build, rounds", [("", 60), ("-asan", 16), ("-tsan", 4)])
 def test_random_schedules(build, rounds, carriers):
-    # Older sanitizers cannot place their shadow memory under today's address randomisation.
-    program = ["setarch", "--addr-no-randomize", PROGRAMS / f"fiber-stress{build}"]
+    program = [*UNRANDOMISED, PROGRAMS / f"fiber-stress{build}"]
     stress(*program, seed=rounds + carriers, carriers=carriers, rounds=rounds)
+
+
+def test_writing_task_events_adds_no_race():
+    program = [*WITH_EVENTS, *UNRANDOMISED, PROGRAMS / "fiber-stress-tsan"]
+    stress(*program, seed=1, carriers=3, rounds=4)
+
+
+@needs_root
+def test_the_runtimes_own_work_is_never_a_pin(bench):
+    run = bench.run(PROGRAMS / "fiber-stress", 1, 3, 12, options=["--threshold", "1us"])
+    # A page fault or a pipe's lock in the kernel can really block any fiber.
+    found = [pin for pin in pins(run.trace) if pin["reason"] != "FILE_IO"]
+    assert found and through(found, "wait_pinned") == found
 
 
 def test_aarch64(tmp_path):
@@ -47,6 +66,7 @@ def test_aarch64(tmp_path):
     output_of(*build, *(tmp_path / target for target in targets))
 
     stress(*qemu, tmp_path / "tests/fiber-stress", seed=1, carriers=3, rounds=20)
+    stress(*WITH_EVENTS, *qemu, tmp_path / "tests/fiber-stress", seed=2, carriers=3, rounds=4)
     expect_guarded(output_of(*qemu, tmp_path / "tests/fiber-stacks", "overflow"))
     output_of(*qemu, tmp_path / "tests/fiber-registers")
 

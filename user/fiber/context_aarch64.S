@@ -3,22 +3,10 @@
  * d8 to d15 and FPCR. Both sides of a switch have that layout, so one set of CFI is true before
  * and after the stack pointer changes.
  */
+#include "assembly.inc"
+
 #define FRAME 176
 #define FPCR_AT 160
-
-.macro function name
-	.globl \name
-	.hidden \name
-	.type \name, %function
-	.p2align 4
-\name:
-	.cfi_startproc
-.endm
-
-.macro end name
-	.cfi_endproc
-	.size \name, . - \name
-.endm
 
 .macro save first, second, at
 	stp \first, \second, [sp, #\at]
@@ -91,5 +79,3 @@ function fiber_cpu_relax
 	yield
 	ret
 end fiber_cpu_relax
-
-	.section .note.GNU-stack, "", %progbits

@@ -3,19 +3,7 @@
  * word, r15, r14, r13, r12, rbx, rbp and the return address. Both sides of a switch have that
  * layout, so one set of CFI is true before and after the stack pointer changes.
  */
-.macro function name
-	.globl \name
-	.hidden \name
-	.type \name, @function
-	.p2align 4
-\name:
-	.cfi_startproc
-.endm
-
-.macro end name
-	.cfi_endproc
-	.size \name, . - \name
-.endm
+#include "assembly.inc"
 
 .macro save register
 	push \register
@@ -85,5 +73,3 @@ function fiber_cpu_relax
 	pause
 	ret
 end fiber_cpu_relax
-
-	.section .note.GNU-stack, "", @progbits

@@ -72,16 +72,16 @@ static struct pinsnoop_fiber *place_on(struct stack *stack)
 	return fiber;
 }
 
-int fiber_create(struct pinsnoop_runtime *runtime, const struct pinsnoop_fiber_options *given,
+int fiber_create(struct pinsnoop_runtime *runtime, const struct pinsnoop_fiber_options *options,
 		 pinsnoop_fiber_fn *function, void *argument, const void *site,
 		 struct pinsnoop_fiber **fiber_ret)
 {
-	struct pinsnoop_fiber_options options;
-	int error = fiber_read_options(&options, sizeof(options), given);
+	struct pinsnoop_fiber_options known;
+	int error = fiber_read_options(&known, sizeof(known), options);
 
 	if (error)
 		return error;
-	if (!runtime || !function || options.flags & ~(uint64_t)PINSNOOP_FIBER_OWN_DEADLINE)
+	if (!runtime || !function || known.flags & ~(uint64_t)PINSNOOP_FIBER_OWN_DEADLINE)
 		return -EINVAL;
 
 	struct stack *stack = fiber_stack_take(&runtime->stacks, stack_cache(runtime));
@@ -94,8 +94,8 @@ int fiber_create(struct pinsnoop_runtime *runtime, const struct pinsnoop_fiber_o
 	fiber->runtime = runtime;
 	fiber->function = function;
 	fiber->argument = argument;
-	fiber->deadline = child_deadline(&options);
-	pinsnoop_spawn(&fiber->task, 0, options.name, site);
+	fiber->deadline = child_deadline(&known);
+	pinsnoop_spawn(&fiber->task, 0, known.name, site);
 	pinsnoop_set_stack(&fiber->task, stack->low, (char *)fiber - stack->low);
 	if (fiber->deadline != PINSNOOP_FOREVER)
 		pinsnoop_deadline(&fiber->task, fiber->deadline);

@@ -63,8 +63,8 @@ struct pinsnoop_runtime_stats {
 int pinsnoop_runtime_create(const struct pinsnoop_runtime_options *options,
 			    struct pinsnoop_runtime **runtime_ret);
 /*
- * Waits for every fiber to end. Not for fibers to call. The runtime's sockets must be closed, and
- * its fibers' handles joined or detached.
+ * Waits for every fiber to end. Not for its own fibers to call. The runtime's sockets must be
+ * closed, and its fibers' handles joined or detached.
  */
 void pinsnoop_runtime_destroy(struct pinsnoop_runtime *runtime);
 /* Fills as much of `stats` as its `size` says. */

@@ -71,26 +71,26 @@ static int start_carriers(struct pinsnoop_runtime *runtime)
 	return 0;
 }
 
-int pinsnoop_runtime_create(const struct pinsnoop_runtime_options *given,
+int pinsnoop_runtime_create(const struct pinsnoop_runtime_options *options,
 			    struct pinsnoop_runtime **runtime_ret)
 {
-	struct pinsnoop_runtime_options options;
-	int error = settle_options(&options, given);
+	struct pinsnoop_runtime_options settled;
+	int error = settle_options(&settled, options);
 
 	if (error)
 		return error;
 
-	size_t size = sizeof(struct pinsnoop_runtime) + options.carriers * sizeof(struct carrier);
+	size_t size = sizeof(struct pinsnoop_runtime) + settled.carriers * sizeof(struct carrier);
 	struct pinsnoop_runtime *runtime = aligned_alloc(CACHE_LINE, size);
 
 	if (!runtime)
 		return -ENOMEM;
 	memset(runtime, 0, size);
-	runtime->carrier_count = options.carriers;
+	runtime->carrier_count = settled.carriers;
 	pinsnoop_name_runtime("pinsnoop-fiber");
-	pinsnoop_add_parallelism(options.carriers);
-	fiber_stacks_init(&runtime->stacks, options.stack_size,
-			  options.flags & PINSNOOP_RUNTIME_ALLOW_UNGUARDED);
+	pinsnoop_add_parallelism(settled.carriers);
+	fiber_stacks_init(&runtime->stacks, settled.stack_size,
+			  settled.flags & PINSNOOP_RUNTIME_ALLOW_UNGUARDED);
 	error = fiber_poller_start(&runtime->poller);
 	if (!error)
 		error = start_carriers(runtime);
@@ -106,8 +106,8 @@ void pinsnoop_runtime_destroy(struct pinsnoop_runtime *runtime)
 {
 	if (!runtime)
 		return;
-	for (unsigned int users = runtime->users |= DRAINING; users != DRAINING;
-	     users = runtime->users)
+	runtime->users |= DRAINING;
+	for (unsigned int users; (users = runtime->users) != DRAINING;)
 		fiber_futex_wait(&runtime->users, users, PINSNOOP_FOREVER);
 
 	fiber_stop_carriers(runtime);

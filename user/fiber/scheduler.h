@@ -72,7 +72,8 @@ static inline struct pinsnoop_runtime *fiber_runtime_or_own(struct pinsnoop_runt
 	return carrier ? carrier->runtime : runtime;
 }
 
-void *fiber_carrier_main(void *carrier);
+/* The thread function, whose argument is its struct carrier. */
+void *fiber_carrier_main(void *argument);
 void fiber_stop_carriers(struct pinsnoop_runtime *runtime);
 
 /* Queues a fiber that is new or was parked. From any thread. */
