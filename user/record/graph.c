@@ -72,28 +72,30 @@ static void describe(struct graph *graph, struct waiter *waiter)
 {
 	struct tracee *tracee = graph->tracee;
 	struct capture *capture = tracee->recording->capture;
-	const struct waiter before = *waiter;
+	const struct stack *known_stack = waiter->stack;
+	bool has_pin = waiter->activity == ACTIVITY_PINNED || waiter->activity == ACTIVITY_RUNNING;
 	const struct sample *asleep = NULL;
 	enum verdict verdict = VERDICT_UNREADABLE;
 
 	if (waiter->who.tid)
 		asleep = capture->ops->sample_thread(capture, tracee->pid, waiter->who.tid,
 						     &verdict);
-	if (waiter->activity == ACTIVITY_IDLE && asleep && verdict != VERDICT_PAUSED &&
-	    (verdict == VERDICT_IDLE || tracee->runtime->judges_by_stack))
+	if (waiter->activity == ACTIVITY_IDLE && asleep &&
+	    (verdict == VERDICT_IDLE ||
+	     (verdict == VERDICT_HELD && tracee->runtime->judges_by_stack)))
 		return;
-	if (waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_UNKNOWN)
+	if (!has_pin)
 		waiter->activity = waiter->who.tid && !asleep ? ACTIVITY_RUNNING : ACTIVITY_UNKNOWN;
-	if (!tracee->runtime->ops->describe || (before.activity == ACTIVITY_PINNED && !asleep))
+	if (!tracee->runtime->ops->describe || (has_pin && !asleep))
 		return;
 	waiter->waiting_for = (struct lock_wait){ 0 };
 	tracee->runtime->ops->describe(tracee->runtime, asleep, waiter);
-	if (before.stack->frame_count &&
-	    (!waiter->stack || before.activity == ACTIVITY_PINNED || !waiter->stack->frame_count))
-		waiter->stack = before.stack;
-	waiter->stack = waiter->stack ?: before.stack;
+	if (!waiter->stack || (has_pin && known_stack->frame_count))
+		waiter->stack = known_stack;
 	keep_party(graph->names, &waiter->who);
 	keep_lock_wait(graph->names, &waiter->waiting_for);
+	if (has_pin)
+		pins_update_wait(tracee->pins, waiter);
 }
 
 /* Describes each waiter, and adds those it waits for. Returns how many wait for a lock. */
@@ -120,18 +122,21 @@ static unsigned follow(struct graph *graph)
 	return waiting;
 }
 
-static void begin(struct graph *graph, uint64_t least_ns)
+/* Starts with every pin in progress. Returns how long the longest has lasted. */
+static uint64_t begin(struct graph *graph)
 {
 	g_autoptr(GPtrArray) pins = pins_in_progress(graph->tracee->pins);
+	uint64_t longest_ns = 0;
 
 	g_array_set_size(graph->waiters, 0);
 	g_string_chunk_clear(graph->names);
 	for (unsigned i = 0; i < pins->len; i++) {
 		const struct pin *pin = pins->pdata[i];
 
-		if (pin->duration_ns + pin->earlier_ns >= least_ns)
-			add_pin(graph, pin);
+		add_pin(graph, pin);
+		longest_ns = MAX(longest_ns, pin->duration_ns + pin->earlier_ns);
 	}
+	return longest_ns;
 }
 
 static void emit(const struct graph *graph)
@@ -166,20 +171,21 @@ void graph_step(struct graph *graph)
 {
 	if (!pace_due(&graph->pace))
 		return;
-	begin(graph, LONG_PIN_NS);
-	if (follow(graph) && digest(graph) != graph->emitted) {
-		graph->emitted = digest(graph);
+
+	bool long_pins = begin(graph) >= LONG_PIN_NS;
+	uint64_t found = long_pins && follow(graph) ? digest(graph) : 0;
+
+	if (found && found != graph->emitted)
 		emit(graph);
-	}
-	pace_rest(&graph->pace, graph->waiters->len ? COLLECT_INTERVAL_NS : LOOK_INTERVAL_NS,
-		  UPKEEP_PERCENT);
+	graph->emitted = found;
+	pace_rest(&graph->pace, long_pins ? COLLECT_INTERVAL_NS : LOOK_INTERVAL_NS, UPKEEP_PERCENT);
 }
 
 void graph_snapshot(struct graph *graph)
 {
 	const GArray *tids = carriers_list(graph->tracee->carriers);
 
-	begin(graph, 0);
+	begin(graph);
 	array_for_each(const int, tid, tids)
 		add(graph, (struct waiter){ .who.tid = *tid, .activity = ACTIVITY_IDLE });
 	follow(graph);

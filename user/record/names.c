@@ -7,7 +7,7 @@ void keep_name(GStringChunk *names, const char **name)
 
 	g_autofree char *valid = g_utf8_make_valid(*name, -1);
 
-	*name = g_string_chunk_insert(names, valid);
+	*name = g_string_chunk_insert_const(names, valid);
 }
 
 void keep_party(GStringChunk *names, struct party *party)

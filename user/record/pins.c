@@ -252,6 +252,20 @@ GPtrArray *pins_in_progress(const struct pins *pins)
 	return found;
 }
 
+void pins_update_wait(struct pins *pins, const struct waiter *waiter)
+{
+	struct open_pin *open = g_hash_table_lookup(pins->open, key_of(waiter->who.tid, false));
+	const struct lock_wait *now = &waiter->waiting_for;
+
+	if (!open || open->pin.who.task_id != waiter->who.task_id ||
+	    !open->pin.waiting_for.waiting ||
+	    g_strcmp0(open->pin.waiting_for.lock, now->lock) != 0 ||
+	    !(now->free || now->owner.task_id || now->owner.tid))
+		return;
+	open->pin.waiting_for = *now;
+	keep_lock_wait(open->names, &open->pin.waiting_for);
+}
+
 uint64_t pins_last_seen_ns(const struct pins *pins)
 {
 	return pins->last_seen_ns;

@@ -17,5 +17,8 @@ void pins_finish(struct pins *pins, bool still_running);
 /* The pins that the latest scan found in progress: an array of struct pin for the caller. */
 GPtrArray *pins_in_progress(const struct pins *pins);
 
+/* Gives the pin of @waiter what it now waits for: a lock changes hands during a long wait. */
+void pins_update_wait(struct pins *pins, const struct waiter *waiter);
+
 /* When a pin was last seen, on the monotonic clock. */
 uint64_t pins_last_seen_ns(const struct pins *pins);
