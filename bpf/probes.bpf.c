@@ -126,8 +126,12 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 {
 	struct thread *out = thread_of(prev), *in = thread_of(next);
 
-	if (!out && !in)
-		return 0;
+	if (!out) {
+		barrier_var(
+			in); /* or the compiler ORs the pointers, which older verifiers refuse */
+		if (!in)
+			return 0;
+	}
 
 	__u64 now = bpf_ktime_get_ns();
 

@@ -43,12 +43,20 @@ struct sighting {
 
 #include <bpf/bpf_helpers.h>
 
+/*
+ * Verified once and on its own, so that its paths do not multiply with its caller's. It must
+ * return a number, and check its pointers for NULL.
+ */
+#define grab_function __attribute__((noinline))
+
 /* Fails on a page that is not resident, as the probes cannot wait for one. */
 grab_inline bool grab_read(void *out, __u32 size, __u64 address)
 {
 	return bpf_probe_read_user(out, size, (const void *)address) == 0;
 }
 #else
+#define grab_function static inline
+
 bool grab_read(void *out, __u32 size, __u64 address);
 #endif
 

@@ -112,14 +112,16 @@ grab_inline void tagged_look(const struct tagged_layout *layout, const struct po
  * Which entries of a record's list its task, or its thread if that has none, holds now. A mutex
  * stays listed through a condition wait, and after another thread has unlocked it.
  */
-grab_inline void tagged_find_locks(__u64 record, __u32 inner_tid, struct tagged_locks *locks)
+grab_function int tagged_find_locks(__u64 record, __u32 inner_tid, struct tagged_locks *locks)
 {
 	struct pinsnoop_status status;
 
+	if (!locks)
+		return 0;
 	locks->list = record + __builtin_offsetof(struct pinsnoop_record, locks);
 	locks->held = locks->unlisted = 0;
 	if (!grab_value(&status, record))
-		return;
+		return 0;
 	locks->unlisted = status.unlisted_locks;
 	for (__u32 i = 0; i < PINSNOOP_MAX_LOCKS && i < status.lock_count; i++) {
 		struct {
@@ -136,13 +138,14 @@ grab_inline void tagged_find_locks(__u64 record, __u32 inner_tid, struct tagged_
 		    owner == MUTEX_OWNER_DIED)
 			locks->held |= 1U << i;
 	}
+	return 0;
 }
 
 /* For the grab of plain threads, into which the library can be preloaded. */
 grab_inline bool tagged_holds_lock(const struct tagged_layout *layout,
 				   const struct position *position)
 {
-	struct tagged_locks locks;
+	struct tagged_locks locks = { 0 };
 
 	if (!layout->tls_offset || !position->tls)
 		return false;
