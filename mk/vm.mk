@@ -1,0 +1,36 @@
+# Tests on other kernels and on aarch64, under QEMU. docs/kernels.md describes them.
+
+VM_KERNELS ?= 6.1 6.12
+VM_TESTS ?= $(patsubst %,tests/e2e/test_%.py,run attach tagged tasks threads frames containers)
+VM_PYTEST = $(PYTHON) -B -m pytest
+
+.PHONY: vmtest vmtest-aarch64 setuptest
+vmtest:
+	@tools/setup vm
+	@$(MAKE) $(PARALLEL) all $(filter-out %-asan %-tsan,$(TEST_PROGRAMS))
+	@status=0; for series in $(VM_KERNELS); do \
+		echo "Linux $$series"; \
+		tools/vm/run $$series $(VM_PYTEST) $(VM_TESTS) || status=1; \
+	done; exit $$status
+
+# One root serves to link against and to run in. It is fetched only when a recipe asks for it.
+ARM_PACKAGES = $(shell tools/setup --list libraries) bash dash coreutils grep sed util-linux \
+	python3-pytest
+ARM_BUILD := $(BUILD)/aarch64
+ARM_PROGRAMS := bin/pinsnoop samples/lab tests/pthreads
+
+vmtest-aarch64:
+	@tools/setup aarch64
+	@$(MAKE) $(PARALLEL) $(BUILD)/bin/pinsnoop
+	@root=$$(tools/vm/fetch aarch64 root $(ARM_PACKAGES)) && \
+	PKG_CONFIG_SYSROOT_DIR=$$root \
+	PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig:$$root/usr/share/pkgconfig \
+		$(MAKE) $(PARALLEL) BUILD=$(ARM_BUILD) CC="aarch64-linux-gnu-gcc --sysroot=$$root" \
+		CLANG="$(CLANG) -idirafter $$root/usr/include/aarch64-linux-gnu" \
+		$(ARM_PROGRAMS:%=$(ARM_BUILD)/%) && \
+	PINSNOOP_VM="-a aarch64 -r $$root -b $(ARM_BUILD)" $(VM_PYTEST) tests/e2e/test_kernels.py
+
+setuptest:
+	@tools/setup setuptest
+	@$(AS_ROOT) tools/vm/fresh-root sh -c \
+		'make demo && tools/setup test && make -j$$(nproc) test-programs'
