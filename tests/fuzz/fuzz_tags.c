@@ -88,6 +88,7 @@ static void build_arena(const uint8_t *data, size_t size)
 	arena.anchor.version = PINSNOOP_LAYOUT_VERSION;
 	arena.anchor.adopted = arena.anchor.asked.by.environment = 1;
 	arena.anchor.tls_offset = offsetof(struct arena, record);
+	arena.anchor.tracer = getpid();
 	arena.anchor.rings_fd = rings_fd;
 }
 

@@ -1,61 +1,17 @@
-/*
- * A live task is always in one phase, and each step that changes it books the stretch that ends.
- * A stretch whose beginning was not seen, before the attach or in a gap of lost events, is not
- * booked at all, so totals can only be too low.
- */
 #include "analysis/lives.h"
 
+#include "analysis/life.h"
 #include "base/duration.h"
 #include "trace/task_step.h"
 
 #define MAX_LIVE_TASKS (4 << 20)
-#define MAX_HELD_LOCKS 4	  /* followed for one task */
 #define PIN_DELAY_NS (2 * SECOND) /* by which a pin's event can trail its task's steps */
-
-enum phase {
-	PHASE_UNKNOWN,
-	PHASE_QUEUED,
-	PHASE_RUNNING,
-	PHASE_BLOCKED, /* waiting on its carrier */
-	PHASE_PARKED,
-	PHASE_ENDED, /* after an overrun, and kept for a pin that may say where */
-};
-
-struct task_lock {
-	uint64_t object, since_ns;
-	struct task_wait *wait;
-};
-
-/* What a task did once it should have stopped. */
-struct lateness {
-	uint64_t ns, longest_ns, longest_pin_ns;
-	const struct frame *frame, *pin_frame; /* of the longest stretch, and of the longest pin */
-	const struct task_wait *wait;
-};
-
-struct task {
-	uint64_t id;
-	int pid;
-	enum phase phase;
-	char *name;
-	struct family *family;
-	uint64_t since_ns, mounted_ns, spawned_ns;
-	bool seen_spawn, cancelled;
-	struct task_wait *wait;	   /* NULL unless it is queued, blocked or parked */
-	const struct frame *frame; /* where it was last seen */
-	uint64_t stack_bytes, declared_bytes;
-	uint64_t deadline_ns, cancelled_ns;
-	struct lateness late;
-	unsigned lock_count;
-	struct task_lock locks[MAX_HELD_LOCKS];
-};
 
 struct lives {
 	struct tally *tally;
 	GHashTable *tasks;
 	GQueue ended; /* the tasks in PHASE_ENDED, oldest first; they stay in `tasks` */
 	struct task_wait *run_queue;
-	struct held_bytes waiting;
 };
 
 static unsigned hash_task(const void *key)
@@ -87,129 +43,6 @@ static struct task *find_task(const struct lives *lives, int pid, uint64_t id)
 	return g_hash_table_lookup(lives->tasks, &key);
 }
 
-static uint64_t elapsed(uint64_t from_ns, uint64_t to_ns)
-{
-	return to_ns > from_ns ? to_ns - from_ns : 0;
-}
-
-/* When the task should have stopped; UINT64_MAX if nothing says so. */
-static uint64_t due_ns(const struct task *task)
-{
-	return MIN(task->deadline_ns ?: UINT64_MAX,
-		   task->cancelled ? task->cancelled_ns : UINT64_MAX);
-}
-
-/* Counts a waiting task in, with a @sign of 1, or out. */
-static void count_waiter(struct lives *lives, const struct task *task, int sign)
-{
-	struct task_wait *wait = task->wait;
-
-	if (!wait)
-		return;
-	for (unsigned i = 0; i < 2; i++) {
-		struct held_bytes *now = i ? &wait->now : &lives->waiting;
-
-		now->tasks += sign;
-		now->stack += sign * task->stack_bytes;
-		now->declared += sign * task->declared_bytes;
-	}
-	wait->peak_waiters = MAX(wait->peak_waiters, wait->now.tasks);
-	keep_peak_bytes(&wait->peak_bytes, &wait->now);
-	keep_peak_bytes(&lives->tally->report.peak_bytes, &lives->waiting);
-}
-
-static void book_wait(struct task *task, uint64_t ns)
-{
-	struct task_wait *wait = task->wait;
-
-	wait->count++;
-	wait->total_ns += ns;
-	distribution_add(&wait->durations, ns);
-	tally_place(wait->places, task->frame, 1, ns);
-	if (task->phase == PHASE_BLOCKED)
-		wait->pinned_ns += ns;
-	if (task->phase != PHASE_PARKED)
-		return;
-	for (unsigned i = 0; i < task->lock_count; i++) {
-		struct task_wait *lock = task->locks[i].wait;
-
-		/* A lock that is handed to a parked task is acquired before the wake. */
-		if (task->locks[i].since_ns > task->since_ns)
-			continue;
-		lock->held_count++;
-		lock->held_ns += ns;
-		tally_place(lock->held_places, task->frame, 1, ns);
-	}
-}
-
-static void book_lateness(struct task *task, uint64_t time_ns)
-{
-	uint64_t ns = elapsed(MAX(task->since_ns, due_ns(task)), time_ns);
-
-	task->late.ns += ns;
-	if (ns > task->late.longest_ns) {
-		task->late.longest_ns = ns;
-		task->late.frame = task->frame;
-		task->late.wait = task->wait;
-	}
-}
-
-static bool is_mounted(enum phase phase)
-{
-	return phase == PHASE_RUNNING || phase == PHASE_BLOCKED;
-}
-
-/* @wait is what the new phase waits for, if anything. */
-static void change_phase(struct lives *lives, struct task *task, enum phase phase,
-			 struct task_wait *wait, const struct event *event)
-{
-	struct task_report *report = &lives->tally->report;
-	uint64_t time_ns = event->time_ns, ns = elapsed(task->since_ns, time_ns);
-	unsigned step = event->task.step;
-
-	if (task->wait)
-		book_wait(task, ns);
-	if (task->phase == PHASE_QUEUED)
-		distribution_add(&report->queued, ns);
-	else if (task->phase != PHASE_UNKNOWN)
-		book_lateness(task, time_ns);
-	if (task->phase == PHASE_PARKED)
-		distribution_add(&report->parked, ns);
-	if (is_mounted(task->phase) && !is_mounted(phase))
-		distribution_add(&report->mounted, elapsed(task->mounted_ns, time_ns));
-	else if (!is_mounted(task->phase))
-		task->mounted_ns = time_ns;
-
-	count_waiter(lives, task, -1);
-	if (step == STEP_YIELD || step == STEP_PARK || step == STEP_BLOCK)
-		task->stack_bytes = event->task.value;
-	if (step == STEP_YIELD || step == STEP_PARK || step == STEP_BLOCK || step == STEP_SPAWN)
-		task->frame = telling_frame(event->task.stack);
-	task->phase = phase;
-	task->since_ns = time_ns;
-	task->wait = wait;
-	count_waiter(lives, task, 1);
-}
-
-static void book_overrun(struct lives *lives, const struct task *task)
-{
-	const struct lateness *late = &task->late;
-	enum overrun_cause cause =
-		due_ns(task) == task->deadline_ns ? OVERRUN_DEADLINE : OVERRUN_CANCELLATION;
-	struct overrun *overrun;
-
-	if (late->ns < OVERRUN_THRESHOLD_NS)
-		return;
-	/* Steps only say after which call a task ran. A pin says where. */
-	overrun = tally_overrun(lives->tally, cause, late->wait ? late->frame : late->pin_frame ?: late->frame, late->wait);
-	if (late->ns > overrun->durations.max_ns) {
-		g_free(overrun->longest_task_name);
-		overrun->longest_task_name = g_strdup(task->name);
-		overrun->longest_task_id = task->id;
-	}
-	distribution_add(&overrun->durations, late->ns);
-}
-
 /* Books the overruns that are due by @time_ns, and drops their tasks. */
 static void settle_ended(struct lives *lives, uint64_t time_ns)
 {
@@ -217,7 +50,7 @@ static void settle_ended(struct lives *lives, uint64_t time_ns)
 
 	while ((task = g_queue_peek_head(&lives->ended)) &&
 	       elapsed(task->since_ns, time_ns) > PIN_DELAY_NS) {
-		book_overrun(lives, g_queue_pop_head(&lives->ended));
+		life_book_overrun(lives->tally, g_queue_pop_head(&lives->ended));
 		g_hash_table_remove(lives->tasks, task);
 	}
 }
@@ -226,7 +59,7 @@ static void end_task(struct lives *lives, struct task *task, const struct event 
 {
 	struct task_report *report = &lives->tally->report;
 
-	change_phase(lives, task, PHASE_ENDED, NULL, event);
+	life_change_phase(lives->tally, task, PHASE_ENDED, NULL, event);
 	report->ended++;
 	report->expired += task->deadline_ns && task->deadline_ns <= event->time_ns;
 	if (task->family && task->seen_spawn)
@@ -244,10 +77,10 @@ static void abandon_task(struct lives *lives, struct task *task, uint64_t until_
 	if (until_ns && task->wait)
 		task->wait->unfinished++;
 	if (until_ns)
-		change_phase(lives, task, PHASE_UNKNOWN, NULL,
-			     &(struct event){ .time_ns = until_ns });
-	count_waiter(lives, task, -1);
-	book_overrun(lives, task);
+		life_change_phase(lives->tally, task, PHASE_UNKNOWN, NULL,
+				  &(struct event){ .time_ns = until_ns });
+	life_count_waiter(lives->tally, task, -1);
+	life_book_overrun(lives->tally, task);
 }
 
 void lives_abandon(struct lives *lives, int pid, uint64_t until_ns)
@@ -309,14 +142,15 @@ static struct task *task_of(struct lives *lives, const struct task_event *step)
 	return task;
 }
 
-/* Counts what a step says of its resource, whoever took the step. NULL if it has none. */
+/* Counts what a step says of its resource. NULL if it has none, or is a plain thread's wait. */
 static struct task_wait *resource_of(struct lives *lives, const struct task_event *step)
 {
+	bool waits = step->task_id && (step->step == STEP_PARK || step->step == STEP_BLOCK);
+	bool takes = step->step == STEP_ACQUIRE &&
+		     (step->kind == WAIT_MUTEX || step->kind == WAIT_SEMAPHORE);
 	struct task_wait *wait;
 
-	if (step->step != STEP_REFUSE && step->step != STEP_PARK && step->step != STEP_BLOCK &&
-	    (step->step != STEP_ACQUIRE ||
-	     (step->kind != WAIT_MUTEX && step->kind != WAIT_SEMAPHORE)))
+	if (!waits && !takes && step->step != STEP_REFUSE)
 		return NULL;
 	wait = tally_wait(lives->tally, step->kind, step->name, false);
 	wait->permits = MAX(wait->permits, step->limit);
@@ -355,20 +189,22 @@ static void take_step(struct lives *lives, struct task *task, struct task_wait *
 		join_family(lives, task, step);
 		__attribute__((fallthrough));
 	case STEP_YIELD:
-		change_phase(lives, task, PHASE_QUEUED, lives->run_queue, event);
+		life_change_phase(lives->tally, task, PHASE_QUEUED, lives->run_queue, event);
 		break;
 	case STEP_WAKE:
 		if (task->phase == PHASE_PARKED || task->phase == PHASE_UNKNOWN)
-			change_phase(lives, task, PHASE_QUEUED, lives->run_queue, event);
+			life_change_phase(lives->tally, task, PHASE_QUEUED, lives->run_queue,
+					  event);
 		break;
 	case STEP_RUN:
 	case STEP_UNBLOCK:
-		change_phase(lives, task, PHASE_RUNNING, NULL, event);
+		life_change_phase(lives->tally, task, PHASE_RUNNING, NULL, event);
 		break;
 	case STEP_PARK:
 	case STEP_BLOCK:
-		change_phase(lives, task, step->step == STEP_PARK ? PHASE_PARKED : PHASE_BLOCKED,
-			     resource, event);
+		life_change_phase(lives->tally, task,
+				  step->step == STEP_PARK ? PHASE_PARKED : PHASE_BLOCKED, resource,
+				  event);
 		break;
 	case STEP_ACQUIRE:
 		if (step->kind == WAIT_MUTEX && task->lock_count < MAX_HELD_LOCKS)
@@ -389,9 +225,9 @@ static void take_step(struct lives *lives, struct task *task, struct task_wait *
 		}
 		break;
 	case STEP_BYTES:
-		count_waiter(lives, task, -1);
+		life_count_waiter(lives->tally, task, -1);
 		task->declared_bytes = step->value;
-		count_waiter(lives, task, 1);
+		life_count_waiter(lives->tally, task, 1);
 		break;
 	case STEP_END:
 		end_task(lives, task, event);

@@ -5,6 +5,7 @@
 
 struct tally {
 	struct task_report report;
+	struct held_bytes waiting;		 /* now */
 	GHashTable *waits, *overruns, *families; /* sets, for finding the entries of the report */
 };
 

@@ -139,7 +139,8 @@ struct pinsnoop_anchor {
 	__u64 carriers, queues;
 	__u32 carrier_slots, queue_slots; /* how many were ever used */
 	__u32 parallelism;		  /* 0: unknown */
-	__u32 reserved[15];
+	__s32 tracer;			  /* the pid in PINSNOOP_TASKS, or 0 */
+	__u32 reserved[14];
 	char runtime[PINSNOOP_NAME_SIZE];
 };
 

@@ -36,7 +36,6 @@ enum file_state {
 static int file_state;
 static struct pinsnoop_rings *file; /* NULL if it could not be made */
 static struct stat file_identity;
-static pid_t tracer;
 static uint64_t reader_deadline_ns; /* 0: no reader to wait for */
 
 static THREAD_LOCAL struct {
@@ -71,6 +70,7 @@ static uint64_t ring_offset(unsigned index)
 
 static bool tracer_is_alive(void)
 {
+	pid_t tracer = pinsnoop_anchor.tracer;
 	int saved_errno = errno;
 	bool alive = tracer > 0 && (kill(tracer, 0) == 0 || errno == EPERM);
 
@@ -80,7 +80,7 @@ static bool tracer_is_alive(void)
 
 void pinsnoop_rings_init(void)
 {
-	tracer = strtol(secure_getenv("PINSNOOP_TASKS") ?: "", NULL, 10);
+	pinsnoop_anchor.tracer = strtol(secure_getenv("PINSNOOP_TASKS") ?: "", NULL, 10);
 	if (tracer_is_alive())
 		pinsnoop_anchor.asked.by.environment = 1;
 }

@@ -197,6 +197,8 @@ static void pass_loss(struct ring_consumer *consumer, uint64_t count)
 struct task_feed *task_feed_create(const struct runtime_context *context, uint64_t anchor_address,
 				   const struct pinsnoop_anchor *anchor)
 {
+	/* Another tracer's request would end with that tracer. */
+	bool asked_at_start = anchor->asked.by.environment && anchor->tracer == getpid();
 	struct task_feed *feed = g_new(struct task_feed, 1);
 	g_autoptr(GError) error = NULL;
 
@@ -210,7 +212,7 @@ struct task_feed *task_feed_create(const struct runtime_context *context, uint64
 		.tids = g_hash_table_new(NULL, NULL),
 	};
 	if (!open_rings(feed, &error) ||
-	    (!anchor->asked.by.environment && !raise_semaphore(feed, anchor->probe, &error)))
+	    (!asked_at_start && !raise_semaphore(feed, anchor->probe, &error)))
 		give_up(feed, error);
 	return feed;
 }
