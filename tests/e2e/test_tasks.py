@@ -155,7 +155,7 @@ def test_a_tracer_that_is_gone_is_not_waited_for(bench):
 
 
 def test_a_file_size_limit_does_not_kill_the_program(bench):
-    run = bench.run("prlimit", "--fsize=1000000", STEPS, "forks", options=["--tasks"])
+    run = bench.run("prlimit", "--fsize=1000000", STEPS, "faults", options=["--tasks"])
     assert "could not make a file" in " ".join(run.stderr.split())
 
 
