@@ -12,6 +12,12 @@ enum grab_kind {
 	GRAB_THREADS,
 };
 
+/* Whether a sample of this kind is a pin even if no adapter is left to look at its stack. */
+static inline int grab_is_conclusive(__u32 kind)
+{
+	return kind != GRAB_THREADS;
+}
+
 struct grab_config {
 	__u64 kind;
 	__u64 layout[GRAB_LAYOUT_SIZE / 8];

@@ -89,6 +89,10 @@ def test_signals_do_not_split_a_pin(bench):
     assert pin["duration_ns"] > 50 * MS
 
 
+def test_a_sample_from_before_the_runtime_appeared_is_no_pin_of_its(bench):
+    assert all(pin["reason"] == "MUTEX_WAIT" for pin in pins(bench.run(FIBERS, "late").trace))
+
+
 def test_a_page_fault_is_file_io(bench):
     (pin,) = through(pins(bench.run(FIBERS, "fault").trace), "touch_page")
     assert (pin["reason"], pin["operation"]) == ("FILE_IO", "page_fault")

@@ -201,6 +201,25 @@ static void churn_threads(void)
 	}
 }
 
+static void *wait_for_mutex(void *lock)
+{
+	pthread_mutex_lock(lock);
+	return NULL;
+}
+
+/* The thread begins to wait while the program is still one of plain threads. */
+static void adopt_late(void)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	pthread_t thread;
+
+	pthread_mutex_lock(&lock);
+	MUST(pthread_create(&thread, NULL, wait_for_mutex, &lock));
+	rest(20);
+	start_runtime(1);
+	rest(200);
+}
+
 int main(int argc, char **argv)
 {
 	const char *name = argc > 1 ? argv[1] : "";
@@ -221,6 +240,8 @@ int main(int argc, char **argv)
 		leave_while_pinned(argv + 2);
 	else if (strcmp(name, "churn") == 0)
 		churn_threads();
+	else if (strcmp(name, "late") == 0)
+		adopt_late();
 	else
 		error(EXIT_FAILURE, 0, "there is no case '%s'", name);
 	return 0;

@@ -101,9 +101,14 @@ static struct pin bare_pin(const struct pins *pins, const struct sample *sample,
 static enum thread_state ask_adapter(struct runtime *runtime, const struct sample *sample,
 				     struct pin *pin, bool *whole_ret)
 {
-	*whole_ret = false;
-	if (!runtime || runtime->grab.kind != sample->grab_kind)
-		return runtime && runtime->judges_by_stack ? THREAD_UNKNOWN : THREAD_HELD;
+	/* It had no buffer, or the process has changed its runtime or ended since. */
+	if (!runtime || runtime->grab.kind != sample->grab_kind) {
+		uint32_t kind =
+			sample->grab_kind || !runtime ? sample->grab_kind : runtime->grab.kind;
+
+		*whole_ret = !grab_is_conclusive(kind);
+		return *whole_ret ? THREAD_UNKNOWN : THREAD_HELD;
+	}
 
 	enum explanation explanation = runtime->ops->explain(runtime, sample, pin);
 
@@ -120,9 +125,8 @@ static void explain(struct pins *pins, struct open_pin *open, const struct sampl
 	bool first = !open->attempts++;
 	enum thread_state state = ask_adapter(pins->tracee->runtime, sample, &pin, &open->whole);
 
-	open->retry_at_ns = sample->duration_ns * 3 / 2;
 	/* A progress event cannot be taken back, and a worse reading replaces nothing. */
-	if (!first && (open->progress_ns && state != THREAD_HELD))
+	if (open->progress_ns && state != THREAD_HELD)
 		return;
 	if (!first && !open->whole && pin.stack->frame_count < open->pin.stack->frame_count)
 		return;
@@ -193,9 +197,10 @@ enum want pins_progress(struct pins *pins, const struct progress *progress)
 	if (!open || open->monotonic_start_ns != progress->start_ns)
 		return WANT_SAMPLE;
 	extend(pins, open, progress->duration_ns);
-	if (wants_more(open) && progress->duration_ns >= open->retry_at_ns)
-		return WANT_FRESH_SAMPLE;
-	return WANT_NOTHING;
+	if (!wants_more(open) || progress->duration_ns < open->retry_at_ns)
+		return WANT_NOTHING;
+	open->retry_at_ns = progress->duration_ns * 3 / 2;
+	return WANT_FRESH_SAMPLE;
 }
 
 static void report_progress(struct pins *pins, struct open_pin *open, uint64_t now)
