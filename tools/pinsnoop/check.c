@@ -59,26 +59,21 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-/* Returns the file as UTF-8, whichever editor wrote it. */
 static char *read_text(const struct argp_state *state, const char *path)
 {
-	g_autofree char *bytes = g_malloc0(ALLOW_FILE_MAX_BYTES + 2);
+	char *text = g_malloc0(ALLOW_FILE_MAX_BYTES + 2);
 	FILE *file = fopen(path, "re");
-	size_t size = file ? fread(bytes, 1, ALLOW_FILE_MAX_BYTES + 1, file) : 0;
+	size_t size = file ? fread(text, 1, ALLOW_FILE_MAX_BYTES + 1, file) : 0;
 
 	if (!file || ferror(file))
 		argp_failure(state, STATUS_FAILED, errno, "--allow-file: cannot read %s", path);
 	if (file)
 		fclose(file);
 
-	bool wide = g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff");
-	char *text = wide ? g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL)
-			  : g_steal_pointer(&bytes);
-
-	if (size > ALLOW_FILE_MAX_BYTES || !text || !g_utf8_validate_len(text, size, NULL))
+	if (size > ALLOW_FILE_MAX_BYTES || !g_utf8_validate_len(text, size, NULL))
 		argp_failure(state, STATUS_USAGE, 0,
 			     "--allow-file: %s is not UTF-8 text of at most 1 MiB; "
-			     "give one pattern a line",
+			     "save it as UTF-8, one pattern a line",
 			     path);
 	return text;
 }

@@ -47,7 +47,7 @@ struct process {
 	uint64_t graph_ns;
 	unsigned graph_carriers; /* how many could run tasks then */
 	enum hang hang;		 /* of that graph */
-	unsigned pinned_now;	 /* carriers with a pin in progress, or one that never ended */
+	bool hung; /* and a pin of that time has not ended: no timeout or spare carrier helped */
 };
 
 struct site {

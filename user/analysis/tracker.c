@@ -62,11 +62,25 @@ static void count_unsettled(struct tracker *tracker, uint64_t time_ns)
 	tracker->batch = MAX(BATCH_LEAST, 2 * tracker->unsettled);
 }
 
+static bool is_hung(const struct process_state *state)
+{
+	GHashTableIter iter;
+
+	if (state->process.hang == HANG_NONE)
+		return false;
+	table_for_each(struct carrier, carrier, &iter, state->carriers) {
+		if (carrier->pin && carrier->pin->start_ns <= state->process.graph_ns)
+			return true;
+	}
+	return false;
+}
+
 static void stamp_processes(struct tracker *tracker)
 {
 	GHashTableIter iter;
 
 	table_for_each(struct process_state, state, &iter, tracker->processes) {
+		state->process.hung = is_hung(state);
 		if (!state->process.exited)
 			state->process.end_ns = tracker->session->end_ns;
 	}
@@ -146,6 +160,7 @@ static void on_process(struct tracker *tracker, const struct event *event)
 
 	if (state && state->process.exited) {
 		sweep_advance(state->sweep, tracker->session->end_ns);
+		state->process.hung = is_hung(state);
 		state = add_process(tracker, event->process.pid);
 	}
 
@@ -172,18 +187,15 @@ static void on_scheduler(struct tracker *tracker, const struct event *event)
 	update_level(tracker, state, event->time_ns);
 }
 
-static void set_current_pin(struct tracker *tracker, struct process_state *owner,
-			    struct carrier_state *state, const struct event *event)
+static void set_current_pin(struct tracker *tracker, struct carrier_state *state,
+			    const struct event *event)
 {
 	if (state->pin) {
-		owner->process.pinned_now--;
 		tracker->report->in_progress -= state->pin->type == EVENT_PIN_PROGRESS;
 		release_event(tracker->allowance, &state->pin);
 	}
-	if (event && keep_event(tracker->allowance, &state->pin, event)) {
-		owner->process.pinned_now++;
+	if (event && keep_event(tracker->allowance, &state->pin, event))
 		tracker->report->in_progress += event->type == EVENT_PIN_PROGRESS;
-	}
 	state->carrier.pin = state->pin ? &state->pin->pin : NULL;
 }
 
@@ -210,10 +222,10 @@ static void on_pin(struct tracker *tracker, const struct event *event)
 	state->held_until_ns = MAX(state->held_until_ns, end_ns);
 	count_unsettled(tracker, end_ns);
 	if (!final || pin->ongoing)
-		set_current_pin(tracker, owner, state, event);
+		set_current_pin(tracker, state, event);
 	else if (state->pin &&
 		 (pin->id == state->pin->pin.id || pin->start_ns >= state->pin->pin.start_ns))
-		set_current_pin(tracker, owner, state, NULL);
+		set_current_pin(tracker, state, NULL);
 	if (!final)
 		return;
 	sites_add(tracker->sites, site, event, &owner->process);

@@ -66,7 +66,7 @@ static void tell_cause(GArray *facts, const struct site *site)
 	if (operation == OPERATION_CPU || operation == OPERATION_UNKNOWN)
 		add_fact(facts, "why", "the task %s", meaning);
 	else if (call && !g_str_equal(call, name))
-		add_fact(facts, "why", "the task %s (%s: %s)", meaning, name, call);
+		add_fact(facts, "why", "the task %s (%s, in %s)", meaning, name, call);
 	else
 		add_fact(facts, "why", "the task %s (%s)", meaning, name);
 }
@@ -97,7 +97,7 @@ static void tell_harm(GArray *facts, const struct harm *harm)
 		g_string_printf(text, "no carrier left for %s",
 				DURATION(harm_ns(harm->all_held_ns)));
 	if (harm->peak_queued)
-		g_string_append_printf(text, "%sup to %s queued, for %s in all",
+		g_string_append_printf(text, "%sthe queue peaked at %s, whose waits add up to %s",
 				       text->len ? "; " : "", QUANTITY(harm->peak_queued, "task"),
 				       DURATION(harm_ns(harm->queued_ns)));
 	if (text->len)
@@ -259,7 +259,7 @@ char *describe_graph(const struct process *process)
 
 char *explain_passed_hang(const struct process *process)
 {
-	g_autofree char *hang = process->pinned_now ? NULL : explain_hang(process);
+	g_autofree char *hang = process->hung ? NULL : explain_hang(process);
 
 	return hang ? g_strconcat(hang, " These pins did end later.", NULL) : NULL;
 }

@@ -12,7 +12,7 @@ struct fact {
 GArray *site_facts(const struct site *site, const struct report *report);
 GArray *recording_facts(const struct report *report);
 
-#define CARRIERS_SHOWN 32
+#define CARRIERS_SHOWN 16
 
 /* At most CARRIERS_SHOWN: the most pinned, in their own order. For g_ptr_array_unref(). */
 GPtrArray *carriers_to_show(const struct report *report);

@@ -4,6 +4,8 @@
 #include "render/words.h"
 
 #define PROCESSES_NAMED 3
+#define STARVED_STRETCH_NS (100 * MILLISECOND)
+#define STARVED_SHARE 0.01
 
 const char *const severity_names[] = {
 	[SEVERITY_UNKNOWN] = "unknown", [SEVERITY_CLEAR] = "clear",
@@ -13,11 +15,10 @@ const char *const severity_names[] = {
 
 #define add_sentence(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))
 
-/* A wait that timed out, or a spare carrier, may have ended a hang: then its pins ended too. */
 static const struct process *find_hung(const struct report *report)
 {
 	list_for_each(struct process, process, report->processes) {
-		if (process->hang != HANG_NONE && process->pinned_now)
+		if (process->hung)
 			return process;
 	}
 	return NULL;
@@ -32,6 +33,21 @@ static bool could_read_any(const struct report *report)
 	return false;
 }
 
+/* Pins that overlap for a moment, with nobody waiting, starve no one. */
+static bool was_starved(const struct report *report)
+{
+	list_for_each(struct process, process, report->processes) {
+		uint64_t longest_ns = process->longest_all_held_ns;
+
+		if (longest_ns >= STARVED_STRETCH_NS ||
+		    process->harm.all_held_ns >
+			    STARVED_SHARE * (double)(process->end_ns - process->start_ns) ||
+		    (process->harm.peak_queued && longest_ns > report->threshold_ns))
+			return true;
+	}
+	return false;
+}
+
 static enum severity judge(const struct report *report)
 {
 	if (find_hung(report))
@@ -40,7 +56,7 @@ static enum severity judge(const struct report *report)
 		return could_read_any(report) ? SEVERITY_CLEAR : SEVERITY_UNKNOWN;
 	if (report->sites->len && report->startup_sites == report->sites->len && !report->lost.pins)
 		return SEVERITY_STARTUP;
-	return report->harm.all_held_ns > 0 ? SEVERITY_STARVED : SEVERITY_PINNED;
+	return was_starved(report) ? SEVERITY_STARVED : SEVERITY_PINNED;
 }
 
 static char *headline(const struct report *report, enum severity severity)
@@ -88,6 +104,8 @@ static void tell_harm(GPtrArray *details, const struct report *report)
 		if (process->about.has_tasks)
 			watched_ns += process->end_ns - process->start_ns;
 	}
+	bool nobody_queued = queue_known && !report->harm.peak_queued;
+
 	if (all_held_ns)
 		add_sentence(details,
 			     "All carriers were held at once for %s (%s of the time), at most %s "
@@ -96,12 +114,14 @@ static void tell_harm(GPtrArray *details, const struct report *report)
 			     PERCENT(all_held_ns, MAX(watched_ns, all_held_ns)),
 			     DURATION(longest_ns));
 	else if (carriers_known)
-		add_sentence(details, "Pins never held all carriers at once.");
+		add_sentence(details, "Pins never held all carriers at once%s.",
+			     nobody_queued ? ", and no task was seen waiting for one" : "");
 	if (report->harm.peak_queued)
-		add_sentence(details, "Up to %s queued behind the pins, which cost them %s in all.",
+		add_sentence(details,
+			     "The queue behind the pins peaked at %s; their waits add up to %s.",
 			     QUANTITY(report->harm.peak_queued, "runnable task"),
 			     DURATION(harm_ns(report->harm.queued_ns)));
-	else if (queue_known)
+	else if (all_held_ns && nobody_queued)
 		add_sentence(details, "No task was seen waiting for a carrier meanwhile.");
 	if (report->ongoing)
 		add_sentence(details, "%s had not ended when tracing did.",
@@ -151,6 +171,8 @@ static void tell_gaps(GPtrArray *caveats, const struct report *report)
 			"Sampled every %s, without the probes: shorter pins can be missed, "
 			"pins in quick succession can look like one, and durations are lower bounds.",
 			DURATION(report->sampling_ns));
+	if (report->saw_runtime && !report->carriers->len)
+		add_sentence(caveats, "No carrier was seen, so perhaps no task ran at all.");
 	if (report->cut_short)
 		add_sentence(caveats,
 			     "The trace is incomplete: what came after it breaks off is unknown.");

@@ -1,0 +1,404 @@
+#include "unit.h"
+
+#include <math.h>
+
+#include "analysis/analysis.h"
+#include "base/duration.h"
+#include "render/words.h"
+
+#define CARRIERS 3
+#define SITES 4
+
+struct scene {
+	struct catalog *catalog;
+	struct analysis *analysis;
+	uint64_t pins;
+};
+
+#define EMIT(scene, kind, time, ...)                                                               \
+	sink_emit(analysis_sink((scene)->analysis), &(struct event){ (kind), (time), __VA_ARGS__ })
+
+static struct scene scene_create(uint64_t age_ns)
+{
+	struct scene scene = { catalog_create(NULL, SIZE_MAX), analysis_create(), 0 };
+
+	EMIT(&scene, EVENT_SESSION, 0, .session.threshold_ns = MILLISECOND);
+	EMIT(&scene, EVENT_PROCESS, 0,
+	     .process = { .pid = 1,
+			  .runtime = "r",
+			  .has_tasks = true,
+			  .carriers = CARRIERS,
+			  .age_ns = age_ns });
+	return scene;
+}
+
+static void scene_clear(struct scene *scene)
+{
+	analysis_destroy(scene->analysis);
+	catalog_destroy(scene->catalog);
+}
+
+#define auto_scene __attribute__((cleanup(scene_clear))) struct scene
+
+static const struct stack *stack_of(struct scene *scene, const char *function, const char *holder,
+				    unsigned line)
+{
+	const struct frame *frames[] = {
+		catalog_frame(scene->catalog, &(struct frame){ .function = "park",
+							       .line = line,
+							       .origin = ORIGIN_RUNTIME }),
+		catalog_frame(scene->catalog,
+			      &(struct frame){ .function = function, .line = line }),
+		catalog_frame(scene->catalog, &(struct frame){ .function = holder, .line = line }),
+	};
+
+	return catalog_stack(scene->catalog,
+			     &(struct stack){ .frame_count = 3,
+					      .frames = frames,
+					      .lock_count = 1,
+					      .locks = &(struct held_lock){ .holder = 2 } });
+}
+
+static struct pin pin_at(struct scene *scene, const char *function, int tid, uint64_t start_ns)
+{
+	return (struct pin){ .id = ++scene->pins,
+			     .start_ns = start_ns,
+			     .pid = 1,
+			     .who = { .task_id = scene->pins, .tid = tid },
+			     .reason = REASON_MUTEX,
+			     .stack = stack_of(scene, function, "holder", 1) };
+}
+
+static void emit_pin(struct scene *scene, enum event_type type, struct pin pin, uint64_t now_ns)
+{
+	pin.duration_ns = now_ns - pin.start_ns;
+	EMIT(scene, type, now_ns, .pin = pin);
+}
+
+static const struct report *finish(struct scene *scene, uint64_t now_ns)
+{
+	EMIT(scene, EVENT_END, now_ns, .exited_pid = 0);
+	return analysis_finish(scene->analysis);
+}
+
+static const char *function_at(const struct report *report, unsigned rank)
+{
+	return ((const struct site *)report->sites->pdata[rank])->key.frame->function;
+}
+
+static enum severity severity_of(const struct report *report)
+{
+	auto_ptr(verdict) verdict = verdict_create(report);
+
+	return verdict->severity;
+}
+
+/* Counts harm the slow way, one millisecond at a time. */
+struct oracle {
+	struct pin pins[CARRIERS]; /* id 0: the carrier is free */
+	unsigned carriers, queued, stretch, longest_stretch;
+	struct harm sites[SITES], whole;
+};
+
+static void oracle_tick(struct oracle *oracle)
+{
+	unsigned held = 0;
+
+	for (int i = 0; i < CARRIERS; i++)
+		held += oracle->pins[i].id != 0;
+
+	bool all = held >= oracle->carriers;
+	double share = (double)MILLISECOND / MAX(held, oracle->carriers);
+
+	oracle->stretch = all ? oracle->stretch + 1 : 0;
+	oracle->longest_stretch = MAX(oracle->longest_stretch, oracle->stretch);
+	for (int i = 0; i < 2 * CARRIERS; i++) {
+		const struct pin *pin = &oracle->pins[i / 2];
+
+		if (!pin->id)
+			continue;
+
+		struct harm *harm = i % 2 ? &oracle->whole
+					  : &oracle->sites[*pin->stack->frames[1]->function - 'a'];
+
+		harm->all_held_ns += all * share;
+		harm->queued_ns += oracle->queued * share;
+		harm->peak_queued = MAX(harm->peak_queued, oracle->queued);
+	}
+}
+
+static void check_harm(const struct harm *found, const struct harm *expected)
+{
+	assert_true(fabs(found->all_held_ns - expected->all_held_ns) < 1000);
+	assert_true(fabs(found->queued_ns - expected->queued_ns) < 1000);
+	assert_int_equal(found->peak_queued, expected->peak_queued);
+}
+
+/* A few pins last seconds and come as progress first. Looking at the report must change nothing. */
+static void check_against_oracle(unsigned seed, unsigned ticks, bool peek)
+{
+	auto_scene scene = scene_create(0);
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	struct oracle oracle = { .carriers = CARRIERS };
+	unsigned ends[CARRIERS] = { 0 };
+
+	for (unsigned tick = 0; tick <= ticks; tick++) {
+		uint64_t now_ns = tick * MILLISECOND;
+
+		for (int i = 0; i < CARRIERS; i++) {
+			struct pin *pin = &oracle.pins[i];
+
+			if (pin->id && (tick == ends[i] || tick == ticks)) {
+				emit_pin(&scene, EVENT_PIN, *pin, now_ns);
+				pin->id = 0;
+			} else if (pin->id && tick % 500 == 0) {
+				emit_pin(&scene, EVENT_PIN_PROGRESS, *pin, now_ns);
+			}
+			if (!pin->id && tick < ticks && g_rand_boolean(random)) {
+				*pin = pin_at(
+					&scene,
+					(char[]){ (char)g_rand_int_range(random, 'a', 'a' + SITES),
+						  0 },
+					10 + i, now_ns);
+				ends[i] = tick + g_rand_int_range(random, 1,
+								  g_rand_int_range(random, 0, 3000)
+									  ? 5
+									  : 9000);
+			}
+		}
+		if (g_rand_int_range(random, 0, 20) == 0) {
+			oracle.carriers = g_rand_int_range(random, CARRIERS - 1, CARRIERS + 2);
+			oracle.queued = g_rand_int_range(random, 0, 1000);
+			EMIT(&scene, EVENT_SCHEDULER, now_ns,
+			     .scheduler = { 1, oracle.carriers, CARRIERS - 1, oracle.queued });
+		}
+		if (peek && tick % 700 == 0)
+			analysis_report(scene.analysis);
+		oracle_tick(&oracle);
+	}
+
+	const struct report *report = finish(&scene, ticks * MILLISECOND);
+	const struct process *process = report->processes->pdata[0];
+
+	assert_int_equal(report->durations.count, scene.pins);
+	assert_int_equal(process->longest_all_held_ns, oracle.longest_stretch * MILLISECOND);
+	check_harm(&report->harm, &oracle.whole);
+	list_for_each(struct site, site, report->sites)
+		check_harm(&site->harm, &oracle.sites[*site->key.frame->function - 'a']);
+}
+
+TEST(harm_agrees_with_a_brute_force_count)
+{
+	for (unsigned seed = 1; seed <= 40; seed++)
+		check_against_oracle(seed, 200, false);
+	check_against_oracle(41, 80000, false);
+	check_against_oracle(42, 30000, true);
+}
+
+TEST(a_pin_that_starves_tasks_outranks_a_longer_one)
+{
+	auto_scene scene = scene_create(3600 * SECOND);
+
+	emit_pin(&scene, EVENT_PIN, pin_at(&scene, "lonely", 10, 0), 2 * SECOND);
+	EMIT(&scene, EVENT_SCHEDULER, 2 * SECOND, .scheduler = { 1, CARRIERS, CARRIERS, 50 });
+	for (int i = 0; i < CARRIERS; i++)
+		emit_pin(&scene, EVENT_PIN, pin_at(&scene, "crowded", 10 + i, 2 * SECOND),
+			 2100 * MILLISECOND);
+
+	const struct report *report = finish(&scene, 3 * SECOND);
+
+	assert_string_equal(function_at(report, 0), "crowded");
+	assert_int_equal(harm_ns(report->harm.queued_ns), 5 * SECOND);
+	assert_int_equal(severity_of(report), SEVERITY_STARVED);
+}
+
+static enum severity hold_carriers(unsigned held, unsigned carriers, unsigned parallelism,
+				   uint64_t ns)
+{
+	auto_scene scene = scene_create(3600 * SECOND);
+
+	EMIT(&scene, EVENT_SCHEDULER, 0, .scheduler = { 1, carriers, parallelism, 0 });
+	for (unsigned i = 0; i < held; i++)
+		emit_pin(&scene, EVENT_PIN, pin_at(&scene, "f", 10 + (int)i, 0), ns);
+	return severity_of(finish(&scene, 10 * SECOND));
+}
+
+TEST(spare_and_unstarted_carriers_count)
+{
+	assert_int_equal(hold_carriers(2, 2, 2, SECOND), SEVERITY_STARVED);
+	assert_int_equal(hold_carriers(2, 3, 2, SECOND), SEVERITY_PINNED);
+	assert_int_equal(hold_carriers(1, 1, 2, SECOND), SEVERITY_PINNED);
+	assert_int_equal(hold_carriers(2, 2, 2, 2 * MILLISECOND), SEVERITY_PINNED);
+	assert_int_equal(hold_carriers(0, 2, 2, 0), SEVERITY_CLEAR);
+}
+
+static bool counts_as_startup(enum reason reason, uint64_t age_ns, uint64_t traced_ns)
+{
+	auto_scene scene = scene_create(age_ns);
+	struct pin pin = pin_at(&scene, "f", 10, 0);
+
+	pin.reason = reason;
+	emit_pin(&scene, EVENT_PIN, pin, 100 * MILLISECOND);
+	return severity_of(finish(&scene, traced_ns)) == SEVERITY_STARTUP;
+}
+
+TEST(only_early_one_offs_are_startup_pins)
+{
+	assert_true(counts_as_startup(REASON_CLASS_INIT, 0, SECOND));
+	assert_true(counts_as_startup(REASON_MUTEX, 0, 60 * SECOND));
+	assert_false(counts_as_startup(REASON_MUTEX, 0, SECOND));
+	assert_false(counts_as_startup(REASON_CLASS_INIT, 3600 * SECOND, 60 * SECOND));
+}
+
+TEST(a_site_id_follows_names_alone)
+{
+	auto_scene scene = scene_create(0);
+
+#define ID(function, holder, line, reason)                                                         \
+	site_key_of(stack_of(&scene, function, holder, line), reason).id
+	/* printf 'MUTEX\nh\nf' | sha256sum */
+	assert_string_equal(ID("f", "h", 1, REASON_MUTEX), "d28757a4");
+	assert_string_equal(ID("f", "h", 99, REASON_MUTEX), "d28757a4");
+	assert_string_not_equal(ID("f", "g", 1, REASON_MUTEX), "d28757a4");
+	assert_string_not_equal(ID("f", "h", 1, REASON_CPU), "d28757a4");
+	assert_string_equal(ID("A$$Lambda/0x7f01.run", "h", 1, REASON_CPU),
+			    ID("A$$Lambda/0x00ab2.run", "h", 1, REASON_CPU));
+	assert_string_not_equal(ID("grid10x1", "h", 1, REASON_CPU),
+				ID("grid10x2", "h", 1, REASON_CPU));
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+TEST(percentiles_are_within_one_percent)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	uint64_t values[500];
+
+	for (unsigned count = 1; count <= G_N_ELEMENTS(values); count += 7) {
+		struct distribution distribution = { 0 };
+
+		for (unsigned i = 0; i < count; i++) {
+			values[i] = (uint64_t)exp2(g_rand_double_range(random, -1, 63));
+			distribution_add(&distribution, values[i]);
+		}
+		qsort(values, count, sizeof(*values), by_value);
+		for (unsigned percent = 1; percent <= 100; percent++) {
+			uint64_t exact = values[(count * percent + 99) / 100 - 1];
+
+			assert_in_range(distribution_percentile(&distribution, percent),
+					exact - exact / 100, exact + exact / 100);
+		}
+		distribution_clear(&distribution);
+	}
+}
+
+#define HELD_BY(id)                                                                                \
+	{                                                                                          \
+		.waiting = true, .lock = "L", .owner.task_id = (id)                                \
+	}
+#define FREE_FOR(id)                                                                               \
+	{                                                                                          \
+		.waiting = true, .lock = "L", .free = true, .next.task_id = (id)                   \
+	}
+#define TASK(id, doing, ...)                                                                       \
+	{                                                                                          \
+		.who.task_id = (id), .activity = ACTIVITY_##doing, .waiting_for = __VA_ARGS__      \
+	}
+#define GRAPH(...)                                                                                 \
+	&(struct graph_event)                                                                      \
+	{                                                                                          \
+		1, sizeof((struct waiter[]){ __VA_ARGS__ }) / sizeof(struct waiter),               \
+			(struct waiter[])                                                          \
+		{                                                                                  \
+			__VA_ARGS__                                                                \
+		}                                                                                  \
+	}
+
+static void check_graph(const struct graph_event *graph, unsigned carriers, const char *expected)
+{
+	g_autofree char *text = explain_graph(graph, carriers);
+
+	if (!text || !expected || !strstr(text, expected))
+		assert_string_equal(text ?: "no hang", expected ?: "no hang");
+}
+
+TEST(graphs_are_read_rightly)
+{
+	check_graph(
+		GRAPH(TASK(3, PINNED, HELD_BY(1)), TASK(1, PINNED, HELD_BY(2)),
+		      TASK(2, PARKED, HELD_BY(1))),
+		8,
+		"deadlock: task #1 waits for L, held by task #2, which waits for L, held by task #1.");
+	check_graph(GRAPH(TASK(1, PINNED, HELD_BY(1))), 8, "itself");
+	check_graph(GRAPH(TASK(1, PINNED, FREE_FOR(2)), TASK(2, RUNNABLE, FREE_FOR(2))), 1,
+		    "it is the turn of task #2");
+	check_graph(GRAPH(TASK(1, PINNED, FREE_FOR(9))), 1, "it is the turn of task #9");
+	check_graph(GRAPH(TASK(1, PINNED, HELD_BY(2)), TASK(2, PINNED, HELD_BY(3)),
+			  TASK(3, RUNNABLE, { 0 })),
+		    2, "Its owner is task #3");
+
+	/* A spare carrier, an owner that sleeps, a next taker that has its carrier, an unknown
+	 * owner. */
+	check_graph(GRAPH(TASK(1, PINNED, FREE_FOR(2)), TASK(2, RUNNABLE, { 0 })), 2, NULL);
+	check_graph(GRAPH(TASK(1, PINNED, HELD_BY(2)), TASK(2, PARKED, { 0 })), 1, NULL);
+	check_graph(GRAPH(TASK(1, PINNED, FREE_FOR(1))), 1, NULL);
+	check_graph(GRAPH(TASK(1, PINNED, FREE_FOR(2)), TASK(2, PINNED, HELD_BY(1))), 2, NULL);
+	check_graph(GRAPH(TASK(1, PINNED, HELD_BY(0)), TASK(0, BLOCKED, HELD_BY(1))), 1, NULL);
+}
+
+static enum severity after_deadlock(bool it_ended)
+{
+	auto_scene scene = scene_create(3600 * SECOND);
+	struct pin stuck = pin_at(&scene, "stuck", 10, 0),
+		   later = pin_at(&scene, "later", 11, 3 * SECOND);
+
+	EMIT(&scene, EVENT_GRAPH, SECOND, .graph = *GRAPH(TASK(1, PINNED, HELD_BY(1))));
+	stuck.ongoing = !it_ended;
+	later.ongoing = true;
+	emit_pin(&scene, EVENT_PIN, stuck, 2 * SECOND);
+	emit_pin(&scene, EVENT_PIN, later, 4 * SECOND);
+	return severity_of(finish(&scene, 4 * SECOND));
+}
+
+TEST(a_hang_that_passed_is_not_the_verdict)
+{
+	assert_int_equal(after_deadlock(false), SEVERITY_HUNG);
+	assert_int_equal(after_deadlock(true), SEVERITY_PINNED);
+}
+
+TEST(a_reused_pid_is_another_process)
+{
+	auto_scene scene = scene_create(0);
+
+	emit_pin(&scene, EVENT_PIN, pin_at(&scene, "f", 10, 0), SECOND);
+	EMIT(&scene, EVENT_EXIT, SECOND, .exited_pid = 1);
+	EMIT(&scene, EVENT_PROCESS, 2 * SECOND, .process = { .pid = 1 });
+	emit_pin(&scene, EVENT_PIN, pin_at(&scene, "f", 10, 2 * SECOND), 3 * SECOND);
+
+	const struct report *report = finish(&scene, 3 * SECOND);
+
+	assert_int_equal(report->processes->len, 2);
+	assert_int_equal(report->carriers->len, 2);
+	assert_int_equal(report->sites->len, 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(harm_agrees_with_a_brute_force_count),
+		cmocka_unit_test(a_pin_that_starves_tasks_outranks_a_longer_one),
+		cmocka_unit_test(spare_and_unstarted_carriers_count),
+		cmocka_unit_test(only_early_one_offs_are_startup_pins),
+		cmocka_unit_test(a_site_id_follows_names_alone),
+		cmocka_unit_test(percentiles_are_within_one_percent),
+		cmocka_unit_test(graphs_are_read_rightly),
+		cmocka_unit_test(a_hang_that_passed_is_not_the_verdict),
+		cmocka_unit_test(a_reused_pid_is_another_process),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
