@@ -97,7 +97,7 @@ static void tell_harm(GArray *facts, const struct harm *harm)
 		g_string_printf(text, "no carrier left for %s",
 				DURATION(harm_ns(harm->all_held_ns)));
 	if (harm->peak_queued)
-		g_string_append_printf(text, "%sthe queue peaked at %s, whose waits add up to %s",
+		g_string_append_printf(text, "%sthe queue peaked at %s, for %s of waiting in all",
 				       text->len ? "; " : "", QUANTITY(harm->peak_queued, "task"),
 				       DURATION(harm_ns(harm->queued_ns)));
 	if (text->len)
@@ -124,7 +124,7 @@ GArray *site_facts(const struct site *site, const struct report *report)
 	for (unsigned i = 0; i < MIN(stack->lock_count, LOCKS_TOLD); i++)
 		tell_lock(facts, stack, &stack->locks[stack->lock_count - 1 - i]);
 	if (wait)
-		add_fact(facts, "wait", "the longest %s", wait);
+		add_fact(facts, "wait", "%s (as the longest pin began)", wait);
 	tell_harm(facts, &site->harm);
 	for (unsigned i = 0; i < site->sample_count; i++)
 		tell_sample(facts, &site->samples[i], site->sample_sessions[i]->about.wall_ns);

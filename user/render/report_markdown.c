@@ -142,7 +142,7 @@ void render_report_markdown(FILE *file, const struct report *report,
 	print_sites(file, report, options);
 	print_graphs(file, report, options->full_stacks);
 	if (report->tasks)
-		fputs("\n## Tasks\n", file);
+		fputs("\n## The time of tasks\n", file);
 	print_tasks(scratch_page_open(&scratch), report->tasks);
 	markdown_code(file, &scratch);
 	print_carriers(file, report);

@@ -118,7 +118,7 @@ static void tell_harm(GPtrArray *details, const struct report *report)
 			     nobody_queued ? ", and no task was seen waiting for one" : "");
 	if (report->harm.peak_queued)
 		add_sentence(details,
-			     "The queue behind the pins peaked at %s; their waits add up to %s.",
+			     "The queue behind the pins peaked at %s, for %s of waiting in all.",
 			     QUANTITY(report->harm.peak_queued, "runnable task"),
 			     DURATION(harm_ns(report->harm.queued_ns)));
 	else if (all_held_ns && nobody_queued)
