@@ -100,8 +100,8 @@ def test_diff_goes_by_traced_time(bench):
 
 def test_diff_names_each_change(bench):
     light, heavy = synthesize(bench, "--sites", 1, "--load", 10), synthesize(bench, "--sites", 2)
-    for traces, expected in (((light, heavy), ["new", "worse"]), ((heavy, light), ["better", "gone"])):
-        assert [site["change"] for site in diff(*traces)["sites"]] == expected
+    assert [site["change"] for site in diff(light, heavy)["sites"]] == ["new", "worse"]
+    assert [site["change"] for site in diff(heavy, light)["sites"]] == ["better", "gone"]
     fixed = synthesize(bench, "--pins", 0, "--sampled")
     text = pinsnoop("diff", heavy, fixed).stdout
     assert text.startswith("BETTER") and "2 gone" in text and "After: Sampled" in text

@@ -31,7 +31,8 @@ def test_the_report_adds_up_to_the_replay(bench):
         assert site["p50_ns"] == pytest.approx(durations[(len(durations) - 1) // 2], rel=0.01)
     scores = [site["score"] for site in whole["sites"]]
     assert scores == sorted(scores, reverse=True)
-    assert sum(site["all_held_ns"] for site in whole["sites"]) == pytest.approx(whole["all_held_ns"])
+    shares = [site["all_held_ns"] for site in whole["sites"]]
+    assert sum(shares) == pytest.approx(whole["all_held_ns"])
     assert sum(carrier["pinned_ns"] for carrier in whole["carriers"]) == whole["total_ns"]
 
 

@@ -17,6 +17,7 @@ struct analysis {
 	struct sites *sites;
 	struct tracker *tracker;
 	struct ledger *ledger;
+	GHashTable *noted;	 /* so that a note is kept once */
 	struct session *session; /* the current one, if any */
 };
 
@@ -56,17 +57,13 @@ static void on_note(struct analysis *analysis, const struct note_event *event)
 {
 	GArray *notes = analysis->report.notes;
 
-	array_for_each(struct note, known, notes) {
-		if (known->pid == event->pid && g_strcmp0(known->text, event->text) == 0)
-			return;
-	}
-	if (notes->len >= NOTES_MAX)
+	if (!event->text || notes->len >= NOTES_MAX ||
+	    !g_hash_table_add(analysis->noted, g_strdup_printf("%d %s", event->pid, event->text)))
 		return;
 
-	struct note note = { event->pid, keep_text(&analysis->allowance, event->text) };
+	struct note note = { event->pid, keep_text(&analysis->allowance, event->text) ?: "" };
 
-	if (note.text)
-		g_array_append_val(notes, note);
+	g_array_append_val(notes, note);
 }
 
 static void analyse(struct sink *sink, const struct event *event)
@@ -139,6 +136,7 @@ struct analysis *analysis_create(void)
 	};
 	analysis->sites = sites_create(&analysis->allowance);
 	analysis->ledger = ledger_create();
+	analysis->noted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	analysis->tracker =
 		tracker_create(&analysis->report, analysis->sites, &analysis->allowance);
 	analysis->allowance.texts = g_string_chunk_new(STRING_MAX_BYTES);
@@ -156,6 +154,7 @@ void analysis_destroy(struct analysis *analysis)
 	distribution_clear(&analysis->report.durations);
 	sites_destroy(analysis->sites);
 	ledger_destroy(analysis->ledger);
+	g_hash_table_destroy(analysis->noted);
 	g_string_chunk_free(analysis->allowance.texts);
 	g_free(analysis);
 }

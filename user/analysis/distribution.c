@@ -36,6 +36,16 @@ static void make_room_for(struct distribution *distribution, unsigned bucket)
 	distribution->bucket_count = count;
 }
 
+size_t distribution_growth(const struct distribution *distribution, uint64_t ns)
+{
+	unsigned bucket = bucket_of(ns),
+		 first = distribution->buckets ? distribution->first_bucket : bucket;
+	unsigned end = first + distribution->bucket_count;
+
+	return (MAX(end, bucket + 1) - MIN(first, bucket) - distribution->bucket_count) *
+	       sizeof(uint64_t);
+}
+
 void distribution_add(struct distribution *distribution, uint64_t ns)
 {
 	unsigned bucket = bucket_of(ns);

@@ -12,5 +12,8 @@ struct distribution {
 void distribution_add(struct distribution *distribution, uint64_t ns);
 void distribution_clear(struct distribution *distribution);
 
+/* The bytes by which adding @ns would make it grow: some 30 KiB at most. */
+size_t distribution_growth(const struct distribution *distribution, uint64_t ns);
+
 /* The nearest-rank @percent percentile, within 1%; exact for the first and the last rank. */
 uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent);

@@ -105,10 +105,11 @@ void sites_add(struct sites *sites, struct site *site, const struct event *event
 	struct site_state *state = container_of(site, struct site_state, site);
 	const struct pin *pin = &event->pin;
 	uint64_t wall_ns = process->session->about.wall_ns;
-	unsigned buckets = site->durations.bucket_count;
 
+	if (!allowance_take(sites->allowance,
+			    distribution_growth(&site->durations, pin->duration_ns)))
+		return;
 	distribution_add(&site->durations, pin->duration_ns);
-	sites->allowance->used += (site->durations.bucket_count - buckets) * sizeof(uint64_t);
 	site->operations[pin->operation]++;
 	site->ongoing += pin->ongoing;
 	site->lower_bounds += pin_is_lower_bound(pin);

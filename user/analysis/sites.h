@@ -12,7 +12,7 @@ void sites_destroy(struct sites *sites);
 /* Finds or makes the site of @pin; NULL if there is no room for it. */
 struct site *sites_find(struct sites *sites, const struct pin *pin);
 
-/* Counts a final pin. */
+/* Counts a final pin, if there is room. */
 void sites_add(struct sites *sites, struct site *site, const struct event *event,
 	       const struct process *process);
 
