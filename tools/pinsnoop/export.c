@@ -132,7 +132,7 @@ static bool export_timeline(const struct arguments *arguments, struct analysis *
 
 	if (!perfetto_finish(perfetto))
 		say("only the first %s have tracks of their own; pick others with --from or --task",
-		    QUANTITY(PERFETTO_MAX_TASK_TRACKS, "task"));
+		    QUANTITY(MAX_TASK_TRACKS, "task"));
 	return output_close(stream.file, arguments->output, read ? error : NULL) && read;
 }
 

@@ -12,7 +12,7 @@
 
 /* Defines a string that is these files of html/, one after another. */
 #define EMBED(symbol, files)                                                                       \
-	extern const char symbol[];                                                                \
+	extern const char(symbol)[];                                                               \
 	__asm__(".pushsection .rodata\n" #symbol ":\n"                                             \
 		".irp file, " files "\n"                                                           \
 		".incbin \"user/render/html/\\file\"\n"                                            \

@@ -4,8 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/analysis.h"
-
-#define PERFETTO_MAX_TASK_TRACKS 10000
+#include "render/perfetto_tracks.h"
 
 struct perfetto;
 
@@ -16,5 +15,5 @@ DEFINE_AUTO(perfetto)
 
 struct sink *perfetto_sink(struct perfetto *perfetto);
 
-/* Finishes the analysis and the file. Returns false if some tasks got no track of their own. */
+/* Finishes the analysis and the file. Returns false if there were over MAX_TASK_TRACKS tasks. */
 bool perfetto_finish(struct perfetto *perfetto);

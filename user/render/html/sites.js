@@ -8,7 +8,7 @@ function siteCell(site) {
   return [
     element("code", { title: site.title }, siteName(site)),
     element("small", { className: "clip" }, dot(site.reason), site.reason, " ",
-      site.startup && span("tag", "start-up only"), site.ongoing > 0 && span("tag bad", "never ended"),
+      site.startup && span("tag", "start-up"), site.ongoing > 0 && span("tag bad", "never ended"),
       place ? ` · ${place}` : ""),
   ];
 }
