@@ -1,10 +1,11 @@
 /* A program from outside the project, in C that is also C++. It pins a fiber in nap_under_lock().
  */
-#include <pinsnoop_fiber.h>
-#include <pinsnoop_tag.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#include "pinsnoop_fiber.h"
+#include "pinsnoop_tag.h"
 
 static pthread_mutex_t outside_lock = PTHREAD_MUTEX_INITIALIZER;
 
