@@ -111,7 +111,7 @@ always_inline int note_result(int result, const void *address, enum pinsnoop_loc
 	struct pinsnoop_lock *lock;
 
 	PINSNOOP_STORE(self->status.wanted, 0);
-	if (result && result != EOWNERDEAD)
+	if (__builtin_expect(result, 0) && result != EOWNERDEAD)
 		return result;
 	if (count >= PINSNOOP_MAX_LOCKS) {
 		PINSNOOP_STORE(self->status.unlisted_locks, self->status.unlisted_locks + 1);
@@ -131,34 +131,35 @@ always_inline int note_result(int result, const void *address, enum pinsnoop_loc
 	return result;
 }
 
-static __attribute__((noinline)) void forget_out_of_order(uintptr_t address)
-{
-	struct pinsnoop_record *self = &pinsnoop_thread_record;
-	unsigned count = self->status.lock_count, after = count;
-
-	while (after && self->locks[after - 1].address != address)
-		after--;
-	if (!after) {
-		if (self->status.unlisted_locks)
-			self->status.unlisted_locks--;
-		return;
-	}
-	for (; after < count; after++)
-		self->locks[after - 1] = self->locks[after];
-	self->status.lock_count = count - 1;
-}
-
-always_inline int note_unlock(int result, const void *address)
+/* The usual case. Unlocking what the thread took last cannot fail, which allows a tail call. */
+always_inline bool forget_if_latest(const void *address)
 {
 	struct pinsnoop_record *self = &pinsnoop_thread_record;
 	unsigned count = self->status.lock_count;
 
+	if (!count || self->locks[count - 1].address != (uintptr_t)address)
+		return false;
+	PINSNOOP_STORE(self->status.lock_count, count - 1);
+	return true;
+}
+
+static __attribute__((noinline)) int forget_if_unlocked(int result, const void *address)
+{
+	struct pinsnoop_record *self = &pinsnoop_thread_record;
+	unsigned count = self->status.lock_count, after = count;
+
 	if (result)
 		return result;
-	if (count && self->locks[count - 1].address == (uintptr_t)address)
-		PINSNOOP_STORE(self->status.lock_count, count - 1);
-	else
-		forget_out_of_order((uintptr_t)address);
+	while (after && self->locks[after - 1].address != (uintptr_t)address)
+		after--;
+	if (!after) {
+		if (self->status.unlisted_locks)
+			self->status.unlisted_locks--;
+		return 0;
+	}
+	for (; after < count; after++)
+		self->locks[after - 1] = self->locks[after];
+	self->status.lock_count = count - 1;
 	return 0;
 }
 
@@ -197,11 +198,15 @@ WRAP_FAMILY(pthread_rwlock_t, rwlock_wrlock, rwlock_trywrlock, rwlock_timedwrloc
 
 int pthread_mutex_unlock(pthread_mutex_t *lock)
 {
-	return note_unlock(LIBC(mutex_unlock)(lock), lock);
+	if (forget_if_latest(lock))
+		return LIBC(mutex_unlock)(lock);
+	return forget_if_unlocked(LIBC(mutex_unlock)(lock), lock);
 }
 
 int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
-	return note_unlock(LIBC(rwlock_unlock)(lock), lock);
+	if (forget_if_latest(lock))
+		return LIBC(rwlock_unlock)(lock);
+	return forget_if_unlocked(LIBC(rwlock_unlock)(lock), lock);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
