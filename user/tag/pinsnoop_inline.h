@@ -71,9 +71,14 @@ PINSNOOP_INLINE void pinsnoop_save_registers(struct pinsnoop_task *task)
 #endif
 }
 
+PINSNOOP_INLINE bool pinsnoop_is_asked(const struct pinsnoop_record *self)
+{
+	return PINSNOOP_TAGS && __builtin_expect(PINSNOOP_LOAD(*self->asked) != 0, 0);
+}
+
 PINSNOOP_INLINE bool pinsnoop_tracing(void)
 {
-	return PINSNOOP_TAGS && __builtin_expect(PINSNOOP_LOAD(*pinsnoop_self()->asked) != 0, 0);
+	return pinsnoop_is_asked(pinsnoop_self());
 }
 
 PINSNOOP_INLINE void pinsnoop_event(enum pinsnoop_step step, const struct pinsnoop_task *task,
@@ -98,7 +103,8 @@ PINSNOOP_INLINE void pinsnoop_mount(struct pinsnoop_task *task)
 	PINSNOOP_STORE(self->status.mounts, PINSNOOP_LOAD(self->status.mounts) + 1);
 	PINSNOOP_STORE(self->status.task, (uintptr_t)task);
 	PINSNOOP_STORE(self->status.task_id, task->id);
-	pinsnoop_event(PINSNOOP_STEP_RUN, task, NULL, 0, NULL);
+	if (pinsnoop_is_asked(self))
+		pinsnoop_write_event(PINSNOOP_STEP_RUN, task, NULL, 0, NULL);
 }
 
 PINSNOOP_INLINE void pinsnoop_unmount(void)
@@ -178,10 +184,11 @@ PINSNOOP_INLINE void pinsnoop_unpin(void)
 PINSNOOP_INLINE bool pinsnoop_may_move(void)
 {
 	const struct pinsnoop_record *self = pinsnoop_self();
-	const struct pinsnoop_task *task = pinsnoop_current();
+	const struct pinsnoop_task *task;
 
 	if (!PINSNOOP_TAGS)
 		return true;
+	task = (const struct pinsnoop_task *)(uintptr_t)PINSNOOP_LOAD(self->status.task);
 	if (!task || task->pin_depth)
 		return false;
 	return !(PINSNOOP_LOAD(self->status.lock_count) |
