@@ -8,7 +8,7 @@
 #define LINES 512
 
 /* Code and classes are freed by a collection, but not always within its epoch. */
-#define GENERATION_US (20 * G_TIME_SPAN_MILLISECOND)
+#define GENERATION_US (200 * G_TIME_SPAN_MILLISECOND)
 
 struct line {
 	uint64_t address, round;
