@@ -66,7 +66,7 @@ static __always_inline void follow_stretch(struct thread *thread,
 }
 
 SEC("perf_event")
-int on_tick(void *context)
+int on_tick(void *context __attribute__((unused)))
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);

@@ -25,7 +25,7 @@ def anchors(page):
 @each_page
 def test_options_exist(page):
     text = page.read_text().replace("\\\n", "")
-    for command, rest in re.findall(rf"pinsnoop ({COMMANDS})\b([^`|#\n]*)", text):
+    for command, rest in re.findall(rf"pinsnoop ({COMMANDS})\b([^`|#(\n]*)", text):
         used = re.findall(r" (--?[a-z][a-z-]*)", rest.split(" -- ")[0])
         assert set(used) <= options_of(command), f"pinsnoop {command}{rest}"
 

@@ -126,8 +126,8 @@ bool loader_start_ticks(struct loader *loader, uint64_t threshold_ns, GError **e
 	};
 
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-		auto_fd int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1,
-					      PERF_FLAG_FD_CLOEXEC);
+		int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1,
+				      PERF_FLAG_FD_CLOEXEC);
 
 		if (fd < 0 && errno == ENODEV)
 			continue; /* offline */
@@ -136,14 +136,15 @@ bool loader_start_ticks(struct loader *loader, uint64_t threshold_ns, GError **e
 					       : bpf_program__attach_perf_event(
 							 loader->skeleton->progs.on_tick, fd);
 
-		if (!link)
+		if (!link) {
+			close_fd(&fd);
 			return fail(error,
 				    "pins of reason CPU will be missed, as perf_event_open failed: "
 				    "%s; allow it in the seccomp policy and in "
 				    "kernel.perf_event_paranoid",
 				    g_strerror(errno));
-		g_ptr_array_add(loader->tick_links, link);
-		fd = -1; /* the link has it */
+		}
+		g_ptr_array_add(loader->tick_links, link); /* which now owns the timer */
 	}
 	return true;
 }
