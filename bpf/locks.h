@@ -6,7 +6,7 @@
 #pragma once
 
 #include "arch.h"
-#include "native/glibc.h"
+#include "glibc.h"
 #include "tables.h"
 
 #define LOCK_CALL_BYTES __builtin_offsetof(struct probed_lock, state)

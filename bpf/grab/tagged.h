@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "../../user/native/glibc.h"
+#include "../glibc.h"
 #include "../../user/tag/pinsnoop_layout.h"
 #include "grab.h"
 

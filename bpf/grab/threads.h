@@ -7,7 +7,7 @@
 
 #include <linux/futex.h>
 
-#include "../../user/native/glibc.h"
+#include "../glibc.h"
 #include "tagged.h"
 #include "tokio.h"
 

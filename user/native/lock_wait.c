@@ -7,7 +7,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#include "native/glibc.h"
+#include "bpf/glibc.h"
 #include "native/modules.h"
 
 /* The function that the program called is among this many of the innermost frames. */

@@ -86,8 +86,12 @@ static void describe(struct graph *graph, struct waiter *waiter)
 		return;
 	if (!has_pin)
 		waiter->activity = waiter->who.tid && !asleep ? ACTIVITY_RUNNING : ACTIVITY_UNKNOWN;
-	if (!tracee->runtime->ops->describe || (has_pin && !asleep))
+	if (!tracee->runtime->ops->describe)
 		return;
+	if (has_pin && !asleep) {
+		waiter->waiting_for.owner = (struct party){ 0 };
+		return;
+	}
 	waiter->waiting_for = (struct lock_wait){ 0 };
 	tracee->runtime->ops->describe(tracee->runtime, asleep, waiter);
 	if (!waiter->stack || (has_pin && known_stack->frame_count))
@@ -96,6 +100,24 @@ static void describe(struct graph *graph, struct waiter *waiter)
 	keep_lock_wait(graph->names, &waiter->waiting_for);
 	if (has_pin)
 		pins_update_wait(tracee->pins, waiter);
+}
+
+/*
+ * Waiters are read one after another while the process runs, so two edges that never held at once
+ * could look like a deadlock. An owner stands only if a second reading, after all the rest, agrees.
+ */
+static void confirm_owners(struct graph *graph)
+{
+	array_for_each(struct waiter, waiter, graph->waiters) {
+		struct lock_wait *wait = &waiter->waiting_for;
+		struct waiter again = *waiter;
+
+		if (!wait->waiting || (!wait->owner.task_id && !wait->owner.tid))
+			continue;
+		describe(graph, &again);
+		if (!again.waiting_for.waiting || !is_same(&again.waiting_for.owner, &wait->owner))
+			wait->owner = (struct party){ 0 };
+	}
 }
 
 /* Describes each waiter, and adds those it waits for. Returns how many wait for a lock. */
@@ -119,6 +141,7 @@ static unsigned follow(struct graph *graph)
 		add(graph, (struct waiter){ .who = waiter.waiting_for.owner });
 		add(graph, (struct waiter){ .who = waiter.waiting_for.next });
 	}
+	confirm_owners(graph);
 	return waiting;
 }
 
