@@ -183,18 +183,25 @@ static void list_registry(struct listing *listing)
 			 0);
 }
 
+static void list_platform_scopes(struct listing *listing)
+{
+	g_autoptr(GArray) threads = threads_read_all(listing->vm);
+
+	array_for_each(struct java_thread, thread, threads)
+		list_scopes(listing, innermost_scope(listing->vm, thread->object), 1, 0);
+}
+
 struct roster *roster_create(struct vm *vm, unsigned limit)
 {
 	struct roster *roster = g_new0(struct roster, 1);
 	struct listing listing = { vm, roster, limit, (int64_t)limit * STEPS_PER_TASK };
-	g_autoptr(GArray) threads = threads_read_all(vm);
 
 	roster->tasks = g_array_new(false, false, sizeof(oop));
 	roster->stride = 1;
 	list_set(&listing, heap_static(vm, ROOT_CONTAINER, "VTHREADS"), 1, 0);
 	list_registry(&listing);
-	array_for_each(struct java_thread, thread, threads)
-		list_scopes(&listing, innermost_scope(vm, thread->object), 1, 0);
+	if (roster_has_scopes(vm))
+		list_platform_scopes(&listing);
 	roster->tangled = listing.steps_left < 0;
 	return roster;
 }

@@ -5,6 +5,9 @@
  * it. Nothing in the JVM leads from an id to an unmounted task, so we remember where each task
  * that we name lives, until the collector next moves things. Only the owner of a monitor (JDK 24
  * and later) is not reached by a reference, and has to be searched for among all tasks.
+ *
+ * Hundreds of carriers can wait at once in a JVM with thousands of threads, so the list of threads
+ * is kept too. It only suggests where to look: what it gives is read again and checked.
  */
 #include "runtimes/hotspot/waits.h"
 
@@ -23,6 +26,7 @@ struct waits {
 	GArray *known; /* of oop: the tasks named during `epoch` */
 	uint64_t epoch;
 	struct budget searches;
+	GArray *threads; /* of struct java_thread, as last listed; the latest owner comes first */
 };
 
 void waits_destroy(struct waits *waits)
@@ -30,19 +34,34 @@ void waits_destroy(struct waits *waits)
 	if (!waits)
 		return;
 	g_array_unref(waits->known);
+	g_array_unref(waits->threads);
 	g_free(waits);
 }
 
-static GArray *known_tasks(struct vm *vm)
+static struct waits *waits_in(struct vm *vm)
 {
 	if (!vm->waits) {
 		vm->waits = g_new0(struct waits, 1);
 		vm->waits->known = g_array_new(false, false, sizeof(oop));
+		vm->waits->threads = g_array_new(false, false, sizeof(struct java_thread));
 	}
-	if (!vm->waits->epoch || vm->waits->epoch != heap_epoch(vm))
-		g_array_set_size(vm->waits->known, 0);
-	vm->waits->epoch = heap_epoch(vm);
-	return vm->waits->known;
+	return vm->waits;
+}
+
+static void relist_threads(struct vm *vm)
+{
+	g_array_unref(waits_in(vm)->threads);
+	vm->waits->threads = threads_read_all(vm);
+}
+
+static GArray *known_tasks(struct vm *vm)
+{
+	struct waits *waits = waits_in(vm);
+
+	if (!waits->epoch || waits->epoch != heap_epoch(vm))
+		g_array_set_size(waits->known, 0);
+	waits->epoch = heap_epoch(vm);
+	return waits->known;
 }
 
 static void remember(struct vm *vm, oop task)
@@ -58,6 +77,7 @@ static void remember(struct vm *vm, oop task)
 }
 
 typedef bool task_test(struct vm *vm, oop task, uint64_t wanted);
+typedef oop task_finder(struct vm *vm, task_test *test, uint64_t wanted);
 
 static bool has_id(struct vm *vm, oop task, uint64_t id)
 {
@@ -72,9 +92,14 @@ static oop find_among(struct vm *vm, const GArray *tasks, task_test *test, uint6
 	return 0;
 }
 
+static oop recall_task(struct vm *vm, task_test *test, uint64_t wanted)
+{
+	return find_among(vm, known_tasks(vm), test, wanted);
+}
+
 static oop find_task(struct vm *vm, task_test *test, uint64_t wanted)
 {
-	oop task = find_among(vm, known_tasks(vm), test, wanted);
+	oop task = recall_task(vm, test, wanted);
 	auto_ptr(roster) roster = NULL;
 
 	if (task || !budget_begin(&vm->waits->searches))
@@ -127,44 +152,62 @@ struct lock_wait waits_of_park(struct vm *vm, oop thread)
 	};
 }
 
-static struct lock_wait monitor_wait(struct vm *vm, const GArray *threads, uint64_t address)
+/* Looks for the owner among the threads listed earlier. True if that is one, and still is. */
+static bool read_with_listed_owner(struct vm *vm, uint64_t address, struct monitor *monitor_ret)
 {
-	struct lock_wait wait = { .waiting = true };
-	struct monitor monitor;
+	GArray *threads = waits_in(vm)->threads;
+	g_autoptr(GArray) suspect = g_array_new(false, false, sizeof(struct java_thread));
+	struct java_thread thread;
 
-	threads_read_monitor(vm, threads, address, &monitor);
-	wait.lock = threads_lock_name(vm, monitor.object);
-	wait.address = monitor.object;
-	switch (monitor.ownership) {
-	case OWNERSHIP_UNKNOWN:
-		break;
-	case OWNERSHIP_FREE:
-		wait.free = true;
-		break;
-	case OWNERSHIP_THREAD:
-		wait.owner = threads_party(vm, &monitor.thread);
-		break;
-	case OWNERSHIP_TASK:
-		wait.owner = waits_party(vm, find_task(vm, has_id, monitor.task_id));
-		wait.owner.task_id = monitor.task_id;
-		break;
-	case OWNERSHIP_ANONYMOUS:
-		wait.owner = waits_party(vm, find_task(vm, walk_task_holds, monitor.object));
-		break;
+	threads_read_monitor(vm, threads, address, monitor_ret);
+	if (monitor_ret->ownership != OWNERSHIP_THREAD ||
+	    !threads_read(vm, monitor_ret->thread.address, &thread))
+		return false;
+	array_for_each(struct java_thread, listed, threads) {
+		if (listed->address == thread.address) {
+			*listed = g_array_index(threads, struct java_thread, 0);
+			g_array_index(threads, struct java_thread, 0) = thread;
+			break;
+		}
 	}
-	return wait;
+	g_array_append_val(suspect, thread);
+	threads_read_monitor(vm, suspect, address, monitor_ret);
+	return monitor_ret->ownership == OWNERSHIP_THREAD;
+}
+
+static oop find_owning_task(struct vm *vm, const struct monitor *monitor, task_finder *find)
+{
+	if (monitor->ownership == OWNERSHIP_TASK)
+		return find(vm, has_id, monitor->task_id);
+	if (monitor->ownership == OWNERSHIP_ANONYMOUS)
+		return find(vm, walk_task_holds, monitor->object);
+	return 0;
 }
 
 struct lock_wait waits_of_monitor(struct vm *vm, uint64_t address)
 {
-	g_autoptr(GArray) threads = threads_read_all(vm);
+	struct lock_wait wait = { .waiting = true };
+	struct monitor monitor;
+	oop task = 0;
 
-	return monitor_wait(vm, threads, address);
+	if (!read_with_listed_owner(vm, address, &monitor) && monitor.ownership != OWNERSHIP_FREE &&
+	    !(task = find_owning_task(vm, &monitor, recall_task))) {
+		relist_threads(vm);
+		threads_read_monitor(vm, vm->waits->threads, address, &monitor);
+		task = find_owning_task(vm, &monitor, find_task);
+	}
+	wait.lock = threads_lock_name(vm, monitor.object);
+	wait.address = monitor.object;
+	wait.free = monitor.ownership == OWNERSHIP_FREE;
+	wait.owner = monitor.ownership == OWNERSHIP_THREAD ? threads_party(vm, &monitor.thread)
+							   : waits_party(vm, task);
+	if (monitor.ownership == OWNERSHIP_TASK)
+		wait.owner.task_id = monitor.task_id;
+	return wait;
 }
 
 /* Object.wait is no edge: it waits for a notification, not for whoever has the monitor. */
-static struct lock_wait thread_wait(struct vm *vm, const GArray *threads,
-				    const struct java_thread *thread)
+static struct lock_wait thread_wait(struct vm *vm, const struct java_thread *thread)
 {
 	uint64_t initializer = 0;
 	const struct java_class *class = threads_awaited_class(vm, thread, &initializer);
@@ -172,7 +215,7 @@ static struct lock_wait thread_wait(struct vm *vm, const GArray *threads,
 	struct java_thread owner;
 
 	if (!class && thread->pending_monitor)
-		return monitor_wait(vm, threads, thread->pending_monitor);
+		return waits_of_monitor(vm, thread->pending_monitor);
 	if (!class)
 		return waits_of_park(vm, thread->task ?: thread->object);
 	wait.lock = class->name;
@@ -182,8 +225,8 @@ static struct lock_wait thread_wait(struct vm *vm, const GArray *threads,
 	return wait;
 }
 
-static void describe_thread(struct vm *vm, const GArray *threads, const struct java_thread *thread,
-			    bool asleep, struct waiter *waiter)
+static void describe_thread(struct vm *vm, const struct java_thread *thread, bool asleep,
+			    struct waiter *waiter)
 {
 	waiter->who = threads_party(vm, thread);
 	waiter->stack = walk_thread(vm, thread);
@@ -193,12 +236,11 @@ static void describe_thread(struct vm *vm, const GArray *threads, const struct j
 		waiter->activity = ACTIVITY_IDLE;
 	} else {
 		waiter->activity = thread->entry ? ACTIVITY_PINNED : ACTIVITY_BLOCKED;
-		waiter->waiting_for = thread_wait(vm, threads, thread);
+		waiter->waiting_for = thread_wait(vm, thread);
 	}
 }
 
-static void describe_unmounted(struct vm *vm, const GArray *threads, oop task,
-			       struct waiter *waiter)
+static void describe_unmounted(struct vm *vm, oop task, struct waiter *waiter)
 {
 	enum task_state state = task_state(vm, task);
 	uint64_t monitor = state == TASK_BLOCKED ? task_monitor(vm, task) : 0;
@@ -215,28 +257,37 @@ static void describe_unmounted(struct vm *vm, const GArray *threads, oop task,
 	if (state == TASK_PARKED)
 		waiter->waiting_for = waits_of_park(vm, task);
 	else if (monitor)
-		waiter->waiting_for = monitor_wait(vm, threads, monitor);
+		waiter->waiting_for = waits_of_monitor(vm, monitor);
 }
 
-static bool is_party(struct vm *vm, const struct java_thread *thread, const struct party *who)
+static bool read_listed_thread(struct vm *vm, int tid, struct java_thread *thread_ret)
 {
-	if (who->task_id)
-		return thread->task_id == who->task_id;
-	return who->tid && target_outer_tid(vm->context.target, thread->inner_tid) == who->tid;
+	array_for_each(struct java_thread, listed, waits_in(vm)->threads) {
+		if (target_outer_tid(vm->context.target, listed->inner_tid) == tid)
+			return threads_read(vm, listed->address, thread_ret) &&
+			       thread_ret->inner_tid == listed->inner_tid;
+	}
+	return false;
+}
+
+static bool read_thread(struct vm *vm, int tid, struct java_thread *thread_ret)
+{
+	if (read_listed_thread(vm, tid, thread_ret))
+		return true;
+	relist_threads(vm);
+	return read_listed_thread(vm, tid, thread_ret);
 }
 
 static void describe(struct vm *vm, const struct sample *asleep, struct waiter *waiter)
 {
-	g_autoptr(GArray) threads = threads_read_all(vm);
+	const struct party who = waiter->who;
+	struct java_thread thread;
 
-	array_for_each(struct java_thread, thread, threads) {
-		if (is_party(vm, thread, &waiter->who)) {
-			describe_thread(vm, threads, thread, asleep, waiter);
-			return;
-		}
-	}
-	if (waiter->who.task_id)
-		describe_unmounted(vm, threads, find_task(vm, has_id, waiter->who.task_id), waiter);
+	if (who.tid && read_thread(vm, who.tid, &thread) &&
+	    (!who.task_id || who.task_id == thread.task_id))
+		describe_thread(vm, &thread, asleep, waiter);
+	else if (who.task_id)
+		describe_unmounted(vm, find_task(vm, has_id, who.task_id), waiter);
 }
 
 void waits_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter)
