@@ -20,6 +20,9 @@ ENVIRONMENT = {**os.environ, "LC_ALL": "C.UTF-8"}
 INTERNALS = ["--enable-preview", "--add-exports=java.base/jdk.internal.vm=ALL-UNNAMED"]
 
 each_jdk = pytest.mark.parametrize("version", VERSIONS)
+each_jdk_and_zgc = pytest.mark.parametrize(
+    "version, collector", [*((version, "G1GC") for version in VERSIONS), (25, "ZGC")]
+)
 
 spec = importlib.util.spec_from_file_location("jdk", ROOT / "tools/jdk.py")
 finder = importlib.util.module_from_spec(spec)

@@ -14,7 +14,6 @@ import pytest
 
 import jvm
 from harness import AS_NOBODY, functions, needs_root, pins, report, through
-from jvm import each_jdk
 
 pytestmark = needs_root
 
@@ -35,9 +34,16 @@ def frames_from_leaf(pin):
     return [as_the_jvm_prints(frame) for frame in pin["frames"][start:]]
 
 
-@each_jdk
-def test_pins_match_jfr_and_frames_match_stack_traces(bench, version):
-    options = ["-XX:+UseG1GC", "-Xmx64m"]
+def check_locks(pin):
+    """A lock can go unnamed during a collection, but is never misnamed or misplaced."""
+    for frame in pin["frames"]:
+        locked = frame["function"] == "Differential$Walk.underMonitor"
+        assert frame["locks"] in ([["Differential$Walk"], [None]] if locked else [[]])
+
+
+@jvm.each_jdk_and_zgc
+def test_pins_match_jfr_and_frames_match_stack_traces(bench, version, collector):
+    options = [f"-XX:+Use{collector}", "-Xmx64m"]
     process = jvm.start_cases(bench, version, "Differential", options=options, carriers=8)
     jvm.proceed(process).expect("WARM")
     tracer = bench.attach(process.pid)
@@ -59,6 +65,7 @@ def test_pins_match_jfr_and_frames_match_stack_traces(bench, version):
     for pin in found:
         frames, expected = frames_from_leaf(pin), stacks[pin["task"]["id"]]
         assert frames == (expected if pin["stack"] == "whole" else expected[: len(frames)])
+        check_locks(pin)
     assert sum(pin["stack"] == "whole" for pin in found) >= 0.99 * len(found)
 
 

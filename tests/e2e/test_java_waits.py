@@ -9,7 +9,7 @@ import pytest
 import jvm
 from harness import MS, ROOT, Bench, events, functions, json_lines, needs_root
 from harness import pins, pinsnoop, report
-from jvm import each_jdk
+from jvm import each_jdk, each_jdk_and_zgc
 
 pytestmark = needs_root
 
@@ -49,12 +49,7 @@ def tangle(version, collector):
         bench.close()
 
 
-each_tangle = pytest.mark.parametrize(
-    "version, collector", [*((version, "G1GC") for version in jvm.VERSIONS), (25, "ZGC")]
-)
-
-
-@each_tangle
+@each_jdk_and_zgc
 @pytest.mark.parametrize(
     "name, lock, owner, activity, frame",
     [
@@ -76,7 +71,7 @@ def test_the_owner_and_what_it_does(version, collector, name, lock, owner, activ
     assert f"Tangle.{frame}" in functions(waiters[owner])
 
 
-@each_tangle
+@each_jdk_and_zgc
 def test_a_cycle_of_a_monitor_and_a_lock_is_a_deadlock(version, collector):
     graph = tangle(version, collector)
     cycle = {name: waiter["on"] for name, waiter in by_name(graph).items() if waiter["in_deadlock"]}
@@ -146,7 +141,7 @@ def crowd(unit):
     }
 
 
-@each_tangle
+@each_jdk_and_zgc
 def test_the_census_finds_tasks_of_executors_scopes_and_neither(bench, version, collector):
     census, counts, _ = count_crowd(bench, version, f"-XX:+Use{collector}")
     assert {key: count for key, count in counts.items() if key[2]} == crowd(10)

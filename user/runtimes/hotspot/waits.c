@@ -27,6 +27,7 @@ struct waits {
 	uint64_t epoch;
 	struct budget searches;
 	GArray *threads; /* of struct java_thread, as last listed; the latest owner comes first */
+	GHashTable *by_tid; /* the address of a JavaThread */
 };
 
 void waits_destroy(struct waits *waits)
@@ -35,6 +36,7 @@ void waits_destroy(struct waits *waits)
 		return;
 	g_array_unref(waits->known);
 	g_array_unref(waits->threads);
+	g_hash_table_unref(waits->by_tid);
 	g_free(waits);
 }
 
@@ -44,6 +46,7 @@ static struct waits *waits_in(struct vm *vm)
 		vm->waits = g_new0(struct waits, 1);
 		vm->waits->known = g_array_new(false, false, sizeof(oop));
 		vm->waits->threads = g_array_new(false, false, sizeof(struct java_thread));
+		vm->waits->by_tid = g_hash_table_new(NULL, NULL);
 	}
 	return vm->waits;
 }
@@ -260,14 +263,17 @@ static void describe_unmounted(struct vm *vm, oop task, struct waiter *waiter)
 		waiter->waiting_for = waits_of_monitor(vm, monitor);
 }
 
+static int tid_of(struct vm *vm, const struct java_thread *thread)
+{
+	return target_outer_tid(vm->context.target, thread->inner_tid);
+}
+
 static bool read_listed_thread(struct vm *vm, int tid, struct java_thread *thread_ret)
 {
-	array_for_each(struct java_thread, listed, waits_in(vm)->threads) {
-		if (target_outer_tid(vm->context.target, listed->inner_tid) == tid)
-			return threads_read(vm, listed->address, thread_ret) &&
-			       thread_ret->inner_tid == listed->inner_tid;
-	}
-	return false;
+	void *address = g_hash_table_lookup(waits_in(vm)->by_tid, GINT_TO_POINTER(tid));
+
+	return address && threads_read(vm, GPOINTER_TO_SIZE(address), thread_ret) &&
+	       tid_of(vm, thread_ret) == tid;
 }
 
 static bool read_thread(struct vm *vm, int tid, struct java_thread *thread_ret)
@@ -275,6 +281,10 @@ static bool read_thread(struct vm *vm, int tid, struct java_thread *thread_ret)
 	if (read_listed_thread(vm, tid, thread_ret))
 		return true;
 	relist_threads(vm);
+	g_hash_table_remove_all(vm->waits->by_tid);
+	array_for_each(struct java_thread, thread, vm->waits->threads)
+		g_hash_table_insert(vm->waits->by_tid, GINT_TO_POINTER(tid_of(vm, thread)),
+				    GSIZE_TO_POINTER(thread->address));
 	return read_listed_thread(vm, tid, thread_ret);
 }
 
