@@ -20,20 +20,15 @@ static const char *const value_names[STEP_COUNT] = {
 	[STEP_DEADLINE] = "deadline_ns", [STEP_BYTES] = "declared_bytes",
 };
 
-static json_t *number(uint64_t value)
+static json_t *count_if(bool known, uint64_t value)
 {
-	return json_integer((json_int_t)MIN(value, INT64_MAX));
-}
-
-static json_t *number_if(bool known, uint64_t value)
-{
-	return known ? number(value) : json_null();
+	return known ? count_json(value) : json_null();
 }
 
 static json_t *bytes_json(const struct held_bytes *bytes)
 {
-	return json_pack("{so so so}", "tasks", number(bytes->tasks), "stack_bytes",
-			 number(bytes->stack), "declared_bytes", number(bytes->declared));
+	return json_pack("{so so so}", "tasks", count_json(bytes->tasks), "stack_bytes",
+			 count_json(bytes->stack), "declared_bytes", count_json(bytes->declared));
 }
 
 static json_t *places_json(const GArray *places)
@@ -43,8 +38,8 @@ static json_t *places_json(const GArray *places)
 	array_for_each(struct place, place, places)
 		json_array_append_new(list,
 				      json_pack("{so so so}", "frame", frame_json(place->frame),
-						"count", number_if(place->count, place->count),
-						"total_ns", number(place->total_ns)));
+						"count", id_json(place->count), "total_ns",
+						count_json(place->total_ns)));
 	return list;
 }
 
@@ -62,23 +57,22 @@ static json_t *wait_json(const struct task_wait *wait)
 
 	merged(object, durations_json(&wait->durations));
 	merged(object,
-	       json_pack("{so so sb so so so}", "count", number(wait->count), "total_ns",
-			 number(wait->total_ns), "sampled", wait->sampled, "pinned_ns",
-			 number_if(traced, wait->pinned_ns), "unfinished",
-			 number_if(traced, wait->unfinished), "places", places_json(wait->places)));
+	       json_pack("{so so sb so so so}", "count", count_json(wait->count), "total_ns",
+			 count_json(wait->total_ns), "sampled", wait->sampled, "pinned_ns",
+			 count_if(traced, wait->pinned_ns), "unfinished",
+			 count_if(traced, wait->unfinished), "places", places_json(wait->places)));
 	return merged(object,
-		      json_pack("{so so so so so}", "peak_waiters", number(wait->peak_waiters),
+		      json_pack("{so so so so so}", "peak_waiters", count_json(wait->peak_waiters),
 				"peak_bytes", bytes_json(&wait->peak_bytes), "permits",
-				number_if(wait->permits, wait->permits), "peak_in_use",
-				number_if(wait->peak_in_use, wait->peak_in_use), "refused",
-				number_if(traced, wait->refused)));
+				id_json(wait->permits), "peak_in_use", id_json(wait->peak_in_use),
+				"refused", count_if(traced, wait->refused)));
 }
 
 static json_t *held_lock_json(const struct task_wait *lock)
 {
-	return json_pack("{ss? so so so}", "name", lock->name, "count", number(lock->held_count),
-			 "total_ns", number(lock->held_ns), "places",
-			 places_json(lock->held_places));
+	return json_pack("{ss? so so so}", "name", lock->name, "count",
+			 count_json(lock->held_count), "total_ns", count_json(lock->held_ns),
+			 "places", places_json(lock->held_places));
 }
 
 static json_t *overrun_json(const struct overrun *overrun)
@@ -91,7 +85,7 @@ static json_t *overrun_json(const struct overrun *overrun)
 	return merged(json_pack("{ss so so s{so ss?}}", "after",
 				overrun->cause == OVERRUN_DEADLINE ? "deadline" : "cancellation",
 				"frame", frame_json(overrun->frame), "waiting_for", waiting_for,
-				"longest", "id", number(overrun->longest_task_id), "name",
+				"longest", "id", count_json(overrun->longest_task_id), "name",
 				overrun->longest_task_name),
 		      durations_json(&overrun->durations));
 }
@@ -103,8 +97,8 @@ static json_t *children_json(const struct family *parent)
 	list_for_each(struct family, family, parent->children)
 		json_array_append_new(list,
 				      json_pack("{ss? so so so so so}", "name", family->name,
-						"tasks", number(family->tasks), "first_task_id",
-						number(family->first_task_id), "spawned_at",
+						"tasks", count_json(family->tasks), "first_task_id",
+						count_json(family->first_task_id), "spawned_at",
 						frame_json(family->spawned_at), "lifetimes",
 						durations_json(&family->lifetimes), "children",
 						children_json(family)));
@@ -118,8 +112,8 @@ static json_t *states_json(const struct task_report *tasks)
 	return json_pack("{so so so so so so}", "queued", durations_json(&tasks->queued),
 			 "on_carrier", durations_json(&tasks->mounted), "pinned",
 			 durations_json(&tasks->pinned), "parked", durations_json(&tasks->parked),
-			 "running_ns", number(task_report_running_ns(tasks)), "short_pins_ns",
-			 number(tasks->short_pins_ns));
+			 "running_ns", count_json(task_report_running_ns(tasks)), "short_pins_ns",
+			 count_json(tasks->short_pins_ns));
 }
 
 void tasks_add_json(json_t *report, const struct task_report *tasks)
@@ -141,21 +135,22 @@ void tasks_add_json(json_t *report, const struct task_report *tasks)
 		json_array_append_new(overruns, overrun_json(overrun));
 
 	traced = tasks->traced;
-	object = json_pack("{sb so so so so so so}", "sampled", tasks->sampled, "lost_events",
-			   number(tasks->lost_events), "spawned", number_if(traced, tasks->spawned),
-			   "ended", number_if(traced, tasks->ended), "expired",
-			   number_if(traced, tasks->expired), "cancelled",
-			   number_if(traced, tasks->cancelled), "refused",
-			   number_if(traced, tasks->refused));
+	object = json_pack(
+		"{sb so so so so so so}", "sampled", tasks->sampled, "lost_events",
+		count_json(tasks->lost_events), "spawned", count_if(traced, tasks->spawned),
+		"ended", count_if(traced, tasks->ended), "expired",
+		count_if(traced, tasks->expired), "cancelled", count_if(traced, tasks->cancelled),
+		"refused", count_if(traced, tasks->refused));
 	merged(object,
-	       json_pack("{so so so so so so}", "peak_in_flight", number(tasks->peak_in_flight),
+	       json_pack("{so so so so so so}", "peak_in_flight", count_json(tasks->peak_in_flight),
 			 "peak_bytes", bytes_json(&tasks->peak_bytes), "states", states_json(tasks),
 			 "held_across_park", held_locks, "overruns", overruns, "tree",
 			 children_json(&tasks->root)));
 	json_object_set_new(object, "census",
-			    tasks->sampled ? json_pack("{so so}", "counted", number(tasks->counted),
-						       "examined", number(tasks->examined))
-					   : json_null());
+			    tasks->sampled
+				    ? json_pack("{so so}", "counted", count_json(tasks->counted),
+						"examined", count_json(tasks->examined))
+				    : json_null());
 	merged(report, json_pack("{so so}", "waits", waits, "tasks", object));
 }
 
@@ -164,22 +159,21 @@ json_t *task_event_json(const struct event *event)
 	const struct task_event *task = &event->task;
 	enum task_step step = task->step < STEP_COUNT ? task->step : STEP_UNKNOWN;
 	bool names_task = step == STEP_SPAWN || step == STEP_RUN;
-	json_t *object = json_pack(
-		"{ss so si so s{so ss?} ss? so}", "type", "task", "time_ns", number(event->time_ns),
-		"pid", task->pid, "tid", number_if(task->tid > 0, task->tid), "task", "id",
-		number_if(task->task_id, task->task_id), "name", names_task ? task->name : NULL,
-		"step", step_names[step], "frames", frames_json(task->stack));
+	json_t *object = json_pack("{ss so si so s{so ss?} ss? so}", "type", "task", "time_ns",
+				   count_json(event->time_ns), "pid", task->pid, "tid",
+				   count_if(task->tid > 0, task->tid), "task", "id",
+				   id_json(task->task_id), "name", names_task ? task->name : NULL,
+				   "step", step_names[step], "frames", frames_json(task->stack));
 
 	if (task->object)
 		json_object_set_new(object, "resource",
 				    json_pack("{ss ss? so}", "kind", wait_kind_names[task->kind],
-					      "name", task->name, "permits",
-					      number_if(task->limit, task->limit)));
+					      "name", task->name, "permits", id_json(task->limit)));
 	if (value_names[step])
 		json_object_set_new(
 			object, value_names[step],
-			number_if(task->value || step == STEP_RELEASE || step == STEP_BYTES,
-				  task->value));
+			count_if(task->value || step == STEP_RELEASE || step == STEP_BYTES,
+				 task->value));
 	return object;
 }
 
@@ -191,14 +185,14 @@ json_t *census_event_json(const struct event *event)
 	for (unsigned i = 0; i < census->count; i++) {
 		const struct census_group *group = &census->groups[i];
 
-		json_array_append_new(groups, json_pack("{ss ss? so so so}", "kind",
-							wait_kind_names[group->kind], "name",
-							group->name, "tasks", number(group->tasks),
-							"stack_bytes", number(group->stack_bytes),
-							"frames", frames_json(group->stack)));
+		json_array_append_new(
+			groups, json_pack("{ss ss? so so so}", "kind", wait_kind_names[group->kind],
+					  "name", group->name, "tasks", count_json(group->tasks),
+					  "stack_bytes", count_json(group->stack_bytes), "frames",
+					  frames_json(group->stack)));
 	}
 	return json_pack("{ss so si so so so so}", "type", "census", "time_ns",
-			 number(event->time_ns), "pid", census->pid, "covers_ns",
-			 number(census->covers_ns), "tasks", number(census->tasks), "examined",
-			 number(census->examined), "groups", groups);
+			 count_json(event->time_ns), "pid", census->pid, "covers_ns",
+			 count_json(census->covers_ns), "tasks", count_json(census->tasks),
+			 "examined", count_json(census->examined), "groups", groups);
 }
