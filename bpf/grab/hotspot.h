@@ -13,8 +13,8 @@ grab_inline struct hotspot_notes *hotspot_notes(struct sample_buffer *buffer)
 	return (struct hotspot_notes *)buffer->sample.notes;
 }
 
-hotspot_function int hotspot_save_name(const struct hotspot_layout *layout, __u64 task, __u64 stale,
-				       struct sample_buffer *buffer)
+grab_function int hotspot_save_name(const struct hotspot_layout *layout, __u64 task, __u64 stale,
+				    struct sample_buffer *buffer)
 {
 	if (!layout || !buffer)
 		return 0;
@@ -51,8 +51,8 @@ grab_inline bool hotspot_is_displaced(const struct hotspot_layout *layout, __u64
 }
 
 /* Copies the chunk in notes->next_chunk, and moves that on to its parent. False if it cannot. */
-hotspot_function int hotspot_save_chunk(const struct hotspot_layout *layout, __u64 continuation,
-					__u64 stale, struct sample_buffer *buffer)
+grab_function int hotspot_save_chunk(const struct hotspot_layout *layout, __u64 continuation,
+				     __u64 stale, struct sample_buffer *buffer)
 {
 	if (!layout || !buffer)
 		return false;
@@ -91,8 +91,8 @@ hotspot_function int hotspot_save_chunk(const struct hotspot_layout *layout, __u
 }
 
 /* Copies the frames that lazy thawing has left in the heap. */
-hotspot_function int hotspot_save_chunks(const struct hotspot_layout *layout, __u64 stale,
-					 struct sample_buffer *buffer)
+grab_function int hotspot_save_chunks(const struct hotspot_layout *layout, __u64 stale,
+				      struct sample_buffer *buffer)
 {
 	if (!layout || !buffer)
 		return 0;

@@ -6,16 +6,6 @@
 
 #include "hotspot_layout.h"
 
-/*
- * A function that the verifier checks once, and not again for each path that leads to it: older
- * kernels run out of steps otherwise. In return it must test its pointers, and give a number.
- */
-#ifdef __bpf__
-#define hotspot_function __attribute__((noinline))
-#else
-#define hotspot_function static inline
-#endif
-
 struct hotspot_object {
 	__u64 address, class;
 };

@@ -19,8 +19,8 @@ grab_inline bool hotspot_on_lock_stack(const struct hotspot_layout *layout, __u6
 }
 
 /* Up to JDK 23 an owner is a JavaThread or an address in its stack; later it is a thread id. */
-hotspot_function int hotspot_owns(const struct hotspot_layout *layout, __u64 thread, __u64 owner,
-				  __u64 locker, __u64 object)
+grab_function int hotspot_owns(const struct hotspot_layout *layout, __u64 thread, __u64 owner,
+			       __u64 locker, __u64 object)
 {
 	__u64 stack[2]; /* its base and size */
 
@@ -36,8 +36,8 @@ hotspot_function int hotspot_owns(const struct hotspot_layout *layout, __u64 thr
 }
 
 /* Notes the owner if it is a thread. Returns false if there are too many to tell. */
-hotspot_function int hotspot_find_owner(const struct hotspot_layout *layout, __u64 owner,
-					__u64 locker, __u64 object, struct hotspot_notes *notes)
+grab_function int hotspot_find_owner(const struct hotspot_layout *layout, __u64 owner, __u64 locker,
+				     __u64 object, struct hotspot_notes *notes)
 {
 	if (!layout || !notes)
 		return false;
@@ -90,8 +90,8 @@ grab_inline void hotspot_save_lock_owner(const struct hotspot_layout *layout, __
 }
 
 /* What the task waits for: the object of a monitor, a class, or the blocker of a park. */
-hotspot_function int hotspot_save_lock(const struct hotspot_layout *layout, __u64 task, __u64 stale,
-				       struct hotspot_notes *notes)
+grab_function int hotspot_save_lock(const struct hotspot_layout *layout, __u64 task, __u64 stale,
+				    struct hotspot_notes *notes)
 {
 	if (!layout || !notes)
 		return 0;

@@ -41,8 +41,8 @@ grab_inline __u64 hotspot_without_references(const struct hotspot_layout *layout
 	return (high << 32 | low) & hotspot_sign(outside);
 }
 
-hotspot_function int hotspot_hash_scheduler(const struct hotspot_layout *layout, __u64 thread,
-					    __u64 entry, struct sighting *sighting)
+grab_function int hotspot_hash_scheduler(const struct hotspot_layout *layout, __u64 thread,
+					 __u64 entry, struct sighting *sighting)
 {
 	if (!layout || !sighting)
 		return 0;

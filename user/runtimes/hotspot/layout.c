@@ -35,10 +35,8 @@ static void describe_objects(struct vm *vm, const struct tables *tables)
 		layout->array_length = 8;
 	}
 	if (layout_flag(vm, tables, "UseZGC")) {
-		bool generational = vm->version >= 24 || layout_flag(vm, tables, "ZGenerational");
-
-		layout->traits |= generational ? HOTSPOT_SHIFTED_OOPS : 0;
-		layout->bad_mask = zgc_find_stale_bits(vm, tables, generational);
+		zgc_describe(vm, tables,
+			     vm->version >= 24 || layout_flag(vm, tables, "ZGenerational"));
 	} else if (compact || layout_flag(vm, tables, "UseShenandoahGC")) {
 		/* Other old copies keep their class and their fields until the pause is over. */
 		layout->traits |= HOTSPOT_FORWARDS;

@@ -35,11 +35,28 @@ static uint64_t find_variable(const struct vm *vm, const struct tables *tables, 
 	return vm_word(vm, vm_word(vm, globals) + look_up(tables, generational, field));
 }
 
-uint64_t zgc_find_stale_bits(const struct vm *vm, const struct tables *tables, bool generational)
+static uint64_t read_offset_mask(const struct vm *vm, const struct tables *tables,
+				 bool generational)
 {
-	return find_variable(vm, tables, generational,
-			     generational ? "ZGlobalsForVMStructs::_ZPointerLoadBadMask"
-					  : "XGlobalsForVMStructs::_XAddressBadMask");
+	return vm_word(vm, find_variable(vm, tables, generational,
+					 "?GlobalsForVMStructs::_?AddressOffsetMask"));
+}
+
+void zgc_describe(struct vm *vm, const struct tables *tables, bool generational)
+{
+	struct hotspot_layout *layout = &vm->layout;
+
+	layout->bad_mask = find_variable(vm, tables, generational,
+					 generational ? "ZGlobalsForVMStructs::_ZPointerLoadBadMask"
+						      : "XGlobalsForVMStructs::_XAddressBadMask");
+	if (!generational)
+		return;
+	/* An address is the bit above the offsets, and an offset that is rarely far past the size.
+	 */
+	layout->traits |= HOTSPOT_SHIFTED_OOPS;
+	layout->heap_low = read_offset_mask(vm, tables, true) + 1;
+	layout->heap_high =
+		layout->heap_low + 2 * vm_word(vm, tables_get(tables, "-XX:MaxHeapSize"));
 }
 
 /*
@@ -73,9 +90,7 @@ void zgc_init(struct zgc *zgc, const struct vm *vm, const struct tables *tables)
 
 	*zgc = (struct zgc){
 		.generational = generational,
-		.offset_mask =
-			vm_word(vm, find_variable(vm, tables, generational,
-						  "?GlobalsForVMStructs::_?AddressOffsetMask")),
+		.offset_mask = read_offset_mask(vm, tables, generational),
 		.start = look_up(tables, generational, "?Forwarding::_virtual"),
 		.shift = look_up(tables, generational, "?Forwarding::_object_alignment_shift"),
 		.length = look_up(tables, generational, "?Forwarding::_entries"),

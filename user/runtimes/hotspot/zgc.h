@@ -10,8 +10,8 @@ struct zgc {
 	uint64_t start, shift, length, entries; /* offsets in a forwarding */
 };
 
-/* The address of the variable that has the bits of a stale reference; 0 unless ZGC is in use. */
-uint64_t zgc_find_stale_bits(const struct vm *vm, const struct tables *tables, bool generational);
+/* Adds to the layout how references look, and where the heap is. */
+void zgc_describe(struct vm *vm, const struct tables *tables, bool generational);
 
 void zgc_init(struct zgc *zgc, const struct vm *vm, const struct tables *tables);
 
