@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import pinsnoop, report
-from traces import synthesize
+from synthetic import new_trace
 
 
 def check(*args, status):
@@ -22,7 +22,7 @@ def diff(*args):
 
 
 def test_each_budget_holds_up_to_its_limit(bench):
-    trace = synthesize(bench)
+    trace = new_trace(bench)
     whole = report(trace)
     for name, limit, unit in (
         ("max-pin", whole["max_ns"], "ns"), ("max-total", whole["total_ns"], "ns"),
@@ -33,13 +33,13 @@ def test_each_budget_holds_up_to_its_limit(bench):
 
 
 def test_the_default_budget_is_20_ms(bench):
-    assert pinsnoop("check", synthesize(bench)).stdout.startswith("PASSED")
-    text = pinsnoop("check", synthesize(bench, "--mean-us", 30000), status=1).stdout
+    assert pinsnoop("check", new_trace(bench)).stdout.startswith("PASSED")
+    text = pinsnoop("check", new_trace(bench, "--mean-us", 30000), status=1).stdout
     assert text.startswith("FAILED") and "> shop.Gateway.backOff0" in text
 
 
 def test_patterns_allow_by_any_frame_or_by_site(bench):
-    trace = synthesize(bench, "--sites", 2)
+    trace = new_trace(bench, "--sites", 2)
     gateway, ledger = report(trace)["sites"]
     result = check(trace, "--max-count=0", "--allow", "shop.*.charge0", "--allow", "zz", status=1)
     assert [entry["pins"] for entry in result["allowed"]] == [gateway["count"], 0]
@@ -57,12 +57,12 @@ def test_patterns_allow_by_any_frame_or_by_site(bench):
 def test_allow_files_as_people_write_them(bench, content):
     file = bench.folder / "allow"
     file.write_bytes(content.encode())
-    result = check(synthesize(bench, "--sites", 2), "--max-count=0", "--allow-file", file, status=0)
+    result = check(new_trace(bench, "--sites", 2), "--max-count=0", "--allow-file", file, status=0)
     assert [entry["pattern"] for entry in result["allowed"]] == ["Gateway", "Ledger"]
 
 
 def test_allow_files_that_cannot_be_read(bench):
-    trace, file = synthesize(bench), bench.folder / "allow"
+    trace, file = new_trace(bench), bench.folder / "allow"
     assert "No such file" in pinsnoop("check", trace, "--allow-file", file, status=3).stderr
     file.write_text("Gateway", encoding="utf-16")
     assert "save it as UTF-8" in pinsnoop("check", trace, "--allow-file", file, status=2).stderr
@@ -75,7 +75,7 @@ def test_allow_files_that_cannot_be_read(bench):
     ("--seed=1", "500us", "threshold"),
 ])
 def test_a_trace_that_may_miss_pins_passes_only_when_told_to(bench, flaw, budget, name):
-    trace = synthesize(bench, "--pins", 0, flaw)
+    trace = new_trace(bench, "--pins", 0, flaw)
     assert failures(check(trace, "--max-pin", budget, status=3)) == [name]
     assert check(trace, "--max-pin", budget, f"--allow-{name}", status=0)["passed"]
 
@@ -83,7 +83,7 @@ def test_a_trace_that_may_miss_pins_passes_only_when_told_to(bench, flaw, budget
 def test_junit(bench):
     file = bench.folder / "pins.xml"
     options = ["--max-pin=5ms", "--max-count=5000", "--allow-lost", "--junit", file]
-    pinsnoop("check", synthesize(bench, "--lost=1"), *options, status=1)
+    pinsnoop("check", new_trace(bench, "--lost=1"), *options, status=1)
     suite = ElementTree.parse(file).find("testsuite")
     counts = [int(suite.get(key)) for key in ("tests", "failures", "skipped")]
     assert counts == [len(suite), 1, 1]
@@ -92,17 +92,17 @@ def test_junit(bench):
 
 
 def test_diff_goes_by_traced_time(bench):
-    short, long = synthesize(bench, "--sites", 2), synthesize(bench, "--sites", 2, "--pins", 5000)
+    short, long = new_trace(bench, "--sites", 2), new_trace(bench, "--sites", 2, "--pins", 5000)
     result = diff(short, long)
     assert [result["change"]] + [site["change"] for site in result["sites"]] == ["same"] * 3
     assert (result["before"]["count"], result["after"]["count"]) == (1000, 5000)
 
 
 def test_diff_names_each_change(bench):
-    light, heavy = synthesize(bench, "--sites", 1, "--load", 10), synthesize(bench, "--sites", 2)
+    light, heavy = new_trace(bench, "--sites", 1, "--load", 10), new_trace(bench, "--sites", 2)
     assert [site["change"] for site in diff(light, heavy)["sites"]] == ["new", "worse"]
     assert [site["change"] for site in diff(heavy, light)["sites"]] == ["better", "gone"]
-    fixed = synthesize(bench, "--pins", 0, "--sampled")
+    fixed = new_trace(bench, "--pins", 0, "--sampled")
     text = pinsnoop("diff", heavy, fixed).stdout
     assert text.startswith("BETTER") and "2 gone" in text and "After: Sampled" in text
     pinsnoop("diff", heavy, status=2)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import MS, PATIENCE, PINSNOOP, events, json_lines, pins, pinsnoop, report
-from traces import synthesize
+from synthetic import new_trace
 
 HOSTILE = '<script>"\'&\n\x1b[2J\x9b\u202e|```*_\u652f\u4ed8'
 
@@ -21,7 +21,7 @@ def flowing(text):
 
 
 def test_the_report_adds_up_to_the_replay(bench):
-    trace = synthesize(bench, "--sites", 5)
+    trace = new_trace(bench, "--sites", 5)
     found, whole = pins(trace), report(trace)
     assert (len(found), whole["count"], whole["lost"], len(whole["sites"])) == (1000, 1000, 0, 5)
     for site in whole["sites"]:
@@ -37,7 +37,7 @@ def test_the_report_adds_up_to_the_replay(bench):
 
 
 def test_a_pin_has_the_documented_fields(bench):
-    pin = pins(synthesize(bench, "--pins", 1, "--sites", 1))[0]
+    pin = pins(new_trace(bench, "--pins", 1, "--sites", 1))[0]
     assert pin["task"]["name"] == f"payment-{pin['task']['id']}"
     assert pin["carrier"]["name"] == f"worker-{pin['carrier']['tid'] - 4139}"
     assert (pin["reason"], pin["operation"], pin["syscall"]) == ("MONITOR", "futex", "futex")
@@ -51,7 +51,7 @@ def test_a_pin_has_the_documented_fields(bench):
 
 @pytest.mark.parametrize("form", ["text", "markdown"])
 def test_the_verdict_comes_first_and_the_recording_last(bench, form):
-    text = pinsnoop("report", synthesize(bench, "--sites", 14), "--format", form).stdout
+    text = pinsnoop("report", new_trace(bench, "--sites", 14), "--format", form).stdout
     parts = ["STARVED", "1,000 pins at 14 sites", "Sites, worst first", "<== holds shop.Gateway",
              "shrink the lock's scope", "which is library code", "Carriers", "Recording"]
     positions = [flowing(text).index(part) for part in parts]
@@ -60,7 +60,7 @@ def test_the_verdict_comes_first_and_the_recording_last(bench, form):
 
 
 def test_no_pins_says_what_was_watched(bench):
-    text = pinsnoop("report", synthesize(bench, "--pins", 0)).stdout
+    text = pinsnoop("report", new_trace(bench, "--pins", 0)).stdout
     assert text.startswith("CLEAR: No pins in 1.00 s.")
     assert "Watched 4121 (shop, synthetic, 4 carriers)" in text
 
@@ -71,7 +71,7 @@ def test_no_pins_says_what_was_watched(bench):
     ("--cut-short", "incomplete"),
 ])
 def test_gaps_are_part_of_the_verdict(bench, option, caveat):
-    assert caveat in " ".join(report(synthesize(bench, option))["verdict"]["caveats"])
+    assert caveat in " ".join(report(new_trace(bench, option))["verdict"]["caveats"])
 
 
 @pytest.mark.parametrize("hang, words", [
@@ -79,7 +79,7 @@ def test_gaps_are_part_of_the_verdict(bench, option, caveat):
     ("no-carrier", 'That lock is free, but it is the turn of task #9000 "next-in-line"'),
 ])
 def test_a_hang_is_explained_even_if_the_tracer_was_killed(bench, hang, words):
-    trace = synthesize(bench, "--pins", 0, "--carriers", 2, "--hang", hang, "--cut-short")
+    trace = new_trace(bench, "--pins", 0, "--carriers", 2, "--hang", hang, "--cut-short")
     result = pinsnoop("report", trace)
     assert result.stdout.startswith("HUNG") and words in flowing(result.stdout)
     assert f"cut short at byte {trace.stat().st_size}" in result.stderr
@@ -90,12 +90,12 @@ def test_a_hang_is_explained_even_if_the_tracer_was_killed(bench, hang, words):
 
 
 def test_replay_shows_each_pin_and_each_stack_once(bench):
-    text = pinsnoop("replay", synthesize(bench, "--sites", 3)).stdout
+    text = pinsnoop("replay", new_trace(bench, "--sites", 3)).stdout
     assert (text.count("reason:"), text.count("\n  > ")) == (1000, 3)
 
 
 def test_filters(bench):
-    trace = synthesize(bench)
+    trace = new_trace(bench)
     everything = pins(trace)
     one = everything[0]
     cases = {
@@ -115,26 +115,26 @@ def test_filters(bench):
 
 
 def test_a_time_of_day_is_local(bench):
-    trace = synthesize(bench)  # it begins at 14:13:21 UTC
+    trace = new_trace(bench)  # it begins at 14:13:21 UTC
     options = ["--from", "15:13:22", "--to", "15:13:23.5", "--format", "json"]
     result = pinsnoop("report", trace, *options, env={**os.environ, "TZ": "CET-1"})
     assert json.loads(result.stdout)["traced_ns"] == 1500 * MS
 
 
 def test_app_prefixes_move_the_site(bench):
-    sites = report(synthesize(bench, "--sites", 1), "--app", "web.")["sites"]
+    sites = report(new_trace(bench, "--sites", 1), "--app", "web.")["sites"]
     assert [site["frame"]["function"] for site in sites] == ["web.Chain.step7"]
 
 
 def test_speed_paces_the_replay(bench):
-    trace = synthesize(bench, "--pins", 3)
+    trace = new_trace(bench, "--pins", 3)
     began = time.monotonic()
     assert pinsnoop("replay", trace, "--speed", "4x").stdout == pinsnoop("replay", trace).stdout
     assert time.monotonic() - began >= 0.24
 
 
 def test_traces_of_several_hosts_merge(bench):
-    traces = [synthesize(bench, "--host", f"h{seed}", "--seed", seed) for seed in (1, 2)]
+    traces = [new_trace(bench, "--host", f"h{seed}", "--seed", seed) for seed in (1, 2)]
     parts, whole = [report(trace) for trace in traces], report(*traces, traces[0])
     for figure in ("count", "total_ns", "traced_ns", "all_held_ns"):
         assert whole[figure] == sum(part[figure] for part in parts)
@@ -143,7 +143,7 @@ def test_traces_of_several_hosts_merge(bench):
 
 
 def test_names_stay_text_everywhere(bench):
-    trace = synthesize(bench, "--pins", 20, "--hang", "deadlock", "--name", HOSTILE)
+    trace = new_trace(bench, "--pins", 20, "--hang", "deadlock", "--name", HOSTILE)
     commands = [("replay", trace, "-f", form) for form in ("text", "json")]
     for form in ("text", "json", "markdown"):
         commands += [("report", trace, "-f", form), ("diff", trace, trace, "-f", form)]
@@ -165,7 +165,7 @@ def test_names_stay_text_everywhere(bench):
 def test_colour_on_a_terminal(bench, no_color, coloured):
     ours, theirs = pty.openpty()
     environment = {**os.environ, "NO_COLOR": no_color, "TERM": "xterm"}
-    command = [PINSNOOP, "report", synthesize(bench, "--pins", 0)]
+    command = [PINSNOOP, "report", new_trace(bench, "--pins", 0)]
     subprocess.run(command, stdout=theirs, env=environment, check=True, timeout=PATIENCE)
     assert (b"\x1b[" in os.read(ours, 4096)) == coloured
     os.close(ours)
@@ -174,13 +174,13 @@ def test_colour_on_a_terminal(bench, no_color, coloured):
 
 @pytest.mark.parametrize("trap", ["", "trap '' PIPE;"])
 def test_stdin_and_a_closed_pipe(bench, trap):
-    script = f"{trap} '{PINSNOOP}' replay - -f json < '{synthesize(bench)}' | head -n 1"
+    script = f"{trap} '{PINSNOOP}' replay - -f json < '{new_trace(bench)}' | head -n 1"
     result = subprocess.run(["sh", "-c", script], capture_output=True, text=True, timeout=PATIENCE)
     assert (json_lines(result.stdout)[0]["type"], result.stderr) == ("session", "")
 
 
 def test_output_files(bench):
-    trace, other, out = synthesize(bench), synthesize(bench), bench.folder / "out.json"
+    trace, other, out = new_trace(bench), new_trace(bench), bench.folder / "out.json"
     out.write_text("an earlier report\n" * 100000)
     pinsnoop("report", trace, "-o", out)
     assert json.loads(out.read_text())["count"] == 1000
@@ -204,4 +204,4 @@ def test_output_files(bench):
     (("--site", "1"), "8 hex digits"),
 ])
 def test_wrong_usage(bench, options, words):
-    assert words in pinsnoop("replay", synthesize(bench), *options, status=2).stderr
+    assert words in pinsnoop("replay", new_trace(bench), *options, status=2).stderr

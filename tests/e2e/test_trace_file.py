@@ -7,11 +7,12 @@ import subprocess
 import pytest
 
 from harness import (
-    AS_NOBODY, PATIENCE, PINSNOOP, SAMPLES, events, need_program, needs_root, pins, pinsnoop,
+    AS_NOBODY, PATIENCE, PINSNOOP, ROOT, SAMPLES, events, need_program, needs_root, pins, pinsnoop,
     report,
 )
-from traces import GOLDEN, synthesize
+from synthetic import new_trace
 
+GOLDEN = ROOT / "tests/traces/format-1.pinsnoop"
 HEADER_BYTES = 20
 MEMORY_CAP = ["prlimit", f"--data={64 << 20}"]
 SUDO = {**os.environ, "SUDO_UID": "65534", "SUDO_GID": "65534"}
@@ -41,21 +42,21 @@ def test_format_1_still_reads():
 
 @pytest.mark.parametrize("options", [(), ("--unique-tasks",)])
 def test_a_repeated_pin_takes_at_most_12_bytes(bench, options):
-    trace = synthesize(bench, "--pins", 50000, *options)
+    trace = new_trace(bench, "--pins", 50000, *options)
     zstd("-t", trace)
     assert trace.stat().st_size <= 12 * 50000
 
 
 def test_memory_does_not_follow_events(bench):
-    trace = synthesize(bench, "--pins", 400000, "--unique-tasks", "--mean-us", 2000)
+    trace = new_trace(bench, "--pins", 400000, "--unique-tasks", "--mean-us", 2000)
     cap = ["prlimit", f"--data={16 << 20}"]
     assert "400,000 pins" in pinsnoop("report", trace, prefix=cap).stdout
 
 
 def test_a_series_reads_as_one_trace_and_each_file_alone(bench):
     options = ["--pins", 3000, "--hang", "deadlock"]
-    whole = report(synthesize(bench, *options))
-    base = synthesize(bench, *options, "--rotate", 4096)
+    whole = report(new_trace(bench, *options))
+    base = new_trace(bench, *options, "--rotate", 4096)
     files = sorted(bench.folder.glob(f"{base.name}.*"))
     assert len(files) > 4 and report(*files) == whole
 
@@ -70,7 +71,7 @@ def test_a_series_reads_as_one_trace_and_each_file_alone(bench):
 
 
 def test_a_series_keeps_to_its_budget(bench):
-    base = synthesize(bench, "--pins", 30000, "--budget", 65536)
+    base = new_trace(bench, "--pins", 30000, "--budget", 65536)
     files = sorted(bench.folder.glob(f"{base.name}.*"))
     assert 65536 * 0.7 < sum(file.stat().st_size for file in files) <= 65536
     assert files[0].suffix != ".000001" and pins(files[-1])[-1]["id"] == 30000
@@ -87,7 +88,7 @@ def test_a_pin_across_rotations_by_time_counts_once(bench):
 
 
 def test_damage_gives_what_came_before_and_says_where(bench):
-    trace = synthesize(bench, "--pins", 60000)
+    trace = new_trace(bench, "--pins", 60000)
     whole = trace.read_bytes()
     middle = len(whole) * 2 // 3
     flipped = whole[:middle] + bytes([whole[middle] ^ 4]) + whole[middle + 1:]
@@ -101,7 +102,7 @@ def test_damage_gives_what_came_before_and_says_where(bench):
 
 
 def test_what_is_no_trace_is_refused(bench):
-    trace = synthesize(bench)
+    trace = new_trace(bench)
     whole = trace.read_bytes()
     header = whole[:HEADER_BYTES]
     cases = [
@@ -141,16 +142,40 @@ def test_a_full_disk_is_one_message(bench):
     assert report(trace)["cut_short"]
 
 
+def under_sudo(*args, **keywords):
+    return pinsnoop(*args, env=SUDO, prefix=["setpriv", "--groups=0"], **keywords)
+
+
 @needs_root
-def test_under_sudo_a_trace_is_the_users_and_made_with_their_rights(bench):
-    trace, closed = bench.new_trace(), bench.folder / "closed"
-    pinsnoop("run", "-q", "-o", trace, "--", "true", env=SUDO)
-    status = trace.stat()
-    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (65534, 65534, 0o600)
+@pytest.mark.parametrize("mode, owner", [(0o777, 65534), (0o700, 65534), (0o775, 0)])
+def test_under_sudo_a_trace_is_the_users_unless_that_grants_rights(bench, mode, owner):
+    folder = bench.folder / "folder"
+    folder.mkdir()
+    folder.chmod(mode)
+    for options in ((), ("--force",), ("--rotate-size=1M",), ("--rotate-size=1M", "--force")):
+        under_sudo("run", "-q", "-o", "trace", *options, "--", "true", cwd=folder)
+    under_sudo("report", "trace", "-o", "report", cwd=folder)
+    under_sudo("report", "trace", "-o", "report", cwd=folder, status=0 if owner else 3)
+    assert [file.stat().st_uid for file in folder.iterdir()] == [owner] * 3
+    assert (folder / "trace").stat().st_mode & 0o777 == 0o600
 
+
+@needs_root
+def test_sudo_replaces_nothing_of_roots_and_follows_no_link(bench):
+    folder, link = bench.folder / "folder", bench.folder / "link"
+    folder.mkdir(0o755)
+    link.symlink_to(folder)
+    precious = folder / "precious"
+    precious.write_text("root's")
+    for command in (("run", "--force", "-o", precious, "--", "true"),
+                    ("report", new_trace(bench), "-o", precious)):
+        assert "not yours" in under_sudo(*command, status=3).stderr
+    assert "symbolic link" in under_sudo("run", "-o", link / "new", "--", "true", status=3).stderr
+    assert [file.read_text() for file in folder.iterdir()] == ["root's"]
+
+
+@needs_root
+def test_an_ordinary_user_can_read_their_trace(bench):
+    trace = bench.new_trace()
+    under_sudo("run", "-q", "-o", trace, "--", "true")
     pinsnoop("report", trace, prefix=AS_NOBODY, program=shutil.copy(PINSNOOP, bench.folder))
-
-    closed.mkdir()
-    closed.chmod(0o775)
-    result = pinsnoop("run", "-o", closed / "trace", "--", "true", env=SUDO, status=3)
-    assert "your own rights" in result.stderr and not list(closed.iterdir())

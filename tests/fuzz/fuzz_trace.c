@@ -88,7 +88,8 @@ static void read_and_render(int fd, FILE *file, FILE *page)
 	const struct report *report = analysis_finish(analysis);
 
 	render(file, report, gate_finish(gate));
-	html_write(html, page, report);
+	if (page)
+		html_write(html, page, report);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -98,7 +99,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct scratch_page scratch;
 
 	discard = discard ?: fopen("/dev/null", "we");
-	read_and_render(fd, scratch_page_open(&scratch)->file, discard);
+	/* The page takes longer than all the rest, so most inputs go without it. */
+	read_and_render(fd, scratch_page_open(&scratch)->file, size % 8 ? NULL : discard);
 
 	g_autofree char *output = scratch_page_close(&scratch);
 

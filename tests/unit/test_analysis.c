@@ -213,23 +213,25 @@ TEST(a_pin_that_starves_tasks_outranks_a_longer_one)
 }
 
 static enum severity hold_carriers(unsigned held, unsigned carriers, unsigned parallelism,
-				   uint64_t ns)
+				   int queued, uint64_t ns)
 {
 	auto_scene scene = scene_create(3600 * SECOND);
 
-	EMIT(&scene, EVENT_SCHEDULER, 0, .scheduler = { 1, carriers, parallelism, 0 });
+	EMIT(&scene, EVENT_SCHEDULER, 0, .scheduler = { 1, carriers, parallelism, queued });
 	for (unsigned i = 0; i < held; i++)
 		emit_pin(&scene, EVENT_PIN, pin_at(&scene, "f", 10 + (int)i, 0), ns);
 	return severity_of(finish(&scene, 10 * SECOND));
 }
 
-TEST(spare_and_unstarted_carriers_count)
+TEST(starving_takes_every_carrier_and_a_queue)
 {
-	assert_int_equal(hold_carriers(2, 2, 2, SECOND), SEVERITY_STARVED);
-	assert_int_equal(hold_carriers(2, 3, 2, SECOND), SEVERITY_PINNED);
-	assert_int_equal(hold_carriers(1, 1, 2, SECOND), SEVERITY_PINNED);
-	assert_int_equal(hold_carriers(2, 2, 2, 2 * MILLISECOND), SEVERITY_PINNED);
-	assert_int_equal(hold_carriers(0, 2, 2, 0), SEVERITY_CLEAR);
+	assert_int_equal(hold_carriers(2, 2, 2, 1, SECOND), SEVERITY_STARVED);
+	assert_int_equal(hold_carriers(2, 3, 2, 1, SECOND), SEVERITY_PINNED);
+	assert_int_equal(hold_carriers(1, 1, 2, 1, SECOND), SEVERITY_PINNED);
+	assert_int_equal(hold_carriers(2, 2, 2, 1, 2 * MILLISECOND), SEVERITY_PINNED);
+	assert_int_equal(hold_carriers(2, 2, 2, 0, SECOND), SEVERITY_PINNED);
+	assert_int_equal(hold_carriers(2, 2, 2, -1, SECOND), SEVERITY_STARVED);
+	assert_int_equal(hold_carriers(0, 2, 2, 1, 0), SEVERITY_CLEAR);
 }
 
 static bool counts_as_startup(enum reason reason, uint64_t age_ns, uint64_t traced_ns)
@@ -391,7 +393,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(harm_agrees_with_a_brute_force_count),
 		cmocka_unit_test(a_pin_that_starves_tasks_outranks_a_longer_one),
-		cmocka_unit_test(spare_and_unstarted_carriers_count),
+		cmocka_unit_test(starving_takes_every_carrier_and_a_queue),
 		cmocka_unit_test(only_early_one_offs_are_startup_pins),
 		cmocka_unit_test(a_site_id_follows_names_alone),
 		cmocka_unit_test(percentiles_are_within_one_percent),

@@ -288,7 +288,7 @@ static void check_round_trip(script *play, unsigned seed, unsigned count)
 
 	assert_int_equal(read_prefix(g_bytes_get_data(file, NULL), g_bytes_get_size(file), &written,
 				     &result),
-			 count + 2);
+			 lines->len);
 	assert_int_equal(result, READ_WHOLE);
 }
 

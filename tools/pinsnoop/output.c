@@ -37,7 +37,7 @@ FILE *output_open(const char *path, GError **error)
 
 	/* The shell's >(command) is a link in /dev/fd, which nobody else can plant. */
 	int follow = g_str_has_prefix(path, "/dev/fd/") ? 0 : O_NOFOLLOW;
-	int fd = open_as_user(path, O_WRONLY | O_CREAT | follow, 0666);
+	int fd = create_for_user(path, follow, 0666);
 
 	if (fd < 0)
 		fail_to_write(error, path, errno);

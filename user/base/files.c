@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdlib.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static bool id_from_environment(const char *name, guint64 *id_ret)
@@ -23,38 +25,129 @@ bool sudo_user(uid_t *uid_ret, gid_t *gid_ret)
 	return true;
 }
 
-/* The file system ids are this thread's alone. Leaving uid 0 also sets aside root's overrides. */
-static void become_user(void)
-{
+struct disguise {
+	bool worn; /* false unless under sudo */
 	uid_t uid;
-	gid_t gid;
+	gid_t gid, *groups;
+	int group_count;
+};
 
-	if (sudo_user(&uid, &gid)) {
-		setfsgid(gid);
-		setfsuid(uid);
+/*
+ * Changes only this thread, unlike the C library's setgroups(). Leaving uid 0 also sets aside
+ * root's overrides.
+ */
+static struct disguise become_user(void)
+{
+	struct disguise disguise = { 0 };
+
+	disguise.worn = sudo_user(&disguise.uid, &disguise.gid);
+	if (disguise.worn) {
+		disguise.groups = g_new(gid_t, getgroups(0, NULL));
+		disguise.group_count = getgroups(getgroups(0, NULL), disguise.groups);
+		syscall(SYS_setgroups, 0, NULL);
+		setfsgid(disguise.gid);
+		setfsuid(disguise.uid);
 	}
+	return disguise;
 }
 
-static int restore_ids(int result)
+/* Keeps errno, and returns whether our own rights might do better after @result. */
+static bool become_ourselves(const struct disguise *disguise, int result)
 {
 	int cause = errno;
 
-	setfsuid(geteuid());
-	setfsgid(getegid());
+	if (disguise->worn) {
+		setfsuid(geteuid());
+		setfsgid(getegid());
+		syscall(SYS_setgroups, disguise->group_count, disguise->groups);
+		g_free(disguise->groups);
+	}
 	errno = cause;
-	return result;
+	return disguise->worn && result < 0 && (cause == EACCES || cause == EPERM);
 }
 
-int open_as_user(const char *path, int flags, mode_t mode)
+static int open_folder_of(const char *path)
 {
-	become_user();
-	return restore_ids(open(path, flags | O_CLOEXEC | O_NOCTTY, mode));
+	g_autofree char *folder = g_path_get_dirname(path);
+	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+				.resolve = RESOLVE_NO_SYMLINKS };
+
+	return (int)syscall(SYS_openat2, AT_FDCWD, folder, &how, sizeof(how));
 }
 
-int unlink_as_user(const char *path)
+static bool user_can_enter(int folder)
 {
-	become_user();
-	return restore_ids(unlink(path));
+	struct disguise disguise = become_user();
+	auto_fd int inside = openat(folder, ".", O_PATH | O_CLOEXEC);
+
+	return !become_ourselves(&disguise, inside);
+}
+
+/* Opens a regular file that is the user's, or that @is_ours, if given, accepts. */
+static int open_replaceable(int folder, const char *name, int flags, uid_t user,
+			    bool (*is_ours)(int fd))
+{
+	struct stat status;
+
+	errno = EACCES;
+	if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
+		return -1;
+
+	int fd = openat(folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd >= 0 &&
+	    (fstat(fd, &status) != 0 || !(status.st_uid == user || (is_ours && is_ours(fd))))) {
+		close_fd(&fd);
+		errno = EACCES;
+	}
+	return fd;
+}
+
+/* A file of the user's in /etc would hand them the machine. One that they cannot reach does not. */
+static int create_with_our_rights(const char *path, int flags, mode_t mode,
+				  const struct disguise *user)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	auto_fd int folder = open_folder_of(path);
+
+	if (folder < 0)
+		return -1;
+
+	int fd = openat(folder, name, flags | O_EXCL, mode);
+
+	if (fd < 0 && errno == EEXIST && !(flags & O_EXCL))
+		return open_replaceable(folder, name, O_WRONLY, user->uid, NULL);
+	if (fd >= 0 && !user_can_enter(folder) && fchown(fd, user->uid, user->gid) != 0)
+		close_fd(&fd);
+	return fd;
+}
+
+int create_for_user(const char *path, int flags, mode_t mode)
+{
+	flags |= O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
+
+	struct disguise disguise = become_user();
+	int fd = open(path, flags, mode);
+
+	return become_ourselves(&disguise, fd)
+		       ? create_with_our_rights(path, flags, mode, &disguise)
+		       : fd;
+}
+
+int unlink_for_user(const char *path, bool (*is_ours)(int fd))
+{
+	struct disguise disguise = become_user();
+	int result = unlink(path);
+
+	if (!become_ourselves(&disguise, result))
+		return result;
+
+	g_autofree char *name = g_path_get_basename(path);
+	auto_fd int folder = open_folder_of(path);
+	auto_fd int file =
+		folder < 0 ? -1 : open_replaceable(folder, name, O_RDONLY, disguise.uid, is_ours);
+
+	return file < 0 ? -1 : unlinkat(folder, name, 0);
 }
 
 static const char *remedy_for(int cause)
@@ -69,26 +162,29 @@ static const char *remedy_for(int cause)
 	if (cause == EFBIG)
 		return "raise the limit on file sizes (ulimit -f)";
 	if (cause == EACCES && sudo_user(&uid, &gid))
-		return "under sudo, files are made with your own rights, so choose a directory of "
-		       "yours with -o";
+		return "sudo is not used to replace what is not yours, so remove it first, or choose "
+		       "another path with -o";
 	return "choose another path with -o";
 }
 
 bool fail_to_write(GError **error, const char *path, int cause)
 {
 	if (cause == ELOOP)
-		return fail(error,
-			    "%s is a symbolic link, which is never followed; give the real path",
-			    path);
+		return fail(
+			error,
+			"%s leads through a symbolic link, which is not followed; give the real path",
+			path);
 	return fail(error, "cannot write %s: %s; %s", path, g_strerror(cause), remedy_for(cause));
 }
 
 /* Something is at @path already. Tests the descriptor, as the name may change hands meanwhile. */
 static int open_device(const char *path)
 {
-	int fd = open_as_user(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+	struct disguise disguise = become_user();
+	int fd = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
 
+	become_ourselves(&disguise, fd);
 	if (fd >= 0 && (fstat(fd, &status) != 0 || !S_ISCHR(status.st_mode))) {
 		close_fd(&fd);
 		errno = EEXIST;
@@ -96,7 +192,7 @@ static int open_device(const char *path)
 	return fd;
 }
 
-int create_private_file(const char *path, bool replace, GError **error)
+int create_private_file(const char *path, bool (*replace)(int fd), GError **error)
 {
 	struct stat status;
 	bool exists = lstat(path, &status) == 0;
@@ -106,8 +202,8 @@ int create_private_file(const char *path, bool replace, GError **error)
 		fd = open_device(path);
 	else if (exists && !S_ISREG(status.st_mode))
 		errno = S_ISLNK(status.st_mode) ? ELOOP : S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
-	else if (!exists || !replace || unlink_as_user(path) == 0)
-		fd = open_as_user(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+	else if (!exists || !replace || unlink_for_user(path, replace) == 0)
+		fd = create_for_user(path, O_EXCL, 0600);
 
 	if (fd < 0 && errno == EEXIST)
 		fail(error,

@@ -8,15 +8,20 @@
 /* Under sudo, gives the ids of the user who ran it. Otherwise returns false. */
 bool sudo_user(uid_t *uid_ret, gid_t *gid_ret);
 
-/* open() and unlink() with only that user's rights, so that sudo lends no more than tracing. */
-int open_as_user(const char *path, int flags, mode_t mode);
-int unlink_as_user(const char *path);
+/*
+ * Under sudo, these act with the user's own rights, so that sudo lends no more than tracing. Where
+ * those are refused, ours will do for a path without symbolic links, but only to make a new file
+ * or to replace one of the user's, or one that @is_ours recognises by its content.
+ */
+int create_for_user(const char *path, int flags, mode_t mode); /* adds O_WRONLY | O_CREAT */
+int unlink_for_user(const char *path, bool (*is_ours)(int fd));
 
 /*
- * Creates @path with mode 0600, never through a symbolic link. A file that exists is an error
- * unless @replace; a character device, such as /dev/null, is written to. Returns -1 on failure.
+ * Creates @path with mode 0600, never through a symbolic link. A file that exists is an error,
+ * unless @replace is given, for unlink_for_user(). A character device, such as /dev/null, is
+ * written to. Returns -1 on failure.
  */
-int create_private_file(const char *path, bool replace, GError **error);
+int create_private_file(const char *path, bool (*replace)(int fd), GError **error);
 
 /* Sets @error for the errno @cause, with what to try next. Returns false. */
 bool fail_to_write(GError **error, const char *path, int cause);

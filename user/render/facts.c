@@ -51,7 +51,7 @@ static void tell_durations(GArray *facts, const struct site *site, const struct 
 				       DURATION(distribution_percentile(pins, 99)),
 				       DURATION(pins->max_ns));
 	if (site->ongoing)
-		g_string_append_printf(text, "; %s never ended", COUNT(site->ongoing));
+		g_string_append_printf(text, "; %s unfinished", COUNT(site->ongoing));
 	add_fact(facts, "pins", "%s", text->str);
 }
 
@@ -107,7 +107,7 @@ static void tell_harm(GArray *facts, const struct harm *harm)
 static void tell_sample(GArray *facts, const struct pin *pin, uint64_t wall_ns)
 {
 	g_autofree char *who = describe_party(&pin->who), *duration = describe_duration(pin);
-	bool on_carrier = pin->who.task_id && pin->who.thread_name;
+	bool on_carrier = party_is_task(&pin->who) && pin->who.thread_name;
 
 	add_fact(facts, "sample", "%s%s%s: %s at %s", who, on_carrier ? " on " : "",
 		 on_carrier ? pin->who.thread_name : "", duration, CLOCK(wall_ns + pin->start_ns));
@@ -264,6 +264,15 @@ char *explain_passed_hang(const struct process *process)
 	return hang ? g_strconcat(hang, " These pins did end later.", NULL) : NULL;
 }
 
+static bool has_cpu_pins(const struct report *report)
+{
+	list_for_each(struct site, site, report->sites) {
+		if (site->key.reason == REASON_CPU)
+			return true;
+	}
+	return false;
+}
+
 char *describe_carrier_table(const struct report *report)
 {
 	const struct carrier_event *totals = &report->carrier_totals;
@@ -276,6 +285,8 @@ char *describe_carrier_table(const struct report *report)
 		g_string_append_printf(text, "Pinned includes %s in %s under the threshold. ",
 				       DURATION(totals->short_ns),
 				       QUANTITY(totals->short_count, "block"));
+	if (has_cpu_pins(report))
+		g_string_append(text, "CPU pins count as running. ");
 	g_string_append(text, "Other is time preempted, paused or unseen.");
 	return g_string_free(text, false);
 }

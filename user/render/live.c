@@ -21,7 +21,10 @@ struct watched {
 struct live {
 	struct sink sink;
 	struct live_options options;
-	struct page page;
+	FILE *file;
+	/* An event goes out in one write, as a traced command may share the terminal. */
+	struct scratch_page draft;
+	struct page *page;
 	struct story *story;
 	uint64_t wall_ns;
 	bool sampled;
@@ -55,14 +58,14 @@ static const char *site_id(struct live *live, const struct pin *pin)
 
 static void print_clock(struct live *live, uint64_t time_ns)
 {
-	text_print(&live->page, STYLE_DIM, "%s", CLOCK(live->wall_ns + time_ns));
+	text_print(live->page, STYLE_DIM, "%s", CLOCK(live->wall_ns + time_ns));
 }
 
 static void end_second(struct live *live, uint64_t now_ns)
 {
 	if (live->skipped) {
 		print_clock(live, live->second_began_ns);
-		text_line(&live->page, STYLE_DIM, "  ... and %s more in this second, %s in all",
+		text_line(live->page, STYLE_DIM, "  ... and %s more in this second, %s in all",
 			  COUNT(live->skipped), DURATION(live->skipped_ns));
 	}
 	live->second_began_ns = now_ns;
@@ -72,20 +75,20 @@ static void end_second(struct live *live, uint64_t now_ns)
 
 static void print_pin_head(struct live *live, const struct pin *pin, bool with_carrier)
 {
-	struct page *page = &live->page;
+	struct page *page = live->page;
 	g_autofree char *duration = describe_duration(pin), *who = describe_party(&pin->who);
 
 	print_clock(live, pin->start_ns);
 	text_print(page, STYLE_BOLD, " %9s", duration);
 	text_print(page, STYLE_PLAIN, "  %s", who);
-	if (with_carrier && pin->who.task_id && pin->who.thread_name)
+	if (with_carrier && party_is_task(&pin->who) && pin->who.thread_name)
 		text_print(page, STYLE_PLAIN, " on %s", pin->who.thread_name);
 	text_print(page, STYLE_CODE, "  reason:%s", reason_names[pin->reason]);
 }
 
 static void print_first_pin(struct live *live, const struct pin *pin, const char *state)
 {
-	struct page *page = &live->page;
+	struct page *page = live->page;
 	g_autofree char *wait = describe_lock_wait(&pin->waiting_for);
 
 	print_pin_head(live, pin, true);
@@ -102,7 +105,7 @@ static void print_first_pin(struct live *live, const struct pin *pin, const char
 
 static void print_repeated_pin(struct live *live, const struct pin *pin, const char *state)
 {
-	struct page *page = &live->page;
+	struct page *page = live->page;
 	const struct frame *frame = site_frame(pin->stack);
 
 	print_pin_head(live, pin, false);
@@ -119,6 +122,15 @@ static void print_repeated_pin(struct live *live, const struct pin *pin, const c
 	text_end_line(page);
 }
 
+static const char *state_of(const struct event *event, bool was_shown)
+{
+	if (event->type == EVENT_PIN_PROGRESS)
+		return "ongoing";
+	if (event->pin.ongoing)
+		return was_shown ? "never ended" : "unfinished";
+	return was_shown ? "ended" : NULL;
+}
+
 static void show_pin(struct live *live, const struct event *event)
 {
 	struct pin pin = event->pin;
@@ -131,10 +143,7 @@ static void show_pin(struct live *live, const struct event *event)
 		return;
 
 	const char *site = site_id(live, &pin);
-	const char *state = !final	  ? "ongoing"
-			    : pin.ongoing ? "never ended"
-			    : was_shown	  ? "ended"
-					  : NULL;
+	const char *state = state_of(event, was_shown);
 	bool is_new = !g_hash_table_contains(live->shown_sites, site);
 
 	if (limit && !was_shown &&
@@ -167,17 +176,17 @@ static void show_hang(struct live *live, const struct event *event)
 		g_autofree char *explanation = explain_graph(&event->graph, process->carriers);
 
 		print_clock(live, event->time_ns);
-		text_line(&live->page, STYLE_BAD, "  Process %d is stuck.", event->graph.pid);
-		text_wrap(&live->page, 2, STYLE_PLAIN, "%s", explanation);
-		text_end_line(&live->page);
-		print_graph(&live->page, &event->graph, live->options.full_stacks);
-		text_end_line(&live->page);
+		text_line(live->page, STYLE_BAD, "  Process %d is stuck.", event->graph.pid);
+		text_wrap(live->page, 2, STYLE_PLAIN, "%s", explanation);
+		text_end_line(live->page);
+		print_graph(live->page, &event->graph, live->options.full_stacks);
+		text_end_line(live->page);
 	}
 	process->hang = diagnosis->hang;
 }
 
 #define remark(live, event, style, ...)                                                            \
-	(print_clock(live, (event)->time_ns), text_wrap(&(live)->page, 14, style, __VA_ARGS__))
+	(print_clock(live, (event)->time_ns), text_wrap((live)->page, 14, style, __VA_ARGS__))
 
 static void show_process(struct live *live, const struct event *event)
 {
@@ -191,8 +200,8 @@ static void show_process(struct live *live, const struct event *event)
 static void show_step(struct live *live, const struct event *event)
 {
 	print_clock(live, event->time_ns);
-	text_print(&live->page, STYLE_PLAIN, "  ");
-	story_print(live->story, &live->page, event);
+	text_print(live->page, STYLE_PLAIN, "  ");
+	story_print(live->story, live->page, event);
 }
 
 static void show_text(struct live *live, const struct event *event)
@@ -241,15 +250,26 @@ static void show_json(struct live *live, const struct event *event)
 		unsigned carriers =
 			event->type == EVENT_GRAPH ? watched(live, event->graph.pid)->carriers : 0;
 
-		print_json(live->page.file, event_json(event, carriers), false);
+		print_json(live->page->file, event_json(event, carriers), false);
 		return;
 	}
 
 	g_autofree char *pin = json_text(bare_pin_json(&event->pin, site_id(live, &event->pin)));
 
 	/* Joins the two objects, less the braces between them. */
-	fprintf(live->page.file, "{\"type\":\"pin\",%.*s,%s\n", (int)strlen(pin) - 2, pin + 1,
+	fprintf(live->page->file, "{\"type\":\"pin\",%.*s,%s\n", (int)strlen(pin) - 2, pin + 1,
 		stack_text(live, event->pin.stack) + 1);
+}
+
+static void send_draft(struct live *live)
+{
+	fflush(live->page->file);
+	if (!live->draft.size)
+		return;
+	fwrite(live->draft.text, 1, live->draft.size, live->file);
+	rewind(live->page->file);
+	if (!live->options.replay)
+		fflush(live->file);
 }
 
 static void show(struct sink *sink, const struct event *event)
@@ -275,8 +295,7 @@ static void show(struct sink *sink, const struct event *event)
 		show_json(live, event);
 	else
 		show_text(live, event);
-	if (!live->options.replay)
-		fflush(live->page.file);
+	send_draft(live);
 }
 
 struct live *live_create(FILE *file, const struct live_options *options)
@@ -285,7 +304,9 @@ struct live *live_create(FILE *file, const struct live_options *options)
 
 	live->sink.emit = show;
 	live->options = *options;
-	live->page = page_on(file);
+	live->file = file;
+	live->page = scratch_page_open(&live->draft);
+	live->page->colour = page_on(file).colour;
 	live->story = story_create();
 	live->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	live->site_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -305,6 +326,7 @@ void live_destroy(struct live *live)
 	g_hash_table_destroy(live->shown_ongoing);
 	g_hash_table_destroy(live->stack_texts);
 	story_destroy(live->story);
+	g_free(scratch_page_close(&live->draft));
 	g_free(live);
 }
 

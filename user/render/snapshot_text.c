@@ -23,32 +23,52 @@ static bool is_carrier(const struct waiter *waiter, const struct process *proces
 		waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_PINNED);
 }
 
-static void print_summary(struct page *page, const struct process *process)
+struct head_count {
+	unsigned carriers, doing[ACTIVITY_COUNT];
+	unsigned unused; /* idle spare carriers that the scheduler will not wake; not in the others
+			  */
+};
+
+static struct head_count count_carriers(const struct process *process)
 {
-	unsigned counts[ACTIVITY_COUNT] = { 0 }, carriers = 0;
-	int64_t queued = process->scheduler.queued;
+	struct head_count count = { 0 };
 
 	for (unsigned i = 0; i < process->graph.count; i++) {
 		if (is_carrier(&process->graph.waiters[i], process)) {
-			counts[process->graph.waiters[i].activity]++;
-			carriers++;
+			count.doing[process->graph.waiters[i].activity]++;
+			count.carriers++;
 		}
 	}
+	if (process->graph_carriers && count.carriers > process->graph_carriers)
+		count.unused =
+			MIN(count.carriers - process->graph_carriers, count.doing[ACTIVITY_IDLE]);
+	count.carriers -= count.unused;
+	count.doing[ACTIVITY_IDLE] -= count.unused;
+	return count;
+}
 
-	unsigned pinned = counts[ACTIVITY_PINNED];
+static void print_summary(struct page *page, const struct process *process)
+{
+	const struct head_count count = count_carriers(process);
+	unsigned pinned = count.doing[ACTIVITY_PINNED];
+	int64_t queued = process->scheduler.queued;
+	g_autoptr(GString) text = g_string_new(NULL);
 
+	g_string_printf(text, "%u of %s pinned, %u running, %u idle", pinned,
+			QUANTITY(count.carriers, process->about.has_tasks ? "carrier" : "thread"),
+			count.doing[ACTIVITY_RUNNING], count.doing[ACTIVITY_IDLE]);
+	if (queued >= 0)
+		g_string_append_printf(text, "; %s queued for a carrier",
+				       QUANTITY(queued, "runnable task"));
 	if (process->hang != HANG_NONE)
-		text_print(page, STYLE_BAD, "HUNG: ");
+		text_print(page, STYLE_BAD, "HUNG:");
 	else
 		text_print(page, pinned ? STYLE_WARNING : STYLE_GOOD,
-			   pinned ? "PINNED: " : "CLEAR: ");
-	text_print(page, STYLE_BOLD, "%u of %s pinned, %u running, %u idle", pinned,
-		   QUANTITY(carriers, process->about.has_tasks ? "carrier" : "thread"),
-		   counts[ACTIVITY_RUNNING], counts[ACTIVITY_IDLE]);
-	if (queued >= 0)
-		text_print(page, STYLE_BOLD, "; %s queued for a carrier",
-			   QUANTITY(queued, "runnable task"));
-	text_line(page, STYLE_BOLD, ".");
+			   pinned ? "PINNED:" : "CLEAR:");
+	text_wrap(page, 2, STYLE_BOLD, "%s.", text->str);
+	if (count.unused)
+		text_wrap(page, 2, STYLE_PLAIN, "That leaves out %s: spare, and not in use.",
+			  QUANTITY(count.unused, "idle carrier"));
 }
 
 static void print_carrier(struct page *page, const struct waiter *waiter, const struct pin *pin)
@@ -60,7 +80,7 @@ static void print_carrier(struct page *page, const struct waiter *waiter, const 
 	text_cell(page, STYLE_PLAIN, NAME_COLUMNS, who->thread_name);
 	text_print(page, waiter->activity == ACTIVITY_PINNED ? STYLE_WARNING : STYLE_PLAIN, "  %s",
 		   activity_names[waiter->activity]);
-	if (who->task_id)
+	if (party_is_task(who))
 		text_print(page, STYLE_PLAIN, "%s%s",
 			   waiter->activity == ACTIVITY_PINNED ? " by " : " ", task);
 	if (pin) {

@@ -137,7 +137,7 @@ static void print_waiter(struct page *page, const struct waiter *waiter, bool in
 	text_print(page, STYLE_BOLD, "%s", name);
 	text_print(page, grave ? STYLE_BAD : STYLE_PLAIN, " %s",
 		   describe_activity(waiter->activity));
-	if (who->task_id && who->tid)
+	if (party_is_task(who) && who->tid)
 		text_print(page, STYLE_PLAIN, " on %s (%d)", who->thread_name ?: "thread",
 			   who->tid);
 	if (in_cycle)

@@ -4,7 +4,7 @@
 #include "render/words.h"
 
 #define PROCESSES_NAMED 3
-#define STARVED_STRETCH_NS (100 * MILLISECOND)
+#define STARVED_STRETCH_NS (20 * MILLISECOND)
 #define STARVED_SHARE 0.01
 
 const char *const severity_names[] = {
@@ -33,16 +33,22 @@ static bool could_read_any(const struct report *report)
 	return false;
 }
 
-/* Pins that overlap for a moment, with nobody waiting, starve no one. */
+/* Not if they overlapped only for a moment, or at start-up, or while nobody is known to have
+ * waited. */
 static bool was_starved(const struct report *report)
 {
-	list_for_each(struct process, process, report->processes) {
-		uint64_t longest_ns = process->longest_all_held_ns;
+	double recurring_ns = 0;
 
-		if (longest_ns >= STARVED_STRETCH_NS ||
-		    process->harm.all_held_ns >
-			    STARVED_SHARE * (double)(process->end_ns - process->start_ns) ||
-		    (process->harm.peak_queued && longest_ns > report->threshold_ns))
+	list_for_each(struct site, site, report->sites)
+		recurring_ns += site->startup ? 0 : site->harm.all_held_ns;
+	list_for_each(struct process, process, report->processes) {
+		double held_ns = MIN(process->harm.all_held_ns, recurring_ns);
+		bool for_long =
+			MIN(process->longest_all_held_ns, harm_ns(held_ns)) >= STARVED_STRETCH_NS;
+		bool often =
+			held_ns > STARVED_SHARE * (double)(process->end_ns - process->start_ns);
+
+		if ((for_long || often) && (process->harm.peak_queued || !process->queue_known))
 			return true;
 	}
 	return false;
@@ -99,7 +105,8 @@ static void tell_harm(GPtrArray *details, const struct report *report)
 
 	list_for_each(struct process, process, report->processes) {
 		longest_ns = MAX(longest_ns, process->longest_all_held_ns);
-		carriers_known |= process->pins && process->peak_carriers;
+		carriers_known |=
+			process->pins && process->about.has_tasks && process->peak_carriers;
 		queue_known |= process->pins && process->queue_known;
 		if (process->about.has_tasks)
 			watched_ns += process->end_ns - process->start_ns;

@@ -7,12 +7,18 @@
 
 #define CYCLE_STEPS_TOLD 6
 
+bool party_is_task(const struct party *party)
+{
+	return party->task_id && (party->task_id != (uint64_t)party->tid ||
+				  g_strcmp0(party->task_name, party->thread_name) != 0);
+}
+
 char *describe_party(const struct party *party)
 {
 	const char *name = party->task_id ? party->task_name : party->thread_name;
 	GString *text = g_string_new(NULL);
 
-	if (party->task_id)
+	if (party_is_task(party))
 		g_string_printf(text, "task #%" PRIu64, party->task_id);
 	else if (party->tid)
 		g_string_printf(text, "thread %d", party->tid);

@@ -6,6 +6,9 @@
 
 #include "analysis/analysis.h"
 
+/* False for a plain thread, also where it counts as a task with the thread's own id and name. */
+bool party_is_task(const struct party *party);
+
 /* `task #18 "payment-1"`, or `thread 4140 "main"` where there is no task. */
 char *describe_party(const struct party *party);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "trace/reader.h"
 
 #define NUMBER_DIGITS 6
 
@@ -42,7 +43,7 @@ static bool clear_earlier_series(const char *base, bool force, GError **error)
 				    "%s exists already; choose another name with -o, or pass "
 				    "--force to replace that series",
 				    path);
-		if (unlink_as_user(path) != 0)
+		if (unlink_for_user(path, is_trace_file) != 0)
 			return fail_to_write(error, path, errno);
 	}
 	return true;
@@ -54,7 +55,7 @@ static bool open_file(struct series *series, bool force, GError **error)
 	series->path =
 		series->rotates ? numbered_path(series, ++series->number) : g_strdup(series->base);
 	series->file_bytes = 0;
-	series->fd = create_private_file(series->path, force, error);
+	series->fd = create_private_file(series->path, force ? is_trace_file : NULL, error);
 	return series->fd >= 0;
 }
 
@@ -92,7 +93,7 @@ static void make_room(struct series *series, size_t size)
 		g_autofree char *oldest =
 			numbered_path(series, series->number - series->sizes.length);
 
-		unlink_as_user(oldest); /* it may have been shipped away already */
+		unlink_for_user(oldest, is_trace_file); /* it may have been shipped away already */
 		series->total_bytes -= GPOINTER_TO_SIZE(g_queue_pop_head(&series->sizes));
 	}
 }
@@ -132,7 +133,7 @@ void series_discard(struct series *series)
 	struct stat status;
 
 	if (lstat(series->path, &status) == 0 && S_ISREG(status.st_mode))
-		unlink_as_user(series->path);
+		unlink_for_user(series->path, is_trace_file);
 }
 
 uint64_t series_file_bytes(const struct series *series)
