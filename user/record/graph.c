@@ -40,9 +40,14 @@ static bool is_same(const struct party *a, const struct party *b)
 	return a->task_id && b->task_id ? a->task_id == b->task_id : a->tid && a->tid == b->tid;
 }
 
+static bool is_known(const struct party *party)
+{
+	return party->task_id || party->tid;
+}
+
 static void add(struct graph *graph, struct waiter waiter)
 {
-	if ((!waiter.who.task_id && !waiter.who.tid) || graph->waiters->len >= MOST_WAITERS)
+	if (!is_known(&waiter.who) || graph->waiters->len >= MOST_WAITERS)
 		return;
 	array_for_each(const struct waiter, known, graph->waiters) {
 		if (is_same(&known->who, &waiter.who))
@@ -102,9 +107,15 @@ static void describe(struct graph *graph, struct waiter *waiter)
 		pins_update_wait(tracee->pins, waiter);
 }
 
+static bool contradicts(const struct lock_wait *wait, const struct party *owner)
+{
+	return !wait->waiting || wait->free ||
+	       (is_known(&wait->owner) && !is_same(&wait->owner, owner));
+}
+
 /*
  * Waiters are read one after another while the process runs, so two edges that never held at once
- * could look like a deadlock. An owner stands only if a second reading, after all the rest, agrees.
+ * could look like a deadlock. So each is read again after all the rest.
  */
 static void confirm_owners(struct graph *graph)
 {
@@ -112,10 +123,10 @@ static void confirm_owners(struct graph *graph)
 		struct lock_wait *wait = &waiter->waiting_for;
 		struct waiter again = *waiter;
 
-		if (!wait->waiting || (!wait->owner.task_id && !wait->owner.tid))
+		if (!wait->waiting || !is_known(&wait->owner))
 			continue;
 		describe(graph, &again);
-		if (!again.waiting_for.waiting || !is_same(&again.waiting_for.owner, &wait->owner))
+		if (contradicts(&again.waiting_for, &wait->owner))
 			wait->owner = (struct party){ 0 };
 	}
 }
