@@ -40,6 +40,7 @@ struct hotspot_layout {
 	struct {
 		__u16 os, os_state, object, task, anchor, state, pending, waiting, stack_base;
 		__u16 owner_id, entry, held, statistics, lock_stack, lock_stack_base;
+		__u16 task_id, has_task; /* 0 if this JVM has no such field */
 	} thread;
 	struct {
 		__u16 length, threads;

@@ -27,12 +27,21 @@ grab_inline bool hotspot_find_thread(const struct hotspot_layout *layout,
 	return true;
 }
 
+/* Up to JDK 23 the scheduler acts as the carrier on a task's stack, to reach its own queues. */
+grab_inline bool hotspot_acts_as_carrier(const struct hotspot_layout *layout, __u64 thread)
+{
+	if (layout->thread.has_task)
+		return !hotspot_byte(thread + layout->thread.has_task);
+	return !layout->thread.owner_id && hotspot_handle(thread + layout->thread.task) ==
+						   hotspot_handle(thread + layout->thread.object);
+}
+
 grab_inline __u64 hotspot_task_id(const struct hotspot_layout *layout, __u64 thread)
 {
 	struct hotspot_object task;
 
-	if (layout->thread.owner_id)
-		return hotspot_word(thread + layout->thread.owner_id);
+	if (layout->thread.task_id)
+		return hotspot_word(thread + layout->thread.task_id);
 	task = hotspot_object(layout, hotspot_handle(thread + layout->thread.task));
 	return task.class == layout->task_class ? hotspot_word(task.address + layout->field.id) : 0;
 }
@@ -133,17 +142,12 @@ grab_inline void hotspot_look(const struct hotspot_layout *layout, const struct 
 		return;
 	}
 
-	doing = hotspot_doing(layout, position, thread);
+	doing = hotspot_acts_as_carrier(layout, thread) ? HOTSPOT_PAUSED
+							: hotspot_doing(layout, position, thread);
 	sighting->carrier = true;
 	sighting->verdict = doing == HOTSPOT_PAUSED ? VERDICT_PAUSED : VERDICT_HELD;
 	sighting->task_id = hotspot_task_id(layout, thread);
 	sighting->wait_key = hotspot_wait_key(layout, thread, doing);
 	if (position->syscall == SYSCALL_RUNNING && (carrier = hotspot_carrier(layout, thread)))
 		hotspot_identify_mount(layout, thread, entry, carrier, sighting);
-
-	/* Up to JDK 23 the scheduler acts as the carrier on a task's stack, to reach its queues. */
-	if (!sighting->task_id && doing != HOTSPOT_COMPUTES &&
-	    hotspot_handle(thread + layout->thread.task) ==
-		    hotspot_handle(thread + layout->thread.object))
-		sighting->verdict = VERDICT_PAUSED;
 }

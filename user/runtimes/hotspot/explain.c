@@ -22,12 +22,12 @@ static void name_task(struct inquiry *inquiry, struct party *who)
 	}
 	task = noted_object(inquiry, notes->task);
 	if (heap_is_a(vm, task, "java.lang.VirtualThread")) {
-		struct party read = { .task_id = heap_integer(vm, task, "tid"),
-				      .task_name = threads_name(vm, task) };
+		uint64_t id = heap_integer(vm, task, "tid");
+		const char *found = threads_name(vm, task);
 
-		if (heap_is_sound(vm)) {
-			who->task_id = read.task_id;
-			who->task_name = read.task_name;
+		if (heap_is_sound(vm) && (id == who->task_id || !vm->layout.thread.task_id)) {
+			who->task_id = id;
+			who->task_name = found;
 			return;
 		}
 	}
@@ -90,8 +90,7 @@ static bool is_pause(const struct inquiry *inquiry, const struct pin *pin)
 	case HOTSPOT_CALLS_NATIVE:
 		return stack->has_top && !(stack->top_roles & ROLE_NATIVE) && !stack->in_downcall &&
 		       pin->operation != OPERATION_FILE;
-	case HOTSPOT_PARKS:
-		return !pin->who.task_id && pin->reason == REASON_NATIVE && !stack->called_back;
+
 	default:
 		return false;
 	}

@@ -70,7 +70,15 @@ static void describe_threads(struct vm *vm)
 		.statistics = (at->thread.before_tail + sizeof(int32_t) + 7) & ~7,
 		.lock_stack = at->thread.lock_stack,
 		.lock_stack_base = at->thread.lock_stack + at->lock_stack.base,
+		.task_id = at->thread.owner_id,
 	};
+	/* Up to JDK 23 only the flight recorder keeps the id outside the heap, even while it is
+	 * off. */
+	if (!at->thread.owner_id && at->recorder.start && at->recorder.task_id &&
+	    at->recorder.has_task) {
+		layout->thread.task_id = at->recorder.start + at->recorder.task_id;
+		layout->thread.has_task = at->recorder.start + at->recorder.has_task;
+	}
 }
 
 bool layout_from_tables(struct vm *vm, const struct tables *tables, const struct libjvm *libjvm,

@@ -3,18 +3,23 @@
 struct wanted {
 	size_t member;
 	const char *names;
-	int since, until; /* the versions that must have it */
-	bool is_static;
+	int since, until; /* the versions that have it */
+	enum {
+		KIND_OFFSET,
+		KIND_OPTIONAL,
+		KIND_ADDRESS,
+	} kind;
 };
 
-#define FROM_TO(since, until, is_static, member, names)                                            \
+#define WANTED(since, until, kind, member, names)                                                  \
 	{                                                                                          \
-		offsetof(struct offsets, member), names, since, until, is_static                   \
+		offsetof(struct offsets, member), names, since, until, kind                        \
 	}
-#define ALWAYS(member, names) FROM_TO(0, INT_MAX, false, member, names)
-#define SINCE(version, member, names) FROM_TO(version, INT_MAX, false, member, names)
-#define UNTIL(version, member, names) FROM_TO(0, version, false, member, names)
-#define STATIC(member, names) FROM_TO(0, INT_MAX, true, member, names)
+#define ALWAYS(member, names) WANTED(0, INT_MAX, KIND_OFFSET, member, names)
+#define SINCE(version, member, names) WANTED(version, INT_MAX, KIND_OFFSET, member, names)
+#define UNTIL(version, member, names) WANTED(0, version, KIND_OFFSET, member, names)
+#define OPTIONAL(member, names) WANTED(0, INT_MAX, KIND_OPTIONAL, member, names)
+#define STATIC(member, names) WANTED(0, INT_MAX, KIND_ADDRESS, member, names)
 
 static const struct wanted wanted[] = {
 	STATIC(well_known_classes,
@@ -70,6 +75,9 @@ static const struct wanted wanted[] = {
 	ALWAYS(thread.held, "JavaThread::_held_monitor_count"),
 	ALWAYS(thread.lock_stack, "JavaThread::_lock_stack"),
 	ALWAYS(thread.before_tail, "JavaThread::_should_post_on_exceptions_flag"),
+	OPTIONAL(recorder.start, "Thread::_jfr_thread_local"),
+	OPTIONAL(recorder.task_id, "JfrThreadLocal::_vthread_id"),
+	OPTIONAL(recorder.has_task, "JfrThreadLocal::_vthread"),
 	ALWAYS(os_thread.state, "OSThread::_state"),
 	ALWAYS(os_thread.tid, "OSThread::_thread_id"),
 	ALWAYS(os_thread.pthread, "OSThread::_pthread_id"),
@@ -140,8 +148,8 @@ const char *offsets_find(const struct tables *tables, int version, struct offset
 
 		if (version < row->since || version > row->until)
 			continue;
-		if (!tables_find(tables, row->names, value) ||
-		    (!row->is_static && *value > STRUCT_MAX_BYTES - sizeof(uint64_t)))
+		if ((!tables_find(tables, row->names, value) && row->kind != KIND_OPTIONAL) ||
+		    (row->kind != KIND_ADDRESS && *value > STRUCT_MAX_BYTES - sizeof(uint64_t)))
 			return row->names;
 	}
 	/* Between the two lie _cont_fastpath and _cont_fastpath_thread_state. */

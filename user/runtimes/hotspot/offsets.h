@@ -38,6 +38,9 @@ struct offsets {
 		uint64_t stack_base, stack_size, owner_id, entry, held, lock_stack, before_tail;
 	} thread;
 	struct {
+		uint64_t start, task_id, has_task; /* a JDK can be built without it */
+	} recorder;
+	struct {
 		uint64_t state, tid, pthread;
 	} os_thread;
 	struct {
