@@ -4,7 +4,7 @@ SOURCE_DIRS := $(wildcard bpf user tools samples tests packaging)
 C_FILES := $(shell find $(SOURCE_DIRS) -name '*.[ch]' -o -name '*.cpp')
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 SCRIPTS := $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci $(SOURCE_DIRS))
-SCRIPTS += $(wildcard packaging/*.bash)
+SCRIPTS += $(wildcard packaging/completions/*)
 TYPED_PYTHON := $(shell find tools -name '*.py')
 
 .PHONY: format lint lint-format lint-scripts $(TIDY_TARGETS)
