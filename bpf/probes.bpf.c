@@ -33,7 +33,7 @@ static __always_inline void hold(struct thread *thread, const struct process_sta
 	 */
 	bool resumable = sighting->wait_key || (task->__state & TASK_UNINTERRUPTIBLE) ||
 			 (io_calls && moves_data(position->syscall));
-	__u64 key = grab_mix(grab_mix(sighting->task_id, position->sp), sighting->wait_key);
+	__u64 key = grab_mix(position->sp, sighting->wait_key ?: sighting->task_id);
 
 	if (!sighting->wait_key)
 		key = grab_mix(grab_mix(key, position->args[0]), io_calls);
@@ -43,7 +43,7 @@ static __always_inline void hold(struct thread *thread, const struct process_sta
 			thread->short_ns -= wait->slept_ns;
 		}
 	} else {
-		*wait = (struct wait){ .start_ns = now, .key = key };
+		*wait = (struct wait){ .start_ns = now, .key = key, .keyed = sighting->wait_key };
 		if (position->syscall != SYS_futex)
 			wait->file_mode = task_file_mode(task, position->args[0]);
 	}

@@ -9,8 +9,12 @@
 #define MAX_PROCESSES 2048
 #define RING_SIZE (16 << 20)
 
-/* A thread that runs for longer than this between two sleeps has left its wait. */
+/*
+ * A thread that runs for longer than this between two sleeps has left its wait. A wait that its
+ * runtime identifies cannot be mistaken for the next, and may spin for longer.
+ */
 #define RESUME_GAP_NS 500000ULL
+#define KEYED_RESUME_GAP_NS 10000000ULL
 
 /* After this long without a record the reader sleeps soundly, and the next one wakes it. */
 #define READER_DOZE_NS 10000000ULL
@@ -40,6 +44,7 @@ struct wait {
 	__u64 woke_at_running_ns; /* the thread's running time when the last sleep ended */
 	__u32 flags;		  /* enum sample_flag */
 	__u32 file_mode;
+	bool keyed; /* by the runtime */
 	bool submitted;
 	bool saved; /* in the thread's buffer */
 };
@@ -138,5 +143,6 @@ static inline __u64 thread_running_ns(const struct thread *thread, __u64 now)
 static inline bool thread_may_resume_wait(const struct thread *thread, __u64 now)
 {
 	return (thread->wait.flags & SAMPLE_MAY_RESUME) &&
-	       thread_running_ns(thread, now) - thread->wait.woke_at_running_ns < RESUME_GAP_NS;
+	       thread_running_ns(thread, now) - thread->wait.woke_at_running_ns <
+		       (thread->wait.keyed ? KEYED_RESUME_GAP_NS : RESUME_GAP_NS);
 }

@@ -32,8 +32,8 @@ struct sampled_thread {
 	uint64_t seen_ns;
 	uint64_t task_id;
 	struct episode wait, stretch;
-	struct sighting mount; /* the latest while it ran */
-	bool began_earlier;
+	struct sighting mount;		/* the latest while it ran */
+	bool began_earlier, may_resume; /* of the wait */
 	struct thread_totals totals;
 };
 
@@ -145,15 +145,14 @@ static void report(struct sampler *sampler, const struct sampled_process *proces
 static void begin_wait(struct sampled_thread *thread, const struct sighting *sighting, uint64_t now)
 {
 	struct episode *wait = &thread->wait;
-	uint64_t key =
-		grab_mix(grab_mix(sighting->task_id, thread->position.sp), sighting->wait_key);
+	uint64_t key = grab_mix(thread->position.sp, sighting->wait_key);
 
-	if (sighting->wait_key && key == wait->key) {
-		wait->running_ns = thread->schedule.running_ns;
-		return;
+	if (!sighting->wait_key || key != wait->key) {
+		*wait = (struct episode){ .key = key, .start_ns = now };
+		thread->began_earlier = false;
 	}
-	*wait = (struct episode){ key | !sighting->wait_key, now, 0, thread->schedule.running_ns };
-	thread->began_earlier = false;
+	wait->running_ns = thread->schedule.running_ns;
+	thread->may_resume = sighting->wait_key;
 }
 
 static void follow_stretch(struct sampled_thread *thread, const struct sighting *sighting,
@@ -180,7 +179,8 @@ static void sight(const struct sampled_process *process, struct sampled_thread *
 
 	thread->totals.carrier |= sighting.carrier;
 	thread->task_id = sighting.task_id;
-	if (thread->schedule.running_ns - thread->wait.running_ns >= RESUME_GAP_NS)
+	if (!thread->may_resume ||
+	    thread->schedule.running_ns - thread->wait.running_ns >= KEYED_RESUME_GAP_NS)
 		thread->wait.key = 0;
 	if (thread->position.syscall == SYSCALL_RUNNING) {
 		thread->state = THREAD_RUNNING;

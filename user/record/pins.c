@@ -23,9 +23,9 @@ struct open_pin {
 	enum thread_state state; /* THREAD_HELD, or what it is if it is no pin */
 	bool whole;
 	unsigned attempts;
-	uint64_t retry_at_ns; /* a duration */
-	uint64_t scan;	      /* the latest in which it was heard of */
-	uint64_t progress_ns; /* when its next progress event is due; 0: none is out */
+	uint64_t retry_at_ns, woke_at_ns; /* durations */
+	uint64_t scan;			  /* the latest in which it was heard of */
+	uint64_t progress_ns;		  /* when its next progress event is due; 0: none is out */
 };
 
 struct pins {
@@ -181,6 +181,8 @@ void pins_sample(struct pins *pins, const struct sample *sample)
 	if (!open->attempts || (wants_more(open) && !(sample->flags & SAMPLE_SHED)))
 		explain(pins, open, sample);
 	extend(pins, open, sample->duration_ns);
+	if (sample->flags & SAMPLE_ENDED)
+		open->woke_at_ns = sample->duration_ns;
 	open->pin.ongoing = sample->flags & SAMPLE_CUT_OFF;
 	if (open->pin.ongoing ||
 	    (sample->flags & (SAMPLE_ENDED | SAMPLE_MAY_RESUME)) == SAMPLE_ENDED) {
@@ -239,7 +241,8 @@ void pins_finish(struct pins *pins, bool still_running)
 		 * The probes mark a pin that an exit cuts off. The sampler cannot tell it from one
 		 * that ended just before, so a pin that it has shown as ongoing stays so.
 		 */
-		open->pin.ongoing = still_running || (sampled && open->progress_ns);
+		open->pin.ongoing = (still_running && open->pin.duration_ns > open->woke_at_ns) ||
+				    (sampled && open->progress_ns);
 		emit(pins, open, EVENT_PIN);
 	}
 	g_hash_table_remove_all(pins->open);
