@@ -5,6 +5,8 @@
 #define MAX_DEPTH 100
 #define MAX_BOOT_CLASSES 200000
 #define MAX_FIELD_BYTES (1 << 20)
+#define WELL_KNOWN_CLASSES 128
+#define MAX_USED_CLASSES 256
 #define SHORT_SYMBOL 200
 
 struct entry {
@@ -18,7 +20,10 @@ struct classes {
 	GHashTable *by_address;
 	GPtrArray *entries; /* also those of unloaded classes, which others may still point to */
 	GHashTable *boot;   /* names, to the addresses of classes */
-	uint64_t boot_loader, newest_boot_class;
+	uint64_t boot_loader;
+	struct {
+		uint64_t start, at, end;
+	} pass; /* through its list */
 };
 
 static void entry_destroy(void *pointer)
@@ -131,9 +136,10 @@ static const struct java_class *class_at(struct vm *vm, uint64_t address, unsign
 
 	if (cached && is_current(vm, cached))
 		return &cached->class;
+	if (!address || address % sizeof(uint64_t) || depth == MAX_DEPTH)
+		return NULL;
 	copy = g_malloc0(STRUCT_MAX_BYTES);
-	if (!address || address % sizeof(uint64_t) || depth == MAX_DEPTH ||
-	    !target_read(vm->context.target, address, copy, vm->at.klass.size))
+	if (!target_read(vm->context.target, address, copy, vm->at.klass.size))
 		return NULL;
 	entry = (struct entry){
 		.class.address = address,
@@ -165,34 +171,81 @@ const struct java_class *classes_at(struct vm *vm, uint64_t address)
 	return class_at(vm, address, 0);
 }
 
-/* The boot loader's list grows at its head, and never shrinks. */
-static void index_boot_classes(struct vm *vm)
+/* The boot loader's list grows at its head and never shrinks, so each pass ends at the last's
+ * start. */
+void classes_index(struct vm *vm, unsigned most)
 {
 	struct classes *classes = vm->classes;
-	uint64_t newest = vm_word(vm, boot_loader(vm) + vm->at.loader.classes), address = newest;
 	uint8_t copy[STRUCT_MAX_BYTES] = {};
 
-	for (int i = 0; i < MAX_BOOT_CLASSES && address && address != classes->newest_boot_class &&
-			target_read(vm->context.target, address, copy, vm->at.klass.size);
-	     i++) {
-		char *name = read_class_name(vm, copied_word(copy, vm->at.klass.name));
+	if (classes->pass.at == classes->pass.end) {
+		classes->pass.end = classes->pass.start;
+		classes->pass.at = vm_word(vm, boot_loader(vm) + vm->at.loader.classes);
+		classes->pass.start = classes->pass.at;
+	}
+	for (; most && classes->pass.at != classes->pass.end; most--) {
+		char *name = NULL;
 
+		if (g_hash_table_size(classes->boot) < MAX_BOOT_CLASSES &&
+		    target_read(vm->context.target, classes->pass.at, copy, vm->at.klass.size))
+			name = read_class_name(vm, copied_word(copy, vm->at.klass.name));
 		/* A class that comes twice means a cycle, and one without a name garbage. */
-		if (!name || (uint64_t)g_hash_table_lookup(classes->boot, name) == address) {
+		if (!name ||
+		    (uint64_t)g_hash_table_lookup(classes->boot, name) == classes->pass.at) {
+			classes->pass.at = classes->pass.end;
 			g_free(name);
 			break;
 		}
-		g_hash_table_insert(classes->boot, name, (void *)address);
-		address = copied_word(copy, vm->at.klass.next);
+		g_hash_table_insert(classes->boot, name, (void *)classes->pass.at);
+		classes->pass.at = copied_word(copy, vm->at.klass.next);
 	}
-	classes->newest_boot_class = newest;
+}
+
+static const struct java_class *find_among(struct vm *vm, uint64_t array, size_t count,
+					   const char *name)
+{
+	uint64_t addresses[MAX_USED_CLASSES];
+
+	count = target_read_some(vm->context.target, array, addresses,
+				 MIN(count, MAX_USED_CLASSES) * sizeof(*addresses)) /
+		sizeof(*addresses);
+	for (size_t i = 0; i < count; i++) {
+		const struct java_class *class = classes_at(vm, addresses[i]);
+
+		if (class && !strcmp(class->name, name))
+			return class;
+	}
+	return NULL;
+}
+
+const struct java_class *classes_find_well_known(struct vm *vm, const char *name)
+{
+	return find_among(vm, vm->at.well_known_classes, WELL_KNOWN_CLASSES, name);
+}
+
+const struct java_class *classes_find_used(struct vm *vm, const struct java_class *user,
+					   const char *name)
+{
+	uint64_t used;
+
+	if (!user)
+		return NULL;
+	used = vm_word(vm, vm_word(vm, user->address + vm->at.klass.pool) + vm->at.pool.classes);
+	return find_among(vm, used + sizeof(uint64_t), (uint32_t)vm_int(vm, used), name);
 }
 
 const struct java_class *classes_find(struct vm *vm, const char *name)
 {
-	if (!g_hash_table_contains(vm->classes->boot, name))
-		index_boot_classes(vm);
-	return classes_at(vm, (uint64_t)g_hash_table_lookup(vm->classes->boot, name));
+	GHashTable *boot = vm->classes->boot;
+	const struct java_class *class;
+
+	if (!g_hash_table_contains(boot, name) && vm->classes->pass.end == 0 &&
+	    (class = classes_find_well_known(vm, name)))
+		return class;
+	/* One pass may be under way, and another finds what came since. */
+	for (int i = 0; i < 2 && !g_hash_table_contains(boot, name); i++)
+		classes_index(vm, MAX_BOOT_CLASSES);
+	return classes_at(vm, (uint64_t)g_hash_table_lookup(boot, name));
 }
 
 static char *field_symbol(const struct vm *vm, uint64_t pool, const struct field_record *record,

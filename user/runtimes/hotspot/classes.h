@@ -30,6 +30,14 @@ const struct java_class *classes_at(struct vm *vm, uint64_t address);
 /* A class of the boot loader; NULL if it is not loaded yet, which is cheap to ask again. */
 const struct java_class *classes_find(struct vm *vm, const char *name);
 
+/* These two need no index: a class that the VM itself uses, and one that @user has used. */
+const struct java_class *classes_find_well_known(struct vm *vm, const char *name);
+const struct java_class *classes_find_used(struct vm *vm, const struct java_class *user,
+					   const char *name);
+
+/* Adds at most that many to the index of classes_find(), so that it need not when time is short. */
+void classes_index(struct vm *vm, unsigned most);
+
 bool classes_is_boot(struct vm *vm, const struct java_class *class);
 
 /* A field of @class or a superclass; NULL if there is none. Both of these take a NULL @class. */

@@ -2,8 +2,6 @@
 
 #include "runtimes/hotspot/layout.h"
 
-#define VERSION_CLASS "java.lang.VersionProps"
-
 /* A report gives general advice first, so these say only what is particular to Java. */
 static const char *const common_remedies[REASON_COUNT] = {
 	[REASON_CLASS_INIT] = "A call of Class.forName in main does that; JDK 24 did not end this "
@@ -77,7 +75,9 @@ static const char *collector_name(const struct vm *vm, const struct tables *tabl
 
 static const char *describe_build(struct vm *vm, const struct tables *tables)
 {
-	g_autofree char *vendor = heap_string(vm, heap_static(vm, VERSION_CLASS, "VENDOR"));
+	const struct java_class *versions = classes_find_used(
+		vm, classes_find_well_known(vm, "java.lang.System"), "java.lang.VersionProps");
+	g_autofree char *vendor = heap_string(vm, heap_static_of(vm, versions, "VENDOR"));
 	g_autofree char *release = read_text(vm, tables, "Abstract_VM_Version::_s_vm_release");
 	g_autofree char *build = g_strdup_printf(
 		"%s, build %s, %s%s%s",

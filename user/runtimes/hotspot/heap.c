@@ -187,7 +187,7 @@ const struct java_class *heap_decode_class(struct vm *vm, uint64_t encoded)
 
 uint64_t heap_encode_class(const struct vm *vm, const struct java_class *class)
 {
-	return (class->address - vm->heap->class_base) >> vm->heap->class_shift;
+	return class ? (class->address - vm->heap->class_base) >> vm->heap->class_shift : 0;
 }
 
 const struct java_class *heap_class(struct vm *vm, oop object)
@@ -269,11 +269,14 @@ int64_t heap_integer(struct vm *vm, oop object, const char *name)
 	return integer_of(vm, object, find_field(vm, heap_class(vm, object), name, false));
 }
 
+oop heap_static_of(struct vm *vm, const struct java_class *class, const char *name)
+{
+	return reference_of(vm, heap_mirror(vm, class), find_field(vm, class, name, true));
+}
+
 oop heap_static(struct vm *vm, const char *class_name, const char *name)
 {
-	const struct java_class *class = classes_find(vm, class_name);
-
-	return reference_of(vm, heap_mirror(vm, class), find_field(vm, class, name, true));
+	return heap_static_of(vm, classes_find(vm, class_name), name);
 }
 
 int64_t heap_static_integer(struct vm *vm, const char *class_name, const char *name)

@@ -45,6 +45,7 @@ int64_t heap_integer(struct vm *vm, oop object, const char *name);
 /* Statics of a class of the boot loader; 0 also while the class is not loaded. */
 oop heap_static(struct vm *vm, const char *class_name, const char *name);
 int64_t heap_static_integer(struct vm *vm, const char *class_name, const char *name);
+oop heap_static_of(struct vm *vm, const struct java_class *class, const char *name);
 
 uint32_t heap_length(struct vm *vm, oop array);
 oop heap_element(struct vm *vm, oop array, uint32_t index);

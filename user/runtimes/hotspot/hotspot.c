@@ -12,6 +12,7 @@
 #define NEWEST_VERSION 25
 
 #define MAX_SEGMENTS 64
+#define CLASSES_PER_POLL 400
 
 extern const struct runtime_ops hotspot_runtime;
 
@@ -214,6 +215,7 @@ static void poll_vm(struct runtime *runtime, uint64_t time_ns, bool last)
 {
 	vm_trim(vm_of(runtime));
 	layout_update(vm_of(runtime));
+	classes_index(vm_of(runtime), CLASSES_PER_POLL);
 	census_poll(runtime, time_ns, last);
 }
 

@@ -34,6 +34,10 @@ static void describe_objects(struct vm *vm, const struct tables *tables)
 		layout->class_shift = tables_get(tables, "markWord::klass_shift") & 63;
 		layout->array_length = 8;
 	}
+	/* Up to JDK 22 the elements of every array begin on a whole word. */
+	layout->bytes_start = layout->array_length + sizeof(int32_t);
+	if (vm->version < 23)
+		layout->bytes_start = (layout->bytes_start + 7) & ~7;
 	if (layout_flag(vm, tables, "UseZGC")) {
 		zgc_describe(vm, tables,
 			     vm->version >= 24 || layout_flag(vm, tables, "ZGenerational"));
@@ -117,18 +121,17 @@ struct finder {
 
 static const struct java_class *need_class(struct finder *finder, const char *name)
 {
-	static const struct java_class none;
-	const struct java_class *class = classes_find(finder->vm, name);
+
+	const struct java_class *class = classes_find_well_known(finder->vm, name);
 
 	if (!class)
 		finder->missing = name;
-	return class ?: &none;
+	return class;
 }
 
 static uint16_t need_field(struct finder *finder, const struct java_class *class, const char *name)
 {
-	const struct java_field *field =
-		class->name ? classes_field(finder->vm, class, name) : NULL;
+	const struct java_field *field = classes_field(finder->vm, class, name);
 
 	if (!field && !finder->missing)
 		finder->missing = name;
@@ -139,7 +142,7 @@ static void describe_chunks(struct finder *finder)
 {
 	const struct java_class *chunk = need_class(finder, "jdk.internal.vm.StackChunk");
 	struct hotspot_layout *layout = &finder->vm->layout;
-	bool has_bottom = chunk->name && classes_field(finder->vm, chunk, "bottom");
+	bool has_bottom = classes_field(finder->vm, chunk, "bottom");
 
 	layout->traits |= has_bottom ? 0 : HOTSPOT_CHUNK_ARGSIZE;
 	layout->chunk_class = heap_encode_class(finder->vm, chunk);
@@ -150,7 +153,7 @@ static void describe_chunks(struct finder *finder)
 		.bottom = need_field(finder, chunk, has_bottom ? "bottom" : "argsize"),
 		.flags = need_field(finder, chunk, "flags"),
 		.continuation = need_field(finder, chunk, "cont"),
-		.stack = classes_instance_size(chunk),
+		.stack = chunk ? classes_instance_size(chunk) : 0,
 	};
 	layout->field.tail =
 		need_field(finder, need_class(finder, "jdk.internal.vm.Continuation"), "tail");
@@ -168,7 +171,7 @@ static bool describe_classes(struct vm *vm, GError **error)
 	layout->task_class = heap_encode_class(vm, task);
 	layout->string_class = heap_encode_class(vm, string);
 	layout->mirror_class = heap_encode_class(vm, need_class(&finder, "java.lang.Class"));
-	layout->bytes_start = classes_array_start(need_class(&finder, "[B"));
+
 	layout->field.id = need_field(&finder, task, "tid");
 	layout->field.name = need_field(&finder, task, "name");
 	layout->field.blocker = need_field(&finder, task, "parkBlocker");
@@ -266,22 +269,31 @@ bool layout_from_process(struct vm *vm, GError **error)
 	return true;
 }
 
+static void describe_scheduler(struct vm *vm)
+{
+	const struct java_class *task = heap_decode_class(vm, vm->layout.task_class);
+	const struct java_class *carrier =
+		classes_find_used(vm, task, "jdk.internal.misc.CarrierThread");
+	const struct java_class *pool, *queue;
+	struct hotspot_layout layout = vm->layout;
+	struct finder finder = { .vm = vm };
+
+	if (!carrier)
+		return;
+	pool = classes_find_used(vm, task, "java.util.concurrent.ForkJoinPool");
+	queue = classes_find_used(vm, pool, "java.util.concurrent.ForkJoinPool$WorkQueue");
+	layout.carrier_class = heap_encode_class(vm, carrier);
+	layout.field.queue = need_field(&finder, carrier, "workQueue");
+	layout.field.queue_base = need_field(&finder, queue, "base");
+	layout.field.queue_steals = need_field(&finder, queue, "nsteals");
+	if (!finder.missing)
+		vm->layout = layout;
+}
+
 void layout_update(struct vm *vm)
 {
-	struct finder finder = { .vm = vm };
-	struct hotspot_layout layout = vm->layout;
-	const struct java_class *carrier, *queue;
-
-	if (!layout.carrier_class) {
-		carrier = need_class(&finder, "jdk.internal.misc.CarrierThread");
-		queue = need_class(&finder, "java.util.concurrent.ForkJoinPool$WorkQueue");
-		layout.carrier_class = heap_encode_class(vm, carrier);
-		layout.field.queue = need_field(&finder, carrier, "workQueue");
-		layout.field.queue_base = need_field(&finder, queue, "base");
-		layout.field.queue_steals = need_field(&finder, queue, "nsteals");
-		if (!finder.missing)
-			vm->layout = layout;
-	}
+	if (!vm->layout.carrier_class)
+		describe_scheduler(vm);
 	vm->runtime.grab.kind = GRAB_HOTSPOT;
 	memcpy(vm->runtime.grab.layout, &vm->layout, sizeof(vm->layout));
 }

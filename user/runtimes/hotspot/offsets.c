@@ -44,7 +44,7 @@ static const struct wanted wanted[] = {
 	ALWAYS(loader.classes, "ClassLoaderData::_klasses"),
 	ALWAYS(pool.size, "sizeof ConstantPool"),
 	ALWAYS(pool.holder, "ConstantPool::_pool_holder"),
-	ALWAYS(pool.length, "ConstantPool::_length"),
+	ALWAYS(pool.classes, "ConstantPool::_resolved_klasses"),
 	ALWAYS(pool.source_file, "ConstantPool::_source_file_name_index"),
 
 	ALWAYS(method.constant, "Method::_constMethod"),

@@ -22,7 +22,7 @@ struct offsets {
 		uint64_t classes;
 	} loader;
 	struct {
-		uint64_t size, holder, length, source_file;
+		uint64_t size, holder, classes, source_file;
 	} pool;
 	struct {
 		uint64_t constant, access;
