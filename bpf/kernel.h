@@ -13,6 +13,7 @@
 #define TASK_STOPPED_OR_TRACED 0xc
 #define TASK_FROZEN 0x8000
 #define PF_EXITING 0x4
+#define PF_FROZEN 0x10000 /* in place of TASK_FROZEN before 6.1; never on a user's thread since */
 #define SIGKILL_MASK (1 << 8)
 #define JOBCTL_PENDING_MASK (1 << 17 | 3 << 19) /* a stop or a ptrace trap is due */
 #define JOBCTL_TRAP_FREEZE (1 << 23)
@@ -141,7 +142,7 @@ static __always_inline __u32 task_pid_level(struct task_struct *task)
 
 static __always_inline bool task_is_halted(struct task_struct *task, __u32 state)
 {
-	return (state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN)) ||
+	return (state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN)) || (task->flags & PF_FROZEN) ||
 	       (task->jobctl & JOBCTL_TRAP_FREEZE);
 }
 

@@ -72,10 +72,11 @@ static __always_inline bool send_sample(struct sample *sample, __u64 size, __u64
 				  lull ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
 }
 
+/* No padding: Linux 5.15 lets a global function have only stack bytes that were written. */
 struct timing {
 	__u64 start_ns, duration_ns, now;
 	__u32 flags;
-	bool saved; /* send what is in the thread's buffer */
+	__u32 saved; /* send what is in the thread's buffer */
 };
 
 static __always_inline void time_sample(struct sample *sample, const struct timing *timing)
