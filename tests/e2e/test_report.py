@@ -53,7 +53,8 @@ def test_a_pin_has_the_documented_fields(bench):
 def test_the_verdict_comes_first_and_the_recording_last(bench, form):
     text = pinsnoop("report", new_trace(bench, "--sites", 14), "--format", form).stdout
     parts = ["STARVED", "1,000 pins at 14 sites", "Sites, worst first", "<== holds shop.Gateway",
-             "shrink the lock's scope", "which is library code", "Carriers", "Recording"]
+             "shrink the lock's scope", "which is library code", "not the application's own",
+             "Carriers", "Recording"]
     positions = [flowing(text).index(part) for part in parts]
     assert positions == sorted(positions)
     assert form == "markdown" or max(map(len, text.split("\n"))) <= 100
@@ -205,3 +206,18 @@ def test_output_files(bench):
 ])
 def test_wrong_usage(bench, options, words):
     assert words in pinsnoop("replay", new_trace(bench), *options, status=2).stderr
+
+
+def test_a_slow_read_shows_progress_only_on_a_terminal(bench):
+    script = f"(sleep 0.8; cat '{new_trace(bench)}') | '{PINSNOOP}' report - >/dev/null"
+    for _ in range(5):  # the clock starts with the program, which a busy machine may start late
+        ours, theirs = pty.openpty()
+        subprocess.run(["sh", "-c", script], stderr=theirs, check=True, timeout=PATIENCE)
+        os.write(theirs, b".")
+        shown = os.read(ours, 4096)
+        os.close(ours)
+        os.close(theirs)
+        if b"Reading stdin" in shown:
+            break
+    assert b"Reading stdin" in shown
+    assert subprocess.check_output(["sh", "-c", script], stderr=subprocess.STDOUT) == b""

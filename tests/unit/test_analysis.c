@@ -234,6 +234,18 @@ TEST(starving_takes_every_carrier_and_a_queue)
 	assert_int_equal(hold_carriers(0, 2, 2, 1, 0), SEVERITY_CLEAR);
 }
 
+TEST(a_pool_that_is_found_late_was_there_all_along)
+{
+	auto_scene scene = scene_create(0);
+	struct pin pin = pin_at(&scene, "f", 10, 0);
+
+	pin.pid = 2;
+	EMIT(&scene, EVENT_PROCESS, 0, .process = { .pid = 2, .has_tasks = true });
+	EMIT(&scene, EVENT_SCHEDULER, SECOND, .scheduler = { 2, 1, 1, 3 });
+	emit_pin(&scene, EVENT_PIN, pin, 2 * SECOND);
+	check_harm(&finish(&scene, 2 * SECOND)->harm, &(struct harm){ 2 * SECOND, 3 * SECOND, 3 });
+}
+
 static bool counts_as_startup(enum reason reason, uint64_t age_ns, uint64_t traced_ns)
 {
 	auto_scene scene = scene_create(age_ns);
@@ -394,6 +406,7 @@ int main(void)
 		cmocka_unit_test(harm_agrees_with_a_brute_force_count),
 		cmocka_unit_test(a_pin_that_starves_tasks_outranks_a_longer_one),
 		cmocka_unit_test(starving_takes_every_carrier_and_a_queue),
+		cmocka_unit_test(a_pool_that_is_found_late_was_there_all_along),
 		cmocka_unit_test(only_early_one_offs_are_startup_pins),
 		cmocka_unit_test(a_site_id_follows_names_alone),
 		cmocka_unit_test(percentiles_are_within_one_percent),

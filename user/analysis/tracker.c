@@ -120,6 +120,7 @@ static void update_level(struct tracker *tracker, struct process_state *state, u
 {
 	struct process *process = &state->process;
 	unsigned seen = MAX(process->about.carriers, g_hash_table_size(state->carriers));
+	bool was_unknown = !state->capacity;
 
 	if (state->has_scheduler)
 		state->capacity = scheduler_capacity(&process->scheduler);
@@ -128,6 +129,11 @@ static void update_level(struct tracker *tracker, struct process_state *state, u
 	process->peak_carriers =
 		MAX(process->peak_carriers,
 		    state->has_scheduler ? process->scheduler.carriers : state->capacity);
+	if (was_unknown && !state->capacity)
+		return;
+	/* A pool is found only once it has run a task, which may have pinned by then. */
+	if (was_unknown)
+		sweep_level(state->sweep, process->start_ns, state->capacity, 0);
 	sweep_level(state->sweep, time_ns, state->capacity, MAX(process->scheduler.queued, 0));
 	count_unsettled(tracker, time_ns);
 }

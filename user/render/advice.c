@@ -4,6 +4,9 @@
 #define SHRINK_THE_SCOPE                                                                           \
 	"First shrink the lock's scope: copy what the call needs, release the lock, make the "     \
 	"call, then lock again and check that the state did not change."
+#define NOT_OUR_LOCK                                                                               \
+	"The lock is not the application's own, so shrink what runs under it: make the blocking "  \
+	"call before entering the code that takes it, or look for a newer version of that code."
 #define FIX_THE_HOLDER                                                                             \
 	"This task only waits its turn, so look at what the lock's owner does while it holds it, " \
 	"and move any blocking call out from under the lock."
@@ -67,7 +70,10 @@ char *site_advice(const struct site *site)
 	const struct advice *advice = &advices[site->key.reason];
 	const char *remedy = site->process->about.remedies[site->key.reason] ?: advice->otherwise;
 	const char *last = advice->last;
-	GString *text = g_string_new(advice->first);
+	const struct frame *holder = site->key.holder;
+	bool under_lock = site->key.reason == REASON_MONITOR || site->key.reason == REASON_MUTEX;
+	bool foreign = under_lock && holder && holder->origin != ORIGIN_APP;
+	GString *text = g_string_new(foreign ? NOT_OUR_LOCK : advice->first);
 
 	if (site->startup)
 		last = "It happened only at start-up, so it matters only if the first requests do.";

@@ -29,21 +29,30 @@ static bool holds_lock(const struct stack *stack, unsigned index)
 	return false;
 }
 
-static void print_lock(struct page *page, const struct stack *stack, const struct held_lock *lock)
+static char *describe_lock(const struct stack *stack, const struct held_lock *lock)
 {
-	const struct frame *taker = lock->taken_at;
+	const struct frame *taker = lock->taken_at, *holder = stack_lock_holder(stack, lock);
+	g_autofree char *where = taker ? describe_frame(taker) : NULL;
+	GString *text = g_string_new("<== holds ");
 
-	text_print(page, STYLE_WARNING, "<== holds %s", lock->name ?: "a lock");
-	if (!taker)
-		return;
+	g_string_append(text, lock->name ?: "a lock");
+	if (taker && (lock->holder < 0 || holder->function != taker->function || !taker->line))
+		g_string_append_printf(text, ", taken by %s", where);
+	else if (taker && taker->line != holder->line)
+		g_string_append_printf(text, ", since line %u", taker->line);
+	return g_string_free(text, false);
+}
 
-	const struct frame *holder = stack_lock_holder(stack, lock);
-	g_autofree char *where = describe_frame(taker);
+/* Beside the frame that holds it, or under that if the line is full. */
+static void print_lock(struct page *page, unsigned indent, const struct stack *stack,
+		       const struct held_lock *lock)
+{
+	g_autofree char *text = describe_lock(stack, lock);
 
-	if (lock->holder < 0 || holder->function != taker->function || !taker->line)
-		text_print(page, STYLE_WARNING, ", taken by %s", where);
-	else if (taker->line != holder->line)
-		text_print(page, STYLE_WARNING, ", since line %u", taker->line);
+	if (page->column && page->column + 2 + text_width(text) > TEXT_COLUMNS)
+		text_end_line(page);
+	text_pad(page, page->column ? page->column + 2 : indent);
+	text_print(page, STYLE_WARNING, "%s", text);
 }
 
 static void print_frame(struct page *page, unsigned indent, const struct stack *stack,
@@ -58,10 +67,8 @@ static void print_frame(struct page *page, unsigned indent, const struct stack *
 	if (frame->inlined)
 		text_print(page, STYLE_DIM, " [inlined]");
 	for (unsigned i = 0; i < stack->lock_count; i++) {
-		if (stack->locks[i].holder == (int)index) {
-			text_print(page, STYLE_PLAIN, "  ");
-			print_lock(page, stack, &stack->locks[i]);
-		}
+		if (stack->locks[i].holder == (int)index)
+			print_lock(page, indent + 6, stack, &stack->locks[i]);
 	}
 	text_end_line(page);
 }
@@ -119,8 +126,7 @@ void print_stack(struct page *page, unsigned indent, const struct stack *stack, 
 	}
 	for (unsigned i = 0; i < stack->lock_count; i++) {
 		if (stack->locks[i].holder < 0) {
-			text_pad(page, indent + 2);
-			print_lock(page, stack, &stack->locks[i]);
+			print_lock(page, indent + 2, stack, &stack->locks[i]);
 			text_end_line(page);
 		}
 	}

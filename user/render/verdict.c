@@ -199,7 +199,7 @@ static void tell_gaps(GPtrArray *caveats, const struct report *report)
 			     QUANTITY(report->shed_stacks, "pin"));
 	if (report->overflowed)
 		add_sentence(caveats,
-			     "The analysis reached its memory limit, so some sites and carriers "
+			     "The analysis reached its memory limit, so some pins and carriers "
 			     "are only in the totals; narrow it with --from, --to or --pid.");
 }
 
