@@ -113,6 +113,7 @@ def test_filters(bench):
         assert pins(trace, *options) == list(filter(passes, everything)) != [], options
     assert report(trace, "--from", "1s", "--to", "2s")["traced_ns"] == 1000 * MS
     assert pins(trace, "--pid", 1) == []
+    assert "pass the filters" in report(trace, "--reason", "cpu")["verdict"]["caveats"][0]
 
 
 def test_a_time_of_day_is_local(bench):

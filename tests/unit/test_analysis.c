@@ -384,6 +384,15 @@ TEST(a_hang_that_passed_is_not_the_verdict)
 	assert_int_equal(after_deadlock(true), SEVERITY_PINNED);
 }
 
+TEST(progress_without_a_final_pin_is_no_pin)
+{
+	auto_scene scene = scene_create(0);
+
+	emit_pin(&scene, EVENT_PIN_PROGRESS, pin_at(&scene, "f", 10, 0), SECOND);
+	assert_int_equal(severity_of(analysis_report(scene.analysis)), SEVERITY_PINNED);
+	assert_int_equal(severity_of(finish(&scene, 2 * SECOND)), SEVERITY_CLEAR);
+}
+
 TEST(a_reused_pid_is_another_process)
 {
 	auto_scene scene = scene_create(0);
@@ -412,6 +421,7 @@ int main(void)
 		cmocka_unit_test(percentiles_are_within_one_percent),
 		cmocka_unit_test(graphs_are_read_rightly),
 		cmocka_unit_test(a_hang_that_passed_is_not_the_verdict),
+		cmocka_unit_test(progress_without_a_final_pin_is_no_pin),
 		cmocka_unit_test(a_reused_pid_is_another_process),
 	};
 

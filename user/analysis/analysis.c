@@ -168,3 +168,8 @@ void analysis_observe(struct analysis *analysis, struct observer *observer)
 {
 	tracker_observe(analysis->tracker, observer);
 }
+
+void analysis_set_filtered(struct analysis *analysis, bool filtered)
+{
+	analysis->report.filtered = filtered;
+}

@@ -100,6 +100,7 @@ struct report {
 	bool sampled;	/* some session used the /proc sampler */
 	bool cut_short; /* some session has no end; set by analysis_finish() */
 	bool saw_runtime;
+	bool filtered;	 /* the user chose some of the pins */
 	bool overflowed; /* it reached its memory limit, and left out new sites and carriers */
 	const struct task_report *tasks; /* set by analysis_finish(), if tasks were traced */
 };
@@ -121,6 +122,7 @@ DEFINE_AUTO(analysis)
 
 struct sink *analysis_sink(struct analysis *analysis);
 void analysis_observe(struct analysis *analysis, struct observer *observer);
+void analysis_set_filtered(struct analysis *analysis, bool filtered);
 
 /*
  * The report so far, with its sites ranked; harm trails the events by two seconds. It changes

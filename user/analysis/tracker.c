@@ -303,6 +303,19 @@ static void on_exit_of(struct tracker *tracker, const struct event *event)
 	}
 }
 
+/* A whole trace has given every pin its final event, so what is left proved to be no pin. */
+static void on_end(struct tracker *tracker)
+{
+	GHashTableIter processes, carriers;
+
+	table_for_each(struct process_state, owner, &processes, tracker->processes) {
+		table_for_each(struct carrier_state, state, &carriers, owner->carriers) {
+			if (state->pin && state->pin->type == EVENT_PIN_PROGRESS)
+				set_current_pin(tracker, state, NULL);
+		}
+	}
+}
+
 void tracker_add(struct tracker *tracker, const struct event *event)
 {
 	if (event->type == EVENT_PIN || event->type == EVENT_PIN_PROGRESS)
@@ -317,6 +330,8 @@ void tracker_add(struct tracker *tracker, const struct event *event)
 		on_graph(tracker, event);
 	else if (event->type == EVENT_EXIT)
 		on_exit_of(tracker, event);
+	else if (event->type == EVENT_END)
+		on_end(tracker);
 }
 
 void tracker_begin_session(struct tracker *tracker, const struct session *session)

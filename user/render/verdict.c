@@ -180,6 +180,8 @@ static void tell_gaps(GPtrArray *caveats, const struct report *report)
 			DURATION(report->sampling_ns));
 	if (report->saw_runtime && !report->carriers->len)
 		add_sentence(caveats, "No carrier was seen, so perhaps no task ran at all.");
+	if (report->filtered)
+		add_sentence(caveats, "Only the pins that pass the filters are counted.");
 	if (report->cut_short)
 		add_sentence(caveats,
 			     "The trace is incomplete: what came after it breaks off is unknown.");

@@ -20,6 +20,12 @@ struct filter_options {
 	const char **sites;  /* ids */
 };
 
+static inline bool filter_drops_pins(const struct filter_options *options)
+{
+	return options->min_duration_ns || options->reasons || options->tasks || options->frames ||
+	       options->sites;
+}
+
 struct filter;
 
 /* @options and @next must outlive the filter. */
