@@ -55,6 +55,7 @@ def tangle(version, collector):
     [
         ("lock-waiter", LOCKS + "ReentrantLock", "lock-owner", "parked", "holdLock"),
         ("reader", LOCKS + "ReentrantReadWriteLock", "writer", "blocked", "holdLock"),
+        ("late-writer", LOCKS + "ReentrantReadWriteLock", "first-reader", "parked", "holdLock"),
         ("consumer", LOCKS + "ReentrantLock", "producer", "blocked", "awaitReply"),
         ("class-waiter", "Tangle$Settings", "initializer", "blocked", "loadSettings"),
         ("monitor-waiter", "Tangle$Catalog", "monitor-owner", None, "awaitReply"),
@@ -97,6 +98,15 @@ def test_a_free_lock_whose_next_taker_has_no_carrier(bench):
             assert waiters[name]["waiting_for"]["free"] and waiters[name]["on"] == "next-in-line"
         assert waiters["next-in-line"]["activity"] == "runnable"
         assert "AllCarriersDeadlock.reportSpan" in functions(waiters["next-in-line"])
+
+
+def test_a_free_permit_and_a_free_stamped_lock_have_next_takers_too(bench):
+    (graph,) = snapshot(stuck(bench, 25, "FreeButNoCarrier", carriers=2))["graph"]
+    waiters = by_name(graph)
+    assert graph["hang"] == "no_carrier"
+    for lock in ("permit", "stamp"):
+        assert waiters[f"{lock}-waiter"]["waiting_for"]["free"]
+        assert waiters[f"{lock}-waiter"]["on"] == f"{lock}-next"
 
 
 @each_jdk

@@ -7,6 +7,9 @@ import java.io.UncheckedIOException;
  * waits for a line on stdin, so that a tracer can attach.
  */
 abstract class Case {
+    /** Where a computation leaves its result, so that the compiler cannot drop it. */
+    static long result;
+
     private static String current;
 
     abstract void run() throws Exception;

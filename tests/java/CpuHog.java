@@ -3,13 +3,11 @@
  * task can use it. Holds the carrier on every JDK.
  */
 class CpuHog extends Case {
-    static long score;
-
     static native long carrierCpuNanos();
 
     static void rankSearchResults() {
         long end = carrierCpuNanos() + 300_000_000L;
-        while (carrierCpuNanos() < end) score += spin(score, 200_000);
+        while (carrierCpuNanos() < end) result += spin(result, 200_000);
     }
 
     @Override

@@ -1,13 +1,9 @@
 /** Negative: tasks compute and sleep in turn until the test has had its way with the process. */
 class Healthy extends Case {
     static volatile boolean done;
-    static long state;
 
     static void serve() {
-        while (!done) {
-            state = spin(state, 200_000);
-            pause(1);
-        }
+        for (; !done; pause(1)) result = spin(result, 200_000);
     }
 
     @Override

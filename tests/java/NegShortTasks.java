@@ -2,12 +2,10 @@ import java.util.concurrent.Executors;
 
 /** Negative: a carrier never sleeps, as it runs one short task after another. */
 class NegShortTasks extends Case {
-    static long state;
-
     @Override
     void run() {
         try (var executor = Executors.newVirtualThreadPerTaskExecutor()) {
-            for (int i = 0; i < 3000; i++) executor.execute(() -> state = spin(state, 100_000));
+            for (int i = 0; i < 3000; i++) executor.execute(() -> result = spin(result, 100_000));
         }
     }
 }

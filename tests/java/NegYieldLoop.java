@@ -1,11 +1,10 @@
 /** Negative: one task keeps its carrier busy for long, but yields every few microseconds. */
 class NegYieldLoop extends Case {
     static volatile boolean done;
-    static long state;
 
     static void pollPolitely() {
         while (!done) {
-            state = spin(state, 10_000);
+            result = spin(result, 10_000);
             Thread.yield();
         }
     }

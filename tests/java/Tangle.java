@@ -68,6 +68,12 @@ class Tangle extends Case {
         startUntil(WAITING, "reader", pinned(lock.readLock()::lock));
     }
 
+    static void readLockWithUnmountedOwner() {
+        var lock = new ReentrantReadWriteLock();
+        startUntil(WAITING, "first-reader", () -> holdLock(lock.readLock()));
+        startUntil(WAITING, "late-writer", pinned(lock.writeLock()::lock));
+    }
+
     /** The owner is unmounted from JDK 24 on, and pinned before. */
     static void monitorWithVirtualOwner() {
         Object catalog = new Catalog();
@@ -125,6 +131,7 @@ class Tangle extends Case {
         classWithPlatformInitializer();
         lockWithUnmountedOwner();
         writeLockWithPlatformOwner();
+        readLockWithUnmountedOwner();
         monitorWithVirtualOwner();
         chainOfMonitors();
         signalledCondition();
