@@ -38,3 +38,15 @@ JNIEXPORT jlong JNICALL Java_CpuHog_carrierCpuNanos(JNIEnv *env, jclass owner)
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
 	return now.tv_sec * 1000000000L + now.tv_nsec;
 }
+
+JNIEXPORT void JNICALL Java_SynchronizedNative_vacuum(JNIEnv *env, jclass owner, jint millis)
+{
+	if (millis)
+		Java_JniCallBlocks_syncJournal(env, owner, millis);
+}
+
+/* The arguments after these are of no use here. */
+JNIEXPORT void JNICALL Java_SynchronizedNative_step(JNIEnv *env, jobject self, jint millis)
+{
+	Java_SynchronizedNative_vacuum(env, self, millis);
+}

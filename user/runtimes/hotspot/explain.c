@@ -56,7 +56,7 @@ static enum reason find_reason(const struct inquiry *inquiry)
 		return REASON_CLASS_INIT;
 	if (doing == HOTSPOT_FAULTS)
 		return REASON_FILE_IO;
-	if (!stack->has_top)
+	if (!stack->has_top && !stack->in_downcall)
 		return REASON_UNKNOWN;
 	/* With no native method on top, it is the VM that reads a class for the boot loader. */
 	if (in_native && !(stack->top_roles & ROLE_NATIVE) && !stack->in_downcall)
@@ -101,6 +101,8 @@ static bool shows_native_frames(const struct inquiry *inquiry, enum reason reaso
 	const struct java_stack *stack = inquiry->stack;
 	bool in_jni = stack->top_roles & ROLE_NATIVE && stack->frame_count;
 
+	if (inquiry->notes->doing == HOTSPOT_CALLS_UNMARKED)
+		return true;
 	if (inquiry->notes->doing != HOTSPOT_CALLS_NATIVE && reason != REASON_CPU)
 		return false;
 	if (!inquiry->notes->anchor.sp || (!in_jni && !stack->in_downcall))

@@ -195,6 +195,7 @@ static struct entry *read_method(struct vm *vm, uint64_t address)
 	return entry;
 }
 
+/* An unloaded class keeps its bytes for a while, so follow every link from the method anew. */
 static bool is_current(struct vm *vm, struct entry *entry)
 {
 	uint8_t copy[STRUCT_MAX_BYTES];
@@ -204,6 +205,8 @@ static bool is_current(struct vm *vm, struct entry *entry)
 	if ((entry->method.roles & ROLE_PROVISIONAL ||
 	     vm_word(vm, entry->method.address + vm->at.method.constant) != entry->constant ||
 	     read_constant(vm, entry->constant, copy) != entry->fingerprint ||
+	     vm_word(vm, copied_word(copy, vm->at.const_method.pool) + vm->at.pool.holder) !=
+		     entry->holder->address ||
 	     classes_at(vm, entry->holder->address) != entry->holder) &&
 	    vm_is_readable(vm))
 		return false;

@@ -9,7 +9,6 @@
 
 /* The words of an interpreted frame, from its frame pointer. */
 enum {
-	SLOT_RETURN = 1,
 	SLOT_CALLER_SP = -1,
 	SLOT_METHOD = -3,
 	SLOT_CALL_WRAPPER = -6, /* in an entry frame */
@@ -269,23 +268,36 @@ static enum ending try_from(struct vm *vm, const struct span *span, struct activ
 	return ending;
 }
 
+/*
+ * From the return address just below the sp. The call may be one of Java's, or one that the code
+ * does not describe, for which the interpreter leaves its bytecode in a register.
+ */
+static enum ending try_from_call(struct vm *vm, const struct span *span, struct activation top,
+				 uint64_t entry, struct java_stack *stack)
+{
+	enum ending ending;
+
+	top.pc = slot(&(struct unwinder){ .span = span }, top.sp, -1);
+	top.interrupted = in_interpreter(vm, top.pc);
+	ending = try_from(vm, span, top, entry, stack);
+	top.interrupted = !top.interrupted;
+	return ending == ENDING_BROKEN ? try_from(vm, span, top, entry, stack) : ending;
+}
+
 /* From the caller of code that has no frame, or else has saved the frame pointer at @saved_fp. */
 static enum ending try_from_caller(struct vm *vm, const struct span *span, struct activation top,
 				   uint64_t saved_fp, uint64_t entry, struct java_stack *stack)
 {
-	struct unwinder reader = { .span = span };
 	struct activation caller = top;
 	enum ending ending;
 
-	caller.pc = slot(&reader, top.sp, 0);
 	caller.sp = top.sp + WORD;
-	ending = try_from(vm, span, caller, entry, stack);
+	ending = try_from_call(vm, span, caller, entry, stack);
 	if (ending != ENDING_BROKEN || saved_fp - top.sp > MAX_ARGUMENT_BYTES)
 		return ending;
-	caller.pc = slot(&reader, saved_fp, SLOT_RETURN);
-	caller.fp = slot(&reader, saved_fp, 0);
+	caller.fp = slot(&(struct unwinder){ .span = span }, saved_fp, 0);
 	caller.sp = saved_fp + 2 * WORD;
-	return try_from(vm, span, caller, entry, stack);
+	return try_from_call(vm, span, caller, entry, stack);
 }
 
 enum ending unwind_interrupted(struct vm *vm, const struct span *span, struct activation top,
@@ -305,7 +317,6 @@ enum ending unwind_interrupted(struct vm *vm, const struct span *span, struct ac
 	}
 	if (!point->in_prologue && !in_epilogue(vm, top.pc))
 		return try_from(vm, span, top, entry, stack);
-	top.interrupted = false;
 	ending = try_from_caller(vm, span, top, top.sp, entry, stack);
 	stack->lacks_top = true;
 	return ending;
