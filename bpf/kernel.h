@@ -125,6 +125,19 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 
+/* User space sees the stores before this ahead of those after it. x86 keeps that order itself. */
+static __always_inline void order_stores(void)
+{
+	barrier();
+#if defined(__TARGET_ARCH_arm64)
+	__u64 word = 0;
+
+	/* BPF has no fence, but an atomic exchange is one. */
+	__sync_lock_test_and_set(&word, 1);
+	barrier();
+#endif
+}
+
 /* The number of @task in the pid namespace that is @level deep. */
 static __always_inline __u32 task_pid_at(struct task_struct *task, __u32 level)
 {

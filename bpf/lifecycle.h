@@ -29,7 +29,7 @@ static __always_inline void seed_sleeper(struct thread *thread, struct task_stru
 	if (thread->state != THREAD_PREEMPTED || thread->since_ns != since_ns)
 		return;
 	thread->state = task_is_halted(task, state) ? THREAD_PAUSED : THREAD_UNKNOWN;
-	barrier();
+	order_stores();
 	/* It may have woken while we wrote, and its wake-up then found nothing to end. */
 	if (task->__state == TASK_RUNNING && thread->since_ns == since_ns)
 		thread->state = THREAD_PREEMPTED;
@@ -137,7 +137,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	*entry = 0;
 	return_buffer(thread);
 	enter(thread, THREAD_IDLE, bpf_ktime_get_ns());
-	barrier();
+	order_stores();
 	thread->life = THREAD_EXITED;
 	return 0;
 }

@@ -120,7 +120,7 @@ static __always_inline struct thread *adopt_thread(struct task_struct *task, __u
 	thread->state = THREAD_PREEMPTED;
 	thread->since_ns = bpf_ktime_get_ns();
 	name_thread(thread, task);
-	barrier();
+	order_stores();
 	thread->life = THREAD_ALIVE;
 	*entry = index + 1;
 	return thread;
@@ -129,12 +129,12 @@ static __always_inline struct thread *adopt_thread(struct task_struct *task, __u
 static __always_inline void begin_change(struct thread *thread)
 {
 	thread->version++;
-	barrier();
+	order_stores();
 }
 
 static __always_inline void end_change(struct thread *thread)
 {
-	barrier();
+	order_stores();
 	thread->version++;
 }
 
