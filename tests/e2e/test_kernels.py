@@ -1,0 +1,94 @@
+"""The same binary on older kernels, whose verifiers accept less. One boot answers all the tests.
+
+The guest only records, as Python is slow to start under emulation. PINSNOOP_VM has options for
+tools/vm/run, such as another CPU.
+"""
+
+import os
+import shlex
+import subprocess
+
+import pytest
+from harness import MS, ROOT, functions, json_lines, pins, through
+
+UNAVAILABLE = 77
+PATIENCE = 300  # seconds; emulation on a busy machine is slow
+
+SCRIPT = """
+set -e
+out=$1 pinsnoop=build/bin/pinsnoop lab=build/samples/lab
+export PINSNOOP_DEBUG=1
+uname -r >"$out/release"
+mkfifo /tmp/lab /tmp/output /tmp/input /tmp/messages
+
+$pinsnoop run --source bpf --cpu-threshold 20ms -o "$out/lab.pinsnoop" -- \\
+    sh -c "$lab pin && $lab cpu -d 1"
+
+$lab hang -d 900 >/tmp/lab &
+read -r ready </tmp/lab
+for try in 1 2 3; do
+    $pinsnoop snapshot $! --source bpf --format json >"$out/hang.json"
+    grep -q auditor "$out/hang.json" && break
+done
+kill -KILL $!
+
+build/tests/pthreads hold-attached </tmp/input >/tmp/output &
+exec 3>/tmp/input
+read -r ready </tmp/output
+$pinsnoop attach $! --source bpf --mutexes -o "$out/locks.pinsnoop" 2>/tmp/messages 3>&- &
+while read -r line; do
+    echo "$line"
+    case $line in Tracing*) exec 3>&- ;; esac
+done </tmp/messages
+wait $!
+"""
+
+
+@pytest.fixture(scope="module", params=["6.1", "6.12"])
+def recorded(request, tmp_path_factory):
+    series, folder = request.param, tmp_path_factory.mktemp("guest")
+    options = ["-t", str(PATIENCE), "-w", folder, *shlex.split(os.environ.get("PINSNOOP_VM", ""))]
+    guest = subprocess.run(
+        ["tools/vm/run", *options, series, "sh", "-c", SCRIPT, "sh", folder],
+        cwd=ROOT, capture_output=True, errors="replace",
+    )
+    if guest.returncode == UNAVAILABLE:
+        pytest.skip(guest.stderr.strip().split("\n")[-1])
+    if guest.returncode:
+        pytest.fail(f"on Linux {series}:\n{guest.stdout[-4000:]}{guest.stderr}", pytrace=False)
+    assert (folder / "release").read_text().startswith(f"{series}.")
+    return folder
+
+
+def holders(pin):
+    return [(frame["function"], frame["locks"]) for frame in pin["frames"] if frame["locks"]]
+
+
+def test_a_pin_has_its_frames_and_lock(recorded):
+    (pin,) = through(pins(recorded / "lab.pinsnoop", "--min-duration", "100ms"), "back_off")
+    assert (pin["task"]["name"], pin["reason"], pin["sampled"]) == ("payment-1", "MUTEX", False)
+    assert holders(pin) == [("charge_card", ["gateway_lock"])]
+    assert "handle_payment" in functions(pin)
+
+
+def test_computing_is_a_pin(recorded):
+    found = through(pins(recorded / "lab.pinsnoop", "--reason", "CPU"), "check_for_fraud")
+    assert {pin["task"]["name"] for pin in found} == {"fraud-check"}
+    assert all(pin["duration_ns"] >= 20 * MS for pin in found)
+
+
+def test_a_snapshot_explains_a_hang(recorded):
+    lines = json_lines((recorded / "hang.json").read_text())
+    found = through([line for line in lines if line["type"] == "pin"], "check_out")
+    (graph,) = [line for line in lines if line["type"] == "graph"]
+    waits = {waiter["task"]["name"]: waiter["waiting_for"] for waiter in graph["waiters"]}
+
+    assert {pin["task"]["name"] for pin in found} == {"checkout-1", "checkout-2"}
+    wait = waits["checkout-1"]
+    assert (wait["lock"], wait["free"], wait["next_task_name"]) == ("order-log", True, "auditor")
+
+
+def test_uprobes_see_the_locks_held(recorded):
+    held = [holders(pin) for pin in pins(recorded / "locks.pinsnoop", "--reason", "MUTEX")]
+    assert [("holds_plain", ["cache_lock"])] in held
+    assert [("holds_write", ["table_lock"])] in held
