@@ -123,6 +123,12 @@ grab_inline __u64 hotspot_carrier(const struct hotspot_layout *layout, __u64 thr
 	return object.class == layout->carrier_class ? object.address : 0;
 }
 
+/* By its name, which costs no read: a carrier's is like ForkJoinPool-1-worker-1. */
+grab_inline bool hotspot_in_fork_join_pool(const struct position *position)
+{
+	return position->name[0] == 'F' && position->name[4] == 'J' && position->name[8] == 'P';
+}
+
 grab_inline void hotspot_look(const struct hotspot_layout *layout, const struct position *position,
 			      struct sighting *sighting)
 {
@@ -136,8 +142,7 @@ grab_inline void hotspot_look(const struct hotspot_layout *layout, const struct 
 	}
 	if (!entry ||
 	    !hotspot_int(entry + __builtin_offsetof(struct hotspot_entry, is_virtual_thread))) {
-		/* The name, ForkJoinPool-1-worker-1, spares other threads the reads. */
-		if (thread && position->name[0] == 'F')
+		if (thread && hotspot_in_fork_join_pool(position))
 			sighting->carrier = hotspot_carrier(layout, thread);
 		return;
 	}
@@ -148,6 +153,10 @@ grab_inline void hotspot_look(const struct hotspot_layout *layout, const struct 
 	sighting->verdict = doing == HOTSPOT_PAUSED ? VERDICT_PAUSED : VERDICT_HELD;
 	sighting->task_id = hotspot_task_id(layout, thread);
 	sighting->wait_key = hotspot_wait_key(layout, thread, doing);
-	if (position->syscall == SYSCALL_RUNNING && (carrier = hotspot_carrier(layout, thread)))
+	if (position->syscall != SYSCALL_RUNNING)
+		return;
+	/* The adapter learns the class of carriers only a moment after the first one starts. */
+	carrier = hotspot_carrier(layout, thread);
+	if (carrier || (!layout->carrier_class && hotspot_in_fork_join_pool(position)))
 		hotspot_identify_mount(layout, thread, entry, carrier, sighting);
 }

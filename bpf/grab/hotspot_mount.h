@@ -74,5 +74,5 @@ grab_inline void hotspot_identify_mount(const struct hotspot_layout *layout, __u
 		      (__u64)hotspot_int(queue + layout->field.queue_steals) << 32;
 
 	hotspot_hash_scheduler(layout, thread, entry, sighting);
-	sighting->mount_check = queue ? grab_mix(sighting->mount_check, taken) : 0;
+	sighting->mount_check = carrier && queue ? grab_mix(sighting->mount_check, taken) : 0;
 }
