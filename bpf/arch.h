@@ -14,6 +14,7 @@ enum {
 	SYS_futex = 202
 };
 enum {
+	SYS_exit = 60,
 	SYS_prctl = 157,
 	SYS_restart_syscall = 219
 };
@@ -61,6 +62,7 @@ enum {
 	SYS_futex = 98
 };
 enum {
+	SYS_exit = 93,
 	SYS_prctl = 167,
 	SYS_restart_syscall = 128
 };

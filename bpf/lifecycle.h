@@ -132,7 +132,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 
 	if (!thread || !entry)
 		return 0;
-	cut_off_stretch(thread);
+	cut_off_stretch(thread, task);
 	forget_probed_locks(task);
 	*entry = 0;
 	return_buffer(thread);

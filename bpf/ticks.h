@@ -7,6 +7,8 @@
 #define EARLY_REPORTS 12
 #define REPORTS_PER_STACK 16
 
+#define SAME_STACK (64 * 1024)
+
 const volatile __u64 cpu_threshold_ns;
 
 static __always_inline struct timing stretch_timing(const struct stretch *stretch, __u64 now)
@@ -34,15 +36,22 @@ static __always_inline void report_stretch(struct thread *thread,
 	stretch->reports++;
 }
 
-/* For a thread that dies while its task computes. */
-static __always_inline void cut_off_stretch(struct thread *thread)
+/*
+ * For a thread that dies within a tick of computing. Its memory can be gone by now, so no grab can
+ * say whether the task had ended. It had if the thread has left that stack, or exits by itself.
+ */
+static __always_inline void cut_off_stretch(struct thread *thread, struct task_struct *task)
 {
 	struct timing timing = stretch_timing(&thread->stretch, bpf_ktime_get_ns());
+	struct position last;
 
+	if (!thread->stretch.last.mount_key || !thread->stretch.reports ||
+	    thread->position.syscall != SYSCALL_RUNNING)
+		return;
+	arch_read_call(task, task_user_regs(task), &last);
 	timing.flags |= SAMPLE_ENDED | SAMPLE_CUT_OFF;
 	timing.saved = true;
-	if (thread->stretch.last.mount_key && thread->stretch.reports && thread->buffer &&
-	    thread->position.syscall == SYSCALL_RUNNING)
+	if (last.syscall != SYS_exit && last.sp - thread->position.sp + SAME_STACK < 2 * SAME_STACK)
 		submit(thread, &timing);
 }
 

@@ -97,6 +97,14 @@ def test_a_target_that_leaves_in_the_middle_of_a_pin(bench, way, source):
     assert events(tracer.trace, "exit") and events(tracer.trace, "end")
 
 
+def test_a_target_that_exits_while_a_task_computes(bench):
+    program = bench.start(FIBERS, "leave-computing").expect("ready")
+    tracer = bench.attach(program.pid).expect("ongoing")
+    program.communicate(b"\n")
+    tracer.finish()
+    assert through(pins(tracer.trace, "--reason", "CPU"), "compute_for_good")[-1]["ongoing"]
+
+
 def test_a_reused_pid_is_another_process(bench):
     """In a pid namespace of our own, where nothing else can take the number."""
     script = f"""

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -15,6 +17,7 @@
 
 #define NOINLINE __attribute__((noinline))
 #define MOST_FIBERS 16
+#define MOVING_FIBERS 8
 
 static struct pinsnoop_runtime *runtime;
 
@@ -59,17 +62,20 @@ static int pin_briefly(void *unused)
 	_exit(0);
 }
 
-/* More fibers than carriers, and each goes on until it has pinned on two of them. */
+/* More fibers than carriers, which jostle until each has pinned on two of them. */
 static int pin_and_move(void *unused)
 {
-	long first = syscall(SYS_gettid), now = first;
+	static atomic_int settled = MOVING_FIBERS;
+	long first = syscall(SYS_gettid);
 
 	(void)unused;
-	sleep_under_lock(PINSNOOP_MS(3));
-	while (now == first) {
-		pinsnoop_fiber_sleep(PINSNOOP_MS(1));
-		now = syscall(SYS_gettid);
+	for (bool moved = false; settled; pinsnoop_fiber_yield()) {
 		sleep_under_lock(PINSNOOP_MS(3));
+		if (!moved && syscall(SYS_gettid) != first) {
+			moved = true;
+			settled--;
+		}
+		pinsnoop_fiber_sleep(PINSNOOP_MS(1));
 	}
 	printf("%s %lu\n", pinsnoop_fiber_name(pinsnoop_fiber_self()),
 	       (unsigned long)pinsnoop_fiber_id(pinsnoop_fiber_self()));
@@ -175,10 +181,17 @@ static int pin_for_good(void *unused)
 	return 0;
 }
 
-/* Once a line comes on stdin: execs @argv if there is one, else exits. */
-static void leave_while_pinned(char **argv)
+static int compute_for_good(void *unused)
 {
-	start_fiber(start_runtime(1), "stuck", pin_for_good, NULL);
+	(void)unused;
+	spin(PINSNOOP_MS(3600000));
+	return 0;
+}
+
+/* Once a line comes on stdin: execs @argv if there is one, else exits. */
+static void leave_while_pinned(pinsnoop_fiber_fn *pin, char **argv)
+{
+	start_fiber(start_runtime(1), "stuck", pin, NULL);
 	announce_ready();
 	getchar();
 	if (*argv)
@@ -227,7 +240,7 @@ int main(int argc, char **argv)
 	if (strcmp(name, "brief") == 0)
 		run_fibers(1, 1, pin_briefly, NULL);
 	else if (strcmp(name, "move") == 0)
-		run_fibers(3, 8, pin_and_move, NULL);
+		run_fibers(3, MOVING_FIBERS, pin_and_move, NULL);
 	else if (strcmp(name, "preempted") == 0)
 		crowd_one_cpu();
 	else if (strcmp(name, "yielding") == 0)
@@ -237,7 +250,9 @@ int main(int argc, char **argv)
 	else if (strcmp(name, "fault") == 0)
 		fault_slowly();
 	else if (strcmp(name, "leave") == 0)
-		leave_while_pinned(argv + 2);
+		leave_while_pinned(pin_for_good, argv + 2);
+	else if (strcmp(name, "leave-computing") == 0)
+		leave_while_pinned(compute_for_good, argv + 2);
 	else if (strcmp(name, "churn") == 0)
 		churn_threads();
 	else if (strcmp(name, "late") == 0)

@@ -121,7 +121,7 @@ void tracee_detect(struct tracee *tracee)
 	uint64_t known_ns = monotonic_ns() - tracee->first_seen_ns;
 
 	if (detection != DETECTION_ABSENT || !tracee->runtime) {
-		pins_finish(tracee->pins, false);
+		pins_finish(tracee->pins, true);
 		drop_runtime(tracee);
 		tracee->runtime = found;
 		tracee->detection = detection;
