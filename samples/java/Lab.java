@@ -95,8 +95,8 @@ public class Lab {
             for (int i = 0; i < admitted; i++) entry.submit(request);
         }
         long elapsed = System.nanoTime() - arrival;
-        return ("scenario=%s requests=%d ok=%d expired=%d refused=%d elapsed_ms=%d "
-                + "queue_wait_ms=%d permit_wait_ms=%d peak=%d permits=%d permits_free=%d").formatted(
+        return String.format("scenario=%s requests=%d ok=%d expired=%d refused=%d elapsed_ms=%d "
+                + "queue_wait_ms=%d permit_wait_ms=%d peak=%d permits=%d permits_free=%d",
                 scenario.name(), requests, ok.get(), expired.get(), requests - admitted,
                 NANOSECONDS.toMillis(elapsed), NANOSECONDS.toMillis(queueWait.get()),
                 NANOSECONDS.toMillis(permitWait.get()),

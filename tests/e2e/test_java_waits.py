@@ -129,15 +129,17 @@ def wait_of(group):
     return group["kind"], group["name"], next(own, None)
 
 
-def count_crowd(bench, version, *options):
+def start_crowd(bench, version, *options):
     process = jvm.start_cases(bench, version, "Crowd", options=options, carriers=2)
-    lines = snapshot(jvm.proceed(process).expect("PARKED"))
-    (census,) = lines["census"]
+    return jvm.proceed(process).expect("PARKED")
+
+
+def count_waits(census):
     counts = collections.Counter()
     for group in census["groups"]:
         counts[wait_of(group)] += group["tasks"]
         assert 200 <= group["stack_bytes"] / group["tasks"] <= 20_000
-    return census, counts, lines["note"]
+    return counts
 
 
 def crowd(unit):
@@ -153,22 +155,32 @@ def crowd(unit):
 
 @each_jdk_and_zgc
 def test_the_census_finds_tasks_of_executors_scopes_and_neither(bench, version, collector):
-    census, counts, _ = count_crowd(bench, version, f"-XX:+Use{collector}")
-    assert {key: count for key, count in counts.items() if key[2]} == crowd(10)
+    (census,) = snapshot(start_crowd(bench, version, f"-XX:+Use{collector}"))["census"]
+    assert {key: count for key, count in count_waits(census).items() if key[2]} == crowd(10)
     assert census["examined"] == census["tasks"]
 
 
 def test_the_census_of_100000_tasks_is_a_sample(bench):
-    census, counts, _ = count_crowd(bench, 21, "-Dcrowd=10000")
+    process = start_crowd(bench, 21, "-Dcrowd=10000")
+    (census,) = snapshot(process)["census"]
     assert census["examined"] < census["tasks"] == 100_002
     for key, count in crowd(10_000).items():
-        assert counts[key] == pytest.approx(count, abs=4000)  # five standard deviations
+        assert count_waits(census)[key] == pytest.approx(count, abs=4000)  # five deviations
+
+    # While tracing, even the list is a sample, and must not favour threads of one age.
+    tracer = bench.attach(process.pid, "--tasks", "-d", "1s")
+    tracer.finish()
+    censuses = events(tracer.trace, "census")
+    assert len(censuses) > 1
+    for census in censuses:
+        assert 5000 < count_waits(census)["sleep", "Thread.sleep", "Case.pause"] < 70_000
 
 
 def test_the_census_says_when_the_jvm_hides_tasks(bench):
-    _, counts, notes = count_crowd(bench, 21, "-Djdk.trackAllThreads=false")
-    assert counts == {key: count for key, count in crowd(10).items() if key[0] != "sleep"}
-    assert any("trackAllThreads" in note["text"] for note in notes)
+    lines = snapshot(start_crowd(bench, 21, "-Djdk.trackAllThreads=false"))
+    tracked = {key: count for key, count in crowd(10).items() if key[0] != "sleep"}
+    assert count_waits(lines["census"][0]) == tracked
+    assert any("trackAllThreads" in note["text"] for note in lines["note"])
 
 
 @pytest.mark.parametrize("version, collector", [(21, "G1GC"), (25, "ShenandoahGC"), (25, "ZGC")])

@@ -6,10 +6,13 @@
  * - that of a structured scope, which only the scope's owner knows. The owner is a platform
  *   thread or a member of any of these sets.
  *
- * Each set is a ConcurrentHashMap keyed by identity hash, so a run of bins from a random start is
- * a random sample of it. The number of threads is not known beforehand: whenever the next set
- * would overfill the roster, the stride doubles and half of what was listed is dropped. A set's
- * weight is the number of sets that it stands for, having been reached through a sample.
+ * Each set is a ConcurrentHashMap. A virtual thread's hash is its id, so neighbouring bins hold
+ * threads of one age, and every nth bin can hold threads of one kind. A sample therefore takes one
+ * random bin from each stretch of bins.
+ *
+ * The number of threads is not known beforehand: whenever the next set would overfill the roster,
+ * the stride doubles and half of what was listed is dropped. A set's weight is the number of sets
+ * that it stands for, having been reached through a sample. Strides and weights are powers of two.
  */
 #include "runtimes/hotspot/roster.h"
 
@@ -77,27 +80,34 @@ static void read_bin(struct listing *listing, oop table, uint32_t index, int for
 	}
 }
 
-/* Each key of a map with the chance @share. The caller frees the array. */
-static GArray *sample_keys(struct listing *listing, oop map, double share)
+/* Each key of a map with a chance of one in @stretch. The caller frees the array. */
+static GArray *sample_keys(struct listing *listing, oop map, uint64_t stretch)
 {
 	GArray *keys = g_array_new(false, false, sizeof(oop));
 	oop table = heap_field(listing->vm, map, "table");
 	uint32_t bins = heap_length(listing->vm, table);
-	uint32_t start = g_random_int();
-	uint32_t count = (uint32_t)(bins * share + g_random_double());
 
-	for (uint32_t i = 0; i < MIN(count, bins) && (i % BINS_PER_STEP || step(listing)); i++)
-		read_bin(listing, table, (start + i) % bins, 0, keys);
+	for (uint32_t i = 0; i * stretch < bins && (i % BINS_PER_STEP || step(listing)); i++) {
+		uint64_t bin = i * stretch + (stretch > 1 ? g_random_int() % stretch : 0);
+
+		if (bin < bins)
+			read_bin(listing, table, (uint32_t)bin, 0, keys);
+	}
 	return keys;
 }
 
 static void double_stride(struct roster *roster)
 {
+	GArray *tasks = roster->tasks;
 	unsigned kept = 0;
 
-	for (unsigned i = g_random_boolean(); i < roster->tasks->len; i += 2)
-		g_array_index(roster->tasks, oop, kept++) = g_array_index(roster->tasks, oop, i);
-	g_array_set_size(roster->tasks, kept);
+	for (unsigned pair = 0; pair < tasks->len; pair += 2) {
+		unsigned chosen = pair + g_random_boolean();
+
+		if (chosen < tasks->len)
+			g_array_index(tasks, oop, kept++) = g_array_index(tasks, oop, chosen);
+	}
+	g_array_set_size(tasks, kept);
 	roster->stride *= 2;
 }
 
@@ -131,7 +141,7 @@ static void list_set(struct listing *listing, oop set, uint64_t weight, int nest
 		return;
 	make_room(listing, stands_for, weight);
 	stride = roster->stride;
-	threads = sample_keys(listing, map, (double)weight / stride);
+	threads = sample_keys(listing, map, stride / weight);
 	scopes = g_array_new(false, false, sizeof(oop));
 
 	/* The scopes of a platform thread are found through the VM's list. */
@@ -175,8 +185,9 @@ static void list_registry(struct listing *listing)
 {
 	struct vm *vm = listing->vm;
 	oop registry = heap_field(vm, heap_static(vm, CONTAINERS, "CONTAINER_REGISTRY"), "map");
-	uint64_t weight = 1 + map_size(vm, registry) / listing->limit;
-	g_autoptr(GArray) references = sample_keys(listing, registry, 1.0 / weight);
+	uint64_t weight = UINT64_C(1)
+			  << g_bit_nth_msf(1 + map_size(vm, registry) / listing->limit, -1);
+	g_autoptr(GArray) references = sample_keys(listing, registry, weight);
 
 	array_for_each(oop, reference, references)
 		list_set(listing, threads_of(vm, heap_field(vm, *reference, "referent")), weight,
