@@ -18,8 +18,9 @@ struct entry {
 
 struct classes {
 	GHashTable *by_address;
-	GPtrArray *entries; /* also those of unloaded classes, which others may still point to */
-	GHashTable *boot;   /* names, to the addresses of classes */
+	GPtrArray *entries;  /* also those of unloaded classes, which others may still point to */
+	GHashTable *boot;    /* names, to the addresses of classes */
+	GHashTable *indexed; /* those addresses */
 	uint64_t boot_loader;
 	struct {
 		uint64_t start, at, end;
@@ -41,6 +42,7 @@ struct classes *classes_create(void)
 	classes->by_address = g_hash_table_new(NULL, NULL);
 	classes->entries = g_ptr_array_new_with_free_func(entry_destroy);
 	classes->boot = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	classes->indexed = g_hash_table_new(NULL, NULL);
 	return classes;
 }
 
@@ -51,6 +53,7 @@ void classes_destroy(struct classes *classes)
 	g_hash_table_unref(classes->by_address);
 	g_ptr_array_unref(classes->entries);
 	g_hash_table_unref(classes->boot);
+	g_hash_table_unref(classes->indexed);
 	g_free(classes);
 }
 
@@ -186,14 +189,13 @@ void classes_index(struct vm *vm, unsigned most)
 	for (; most && classes->pass.at != classes->pass.end; most--) {
 		char *name = NULL;
 
-		if (g_hash_table_size(classes->boot) < MAX_BOOT_CLASSES &&
+		/* A class that comes twice means a cycle, and one without a name garbage. */
+		if (g_hash_table_size(classes->indexed) < MAX_BOOT_CLASSES &&
+		    g_hash_table_add(classes->indexed, (void *)classes->pass.at) &&
 		    target_read(vm->context.target, classes->pass.at, copy, vm->at.klass.size))
 			name = read_class_name(vm, copied_word(copy, vm->at.klass.name));
-		/* A class that comes twice means a cycle, and one without a name garbage. */
-		if (!name ||
-		    (uint64_t)g_hash_table_lookup(classes->boot, name) == classes->pass.at) {
+		if (!name) {
 			classes->pass.at = classes->pass.end;
-			g_free(name);
 			break;
 		}
 		g_hash_table_insert(classes->boot, name, (void *)classes->pass.at);

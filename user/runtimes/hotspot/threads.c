@@ -45,7 +45,7 @@ GArray *threads_read_all(struct vm *vm)
 
 	target_read(vm->context.target, vm_word(vm, list + vm->at.thread_list.threads), addresses,
 		    count * sizeof(*addresses));
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && addresses[i]; i++) {
 		if (threads_read(vm, addresses[i], &thread))
 			g_array_append_val(threads, thread);
 	}

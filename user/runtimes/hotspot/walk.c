@@ -191,20 +191,17 @@ static void add_later_chunks(struct vm *vm, const struct sample *sample, struct 
 {
 	const struct hotspot_notes *notes = hotspot_notes_of(sample);
 	unsigned frame_count = stack->frame_count, lock_count = stack->lock_count;
-	unsigned roles = stack->roles;
+	unsigned roles = stack->roles, copied = MIN(notes->chunk_count, HOTSPOT_CHUNKS);
 	oop last = heap_decode(vm, notes->last_chunk);
 	bool unchanged = false;
 
-	if (last && heap_is_unmoved(vm, notes->epoch)) {
-		int64_t sp;
+	if (last && copied && heap_is_unmoved(vm, notes->epoch)) {
+		int64_t bottom = (int32_t)heap_integer(vm, last, "size") -
+				 (int64_t)notes->chunks[copied - 1].spare_words;
 
 		add_chunks(vm, heap_field(vm, last, "parent"), stack);
-		sp = vm_int(vm, last + vm->layout.chunk.sp);
-		unchanged =
-			sp + 2 < heap_integer(vm, last, "size") -
-					 notes->chunks[(notes->chunk_count - 1) % HOTSPOT_CHUNKS]
-						 .spare_words;
-	} else if (!notes->chunk_count && sample_may_go_on(sample) && notes->anchor.sp &&
+		unchanged = vm_int(vm, last + vm->layout.chunk.sp) < bottom - 2;
+	} else if (!copied && sample_may_go_on(sample) && notes->anchor.sp &&
 		   heap_is_unmoved(vm, notes->epoch)) {
 		oop task = heap_handle(vm, notes->thread + vm->at.thread.task);
 
