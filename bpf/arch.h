@@ -35,6 +35,11 @@ static __always_inline __u64 arch_fourth_argument(const struct pt_regs *regs)
 	return regs->r10;
 }
 
+static __always_inline __u64 arch_announced_tls(const struct pt_regs *regs)
+{
+	return 0; /* the kernel's is always up to date */
+}
+
 static __always_inline void arch_read_registers(const struct pt_regs *regs, __u64 *value)
 {
 	value[0] = regs->ax, value[1] = regs->dx, value[2] = regs->cx, value[3] = regs->bx;
@@ -81,6 +86,15 @@ static __always_inline void arch_read_call(struct task_struct *task, const struc
 static __always_inline __u64 arch_fourth_argument(const struct pt_regs *regs)
 {
 	return regs->regs[3];
+}
+
+/*
+ * A program sets its thread pointer without the kernel, which copies it only after the next
+ * sched_switch. That is too late for the main thread's first sleep, so an announcement carries it.
+ */
+static __always_inline __u64 arch_announced_tls(const struct pt_regs *regs)
+{
+	return regs->regs[4];
 }
 
 static __always_inline void arch_read_registers(const struct pt_regs *regs, __u64 *value)

@@ -93,7 +93,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 		return 0;
 	name_thread(thread, task);
 	forget_probed_locks(task);
-	thread->carrier = false;
+	thread->carrier = thread->tls_announced = false;
 	thread->stretch.last.mount_key = 0;
 	process->borrows_memory = false;
 	process->code_pages = 0;
@@ -107,7 +107,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct *task)
 {
-	const struct thread *thread = thread_of(task);
+	struct thread *thread = thread_of(task);
 	struct process_state *process = thread ? process_at(thread->process) : NULL;
 	const struct pt_regs *regs = task_user_regs(task);
 	struct position call;
@@ -119,6 +119,10 @@ int BPF_PROG(on_rename, struct task_struct *task)
 	    !grab_announced(call.args[2], arch_fourth_argument(regs), config_of(process)->kind,
 			    &process->announced))
 		return 0;
+	if (arch_announced_tls(regs)) {
+		thread->position.tls = arch_announced_tls(regs);
+		thread->tls_announced = true;
+	}
 	process->epoch++;
 	send_notice(RECORD_ANNOUNCED, thread->process, process);
 	return 0;

@@ -77,8 +77,11 @@ static __always_inline void locate(struct thread *thread, struct task_struct *ta
 	const struct pt_regs *regs = task_user_regs(task);
 	struct position *position = &thread->position;
 	__s32 previous = position->syscall;
+	__u64 tls = position->tls;
 
 	arch_read_call(task, regs, position);
+	if (thread->tls_announced)
+		position->tls = tls;
 	/* After a stop the kernel goes on with the interrupted call under another number. */
 	if (position->syscall == SYS_restart_syscall && previous >= 0)
 		position->syscall = previous;

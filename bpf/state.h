@@ -64,8 +64,9 @@ struct thread {
 	__u16 buffer;	   /* index + 1; 0: none */
 	__u8 life, state;
 	bool carrier;
-	__u32 version; /* odd during a change, so that user space can take a whole copy */
-	__u32 tid;     /* in the tracer's namespace */
+	bool tls_announced; /* position.tls is the thread's own word, and stays */
+	__u32 version;	    /* odd during a change, so that user space can take a whole copy */
+	__u32 tid;	    /* in the tracer's namespace */
 	__u64 since_ns;
 	__u64 total_ns[THREAD_STATE_COUNT]; /* without the time since since_ns */
 	__u64 short_count, short_ns;
