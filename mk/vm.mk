@@ -2,15 +2,19 @@
 
 VM_KERNELS ?= 6.1 6.12
 VM_TESTS ?= $(patsubst %,tests/e2e/test_%.py,run attach tagged tasks threads frames containers)
+VM_PROGRAMS = $(filter-out %-asan %-tsan %/tokio_app $(BUILD)/fuzz/%,$(TEST_PROGRAMS))
+# These need a signal handled in half a millisecond, and a sleep begun in one.
+VM_TOO_SLOW := --deselect tests/e2e/test_run.py::test_signals_do_not_split_a_pin \
+	--deselect tests/e2e/test_tasks.py::test_held_locks_and_overruns_have_their_places
 VM_PYTEST = $(PYTHON) -B -m pytest
 
 .PHONY: vmtest vmtest-aarch64 setuptest
 vmtest:
 	@tools/setup vm
-	@$(MAKE) $(PARALLEL) all $(filter-out %-asan %-tsan,$(TEST_PROGRAMS))
+	@$(MAKE) $(PARALLEL) all $(VM_PROGRAMS)
 	@status=0; for series in $(VM_KERNELS); do \
 		echo "Linux $$series"; \
-		tools/vm/run $$series $(VM_PYTEST) $(VM_TESTS) || status=1; \
+		tools/vm/run $$series $(VM_PYTEST) $(VM_TOO_SLOW) $(VM_TESTS) || status=1; \
 	done; exit $$status
 
 # One root serves to link against and to run in. It is fetched only when a recipe asks for it.
