@@ -21,7 +21,8 @@ JNIEXPORT void JNICALL Java_JniCallBlocks_syncJournal(JNIEnv *env, jclass owner,
 
 JNIEXPORT void JNICALL Java_JniUpcallParks_forEachRow(JNIEnv *env, jclass owner, jobject callback)
 {
-	jmethodID run = (*env)->GetMethodID(env, (*env)->GetObjectClass(env, callback), "run", "()V");
+	jmethodID run =
+		(*env)->GetMethodID(env, (*env)->GetObjectClass(env, callback), "run", "()V");
 
 	(void)owner;
 	if (run)

@@ -17,7 +17,7 @@ static void name_task(struct inquiry *inquiry, struct party *who)
 	if (notes->name_known && notes->name_size <= sizeof(bytes) &&
 	    sample_read(inquiry->sample, notes->name, bytes, notes->name_size)) {
 		name = text_from_string_value(bytes, notes->name_size, notes->name_is_utf16);
-		who->task_name = catalog_string(vm->context.catalog, name);
+		who->task_name = g_string_chunk_insert(vm->names, name);
 		return;
 	}
 	task = noted_object(inquiry, notes->task);
@@ -90,7 +90,6 @@ static bool is_pause(const struct inquiry *inquiry, const struct pin *pin)
 	case HOTSPOT_CALLS_NATIVE:
 		return stack->has_top && !(stack->top_roles & ROLE_NATIVE) && !stack->in_downcall &&
 		       pin->operation != OPERATION_FILE;
-
 	default:
 		return false;
 	}

@@ -309,7 +309,7 @@ oop heap_element(struct vm *vm, oop array, uint32_t index)
 char *heap_string(struct vm *vm, oop string)
 {
 	oop value = heap_is_a(vm, string, "java.lang.String") ? heap_field(vm, string, "value") : 0;
-	uint8_t bytes[2 * STRING_MAX_BYTES];
+	uint8_t bytes[STRING_MAX_BYTES / 3 & ~1]; /* a byte can become three of UTF-8 */
 	size_t size = MIN(heap_length(vm, value), sizeof(bytes));
 
 	if (!heap_is_a(vm, value, "[B") ||

@@ -61,7 +61,7 @@ const char *threads_name(struct vm *vm, oop thread)
 {
 	g_autofree char *name = heap_string(vm, heap_field(vm, thread, "name"));
 
-	return name && *name ? catalog_string(vm->context.catalog, name) : NULL;
+	return name && *name ? g_string_chunk_insert(vm->names, name) : NULL;
 }
 
 const char *threads_carrier_name(struct vm *vm, uint64_t address, int tid)
@@ -71,7 +71,8 @@ const char *threads_carrier_name(struct vm *vm, uint64_t address, int tid)
 
 	if (name)
 		return name;
-	name = threads_name(vm, heap_handle(vm, address + vm->at.thread.object));
+	name = catalog_string(vm->context.catalog,
+			      threads_name(vm, heap_handle(vm, address + vm->at.thread.object)));
 	if (g_hash_table_size(vm->carrier_names) == MAX_THREADS)
 		g_hash_table_remove_all(vm->carrier_names);
 	if (name && heap_is_sound(vm))

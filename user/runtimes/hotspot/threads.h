@@ -24,7 +24,7 @@ GArray *threads_read_all(struct vm *vm);
 /* Whether it belongs to the scheduler of virtual threads, or runs one now. */
 bool threads_is_carrier(struct vm *vm, const struct java_thread *thread);
 
-/* A Thread's name, from the catalog; NULL if it is empty or unreadable. */
+/* A Thread's name, until the next poll; NULL if it is empty or unreadable. */
 const char *threads_name(struct vm *vm, oop thread);
 
 /* The same for the carrier @tid, read only once: the kernel keeps just 15 bytes of a name. */

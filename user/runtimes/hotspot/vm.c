@@ -12,6 +12,7 @@ struct vm *vm_create(const struct runtime_context *context)
 	vm->classes = classes_create();
 	vm->methods = methods_create();
 	vm->walker = walker_create();
+	vm->names = g_string_chunk_new(STRING_MAX_BYTES);
 	vm->carrier_names = g_hash_table_new(NULL, NULL);
 	return vm;
 }
@@ -23,6 +24,7 @@ void vm_destroy(struct vm *vm)
 	census_destroy(vm->census);
 	waits_destroy(vm->waits);
 	g_hash_table_unref(vm->carrier_names);
+	g_string_chunk_free(vm->names);
 	walker_destroy(vm->walker);
 	code_destroy(vm->code);
 	methods_destroy(vm->methods);
@@ -36,6 +38,7 @@ void vm_trim(struct vm *vm)
 {
 	struct code_map map = *code_map(vm);
 
+	g_string_chunk_clear(vm->names);
 	if (code_count(vm->code) + methods_count(vm->methods) + classes_count(vm->classes) <
 	    CACHE_ENTRIES)
 		return;

@@ -26,6 +26,7 @@ struct vm {
 	struct methods *methods;
 	struct code *code;
 	struct walker *walker;
+	GStringChunk *names;	   /* of threads, until the next poll: each task can have its own */
 	GHashTable *carrier_names; /* threads.c */
 	struct waits *waits;
 	struct census *census;
@@ -37,7 +38,7 @@ struct vm *vm_create(const struct runtime_context *context);
 void vm_destroy(struct vm *vm);
 DEFINE_AUTO(vm)
 
-/* Empties the caches if they are large. No class, method or point may be in use. */
+/* Forgets the names, and the caches if they are large. None of these may be in use. */
 void vm_trim(struct vm *vm);
 
 static inline struct vm *vm_of(struct runtime *runtime)

@@ -51,8 +51,7 @@ void zgc_describe(struct vm *vm, const struct tables *tables, bool generational)
 						      : "XGlobalsForVMStructs::_XAddressBadMask");
 	if (!generational)
 		return;
-	/* An address is the bit above the offsets, and an offset that is rarely far past the size.
-	 */
+	/* An address is one high bit, and an offset that is rarely far past the heap's size. */
 	layout->traits |= HOTSPOT_SHIFTED_OOPS;
 	layout->heap_low = read_offset_mask(vm, tables, true) + 1;
 	layout->heap_high =
