@@ -6,7 +6,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#ifdef __aarch64__
+#define OLDEST_KERNEL "5.18" /* the first whose JIT has the atomics that fetch */
+#else
 #define OLDEST_KERNEL "5.15"
+#endif
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 bool has_capability(int capability)

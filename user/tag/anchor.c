@@ -60,7 +60,8 @@ static void announce(void)
 	char name[16];
 
 	if (prctl(PR_GET_NAME, name) == 0)
-		prctl(PR_SET_NAME, name, PINSNOOP_MAGIC, &pinsnoop_anchor, 0);
+		prctl(PR_SET_NAME, name, PINSNOOP_MAGIC, &pinsnoop_anchor,
+		      __builtin_thread_pointer());
 }
 
 static void on_thread_exit(void *record __attribute__((unused)))

@@ -84,6 +84,9 @@ static bool check_version(struct vm *vm, const struct tables *tables, GError **e
 {
 	const char *name = description_name(vm, tables), *missing;
 
+#ifndef __x86_64__
+	return fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", name);
+#endif
 	if (vm->version < OLDEST_VERSION || g_str_has_prefix(strchr(name, ' '), " 1."))
 		return fail(error,
 			    "%s is too old for virtual threads, which became final in JDK %d; "
@@ -94,9 +97,6 @@ static bool check_version(struct vm *vm, const struct tables *tables, GError **e
 			    "%s is newer than this pinsnoop can read safely; "
 			    "use a newer pinsnoop, or JDK %d to %d",
 			    name, OLDEST_VERSION, NEWEST_VERSION);
-#ifndef __x86_64__
-	return fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", name);
-#endif
 	if ((missing = offsets_find(tables, vm->version, &vm->at)))
 		return fail(error,
 			    "%s cannot be read safely, as its tables lack %s; "
