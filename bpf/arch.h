@@ -35,7 +35,7 @@ static __always_inline __u64 arch_fourth_argument(const struct pt_regs *regs)
 	return regs->r10;
 }
 
-static __always_inline __u64 arch_announced_tls(const struct pt_regs *regs)
+static __always_inline __u64 arch_announced_tls(const struct pt_regs *regs __attribute__((unused)))
 {
 	return 0; /* the kernel's is always up to date */
 }

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "../glibc.h"
 #include "../../user/tag/pinsnoop_layout.h"
+#include "../glibc.h"
 #include "grab.h"
 
 #define TAGGED_UNKNOWN_STACK (32 * 1024) /* copied of a stack whose top is unknown */
