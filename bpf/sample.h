@@ -10,6 +10,7 @@
 
 #define SAMPLE_DATA_SIZE (124 * 1024)
 #define SAMPLE_PAGE_SIZE 4096
+#define SAMPLE_PIECE_SIZE (16 * 1024) /* the most that one read copies */
 #define SAMPLE_SEGMENTS 24
 #define SAMPLE_NOTES_SIZE 256
 #define SAMPLE_PROBED_LOCKS 8
@@ -83,8 +84,8 @@ struct sample {
 
 #define SHED_SAMPLE_SIZE __builtin_offsetof(struct sample, registers)
 
-/* Room for the largest sample. The spare page lets the verifier see that a copy fits. */
+/* Room for the largest sample. The spare piece lets the verifier see that a copy fits. */
 struct sample_buffer {
 	struct sample sample;
-	__u8 data[SAMPLE_DATA_SIZE + SAMPLE_PAGE_SIZE];
+	__u8 data[SAMPLE_DATA_SIZE + SAMPLE_PIECE_SIZE];
 };

@@ -11,7 +11,25 @@ static __always_inline __u64 smaller(__u64 a, __u64 b)
 	return a < b ? a : b;
 }
 
-/* Page by page, so that a copy ends where readable memory does instead of failing whole. */
+/* Appends up to @size bytes to the buffer's data, in one read. Returns how many. */
+__noinline int copy_piece(struct sample_buffer *buffer, __u64 address, __u64 size)
+{
+	if (!buffer)
+		return 0;
+
+	__u64 at = buffer->sample.data_size;
+
+	size = smaller(size, SAMPLE_DATA_SIZE - at);
+	barrier_var(at);
+	barrier_var(size);
+	if (at >= SAMPLE_DATA_SIZE || size > SAMPLE_PIECE_SIZE ||
+	    !grab_read(&buffer->data[at], size, address))
+		return 0;
+	buffer->sample.data_size = at + size;
+	return size;
+}
+
+/* A read fails whole, so after a failure this goes on by pages to where readable memory ends. */
 __noinline int grab_copy(struct sample_buffer *buffer, __u64 address, __u64 size)
 {
 	if (!buffer)
@@ -22,19 +40,17 @@ __noinline int grab_copy(struct sample_buffer *buffer, __u64 address, __u64 size
 
 	if (count >= SAMPLE_SEGMENTS)
 		return 0;
-	for (int pages = 0; pages <= SAMPLE_DATA_SIZE / SAMPLE_PAGE_SIZE && done < size; pages++) {
-		__u64 piece = SAMPLE_PAGE_SIZE - (address + done) % SAMPLE_PAGE_SIZE;
-		__u64 at = start + done;
-
-		piece = smaller(smaller(piece, size - done), SAMPLE_DATA_SIZE - at);
-		/* Through memory, so that the verifier forgets the bounds and merges its paths. */
-		*(volatile __u32 *)&sample->data_size = piece;
-		piece = *(volatile __u32 *)&sample->data_size;
-		barrier_var(at);
-		if (at >= SAMPLE_DATA_SIZE || piece > SAMPLE_PAGE_SIZE ||
-		    !grab_read(&buffer->data[at], piece, address + done))
+	for (int i = 0; i <= SAMPLE_DATA_SIZE / SAMPLE_PIECE_SIZE && done < size; i++) {
+		if (!copy_piece(buffer, address + done, smaller(size - done, SAMPLE_PIECE_SIZE)))
 			break;
-		done += piece;
+		done = sample->data_size - start;
+	}
+	for (int i = 0; i < SAMPLE_PIECE_SIZE / SAMPLE_PAGE_SIZE && done < size; i++) {
+		__u64 rest_of_page = SAMPLE_PAGE_SIZE - (address + done) % SAMPLE_PAGE_SIZE;
+
+		if (!copy_piece(buffer, address + done, smaller(size - done, rest_of_page)))
+			break;
+		done = sample->data_size - start;
 	}
 	sample->data_size = (start + done + 7) & ~7ULL;
 	if (done) {

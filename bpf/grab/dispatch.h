@@ -2,16 +2,13 @@
 #pragma once
 
 #include "grab/config.h"
+#include "grab/futex.h"
 #include "grab/grab.h"
 #include "grab/hotspot.h"
 #include "grab/tagged.h"
 #include "grab/threads.h"
 
 #define EACH_GRAB(X) X(GRAB_HOTSPOT, hotspot) X(GRAB_TAGGED, tagged) X(GRAB_THREADS, threads)
-
-/* Enough on either side of a futex word to take in the pthread mutex or rwlock around it. */
-#define FUTEX_BYTES_BEFORE 16
-#define FUTEX_BYTES 64
 
 #define CHECK_LAYOUT(kind, name)                                                                   \
 	_Static_assert(sizeof(struct name##_layout) <= GRAB_LAYOUT_SIZE, "layout too large");
@@ -40,10 +37,7 @@ grab_inline void grab_save(const struct grab_config *config, struct sample_buffe
 	sample->grab_kind = config->kind;
 	sample->segment_count = sample->data_size = 0;
 	__builtin_memset(sample->notes, 0, sizeof(sample->notes));
-	/* A small lock can end its mapping or begin one, so the copy may start at the word. */
-	if (sample->position.syscall == SYS_futex &&
-	    !grab_copy(buffer, sample->position.args[0] - FUTEX_BYTES_BEFORE, FUTEX_BYTES))
-		grab_copy(buffer, sample->position.args[0], FUTEX_BYTES - FUTEX_BYTES_BEFORE);
+	save_awaited_lock(buffer);
 	switch (config->kind) {
 #define SAVE(kind, name)                                                                           \
 	case kind:                                                                                 \

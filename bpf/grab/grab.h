@@ -64,6 +64,9 @@ bool grab_read(void *out, __u32 size, __u64 address);
 int grab_copy(struct sample_buffer *buffer, __u64 address, __u64 size);
 
 #define grab_value(out, address) grab_read(out, sizeof(*(out)), address)
+#define grab_field(out, address, type, field)                                                      \
+	grab_read(out, sizeof(((struct type *)0)->field),                                          \
+		  (address) + __builtin_offsetof(struct type, field))
 
 /* Whether a task has stayed on its carrier between two sightings. */
 grab_inline bool same_mount(const struct sighting *before, const struct sighting *now)

@@ -46,10 +46,6 @@ struct tagged_notes {
 
 _Static_assert(sizeof(struct tagged_notes) <= SAMPLE_NOTES_SIZE, "the notes must fit a sample");
 
-#define tagged_field(out, address, type, field)                                                    \
-	grab_read(out, sizeof(((struct type *)0)->field),                                          \
-		  (address) + __builtin_offsetof(struct type, field))
-
 /* For the arguments of the prctl() by which the library announces itself, carriers or not. */
 grab_inline bool tagged_library_announced(__u64 magic, __u64 address, struct tagged_layout *out)
 {
@@ -72,9 +68,8 @@ grab_inline bool tagged_announced(__u64 magic, __u64 address, struct tagged_layo
 {
 	__u32 adopted;
 
-	return magic == PINSNOOP_MAGIC &&
-	       tagged_field(&adopted, address, pinsnoop_anchor, adopted) && adopted &&
-	       tagged_library_announced(magic, address, out);
+	return magic == PINSNOOP_MAGIC && grab_field(&adopted, address, pinsnoop_anchor, adopted) &&
+	       adopted && tagged_library_announced(magic, address, out);
 }
 
 grab_inline void tagged_look(const struct tagged_layout *layout, const struct position *position,
@@ -134,7 +129,7 @@ grab_function int tagged_find_locks(__u64 record, __u32 inner_tid, struct tagged
 		    lock.task_id != status.task_id)
 			continue;
 		if (lock.kind != PINSNOOP_LOCK_MUTEX ||
-		    !tagged_field(&owner, lock.address, glibc_mutex, owner) || owner == inner_tid ||
+		    !grab_field(&owner, lock.address, glibc_mutex, owner) || owner == inner_tid ||
 		    owner == MUTEX_OWNER_DIED)
 			locks->held |= 1U << i;
 	}
@@ -173,8 +168,8 @@ grab_inline __u64 tagged_find_record(const struct tagged_layout *layout, __u64 i
 	__u64 carriers;
 	__u32 slots;
 
-	if (!tagged_field(&carriers, layout->anchor, pinsnoop_anchor, carriers) ||
-	    !tagged_field(&slots, layout->anchor, pinsnoop_anchor, carrier_slots))
+	if (!grab_field(&carriers, layout->anchor, pinsnoop_anchor, carriers) ||
+	    !grab_field(&slots, layout->anchor, pinsnoop_anchor, carrier_slots))
 		return 0;
 	for (__u32 i = 0; i < TAGGED_OWNER_SEARCH && i < slots; i++)
 		if (grab_value(&carrier, carriers + i * sizeof(carrier)) &&
@@ -190,26 +185,26 @@ grab_inline void tagged_save_party(__u64 who, struct tagged_party *party)
 
 	party->task = who;
 	if (who & 1) {
-		if (tagged_field(&tid, who - 1, pinsnoop_status, tid) && tid)
+		if (grab_field(&tid, who - 1, pinsnoop_status, tid) && tid)
 			party->inner_tid = tid;
-		tagged_field(&party->task, who - 1, pinsnoop_status, task);
+		grab_field(&party->task, who - 1, pinsnoop_status, task);
 	}
-	if (party->task && tagged_field(&party->task_id, party->task, pinsnoop_task, id))
-		tagged_field(party->name, party->task, pinsnoop_task, name);
+	if (party->task && grab_field(&party->task_id, party->task, pinsnoop_task, id))
+		grab_field(party->name, party->task, pinsnoop_task, name);
 }
 
 grab_inline void tagged_save_resource(__u64 resource, struct tagged_notes *notes)
 {
 	__u64 who;
 
-	if (!tagged_field(&notes->resource_kind, resource, pinsnoop_resource, kind) ||
-	    !tagged_field(notes->resource_name, resource, pinsnoop_resource, name) ||
-	    !tagged_field(&who, resource, pinsnoop_resource, owner))
+	if (!grab_field(&notes->resource_kind, resource, pinsnoop_resource, kind) ||
+	    !grab_field(notes->resource_name, resource, pinsnoop_resource, name) ||
+	    !grab_field(&who, resource, pinsnoop_resource, owner))
 		return;
 	notes->resource_read = true;
 	notes->resource_owned = who;
 	if (!who)
-		tagged_field(&who, resource, pinsnoop_resource, next);
+		grab_field(&who, resource, pinsnoop_resource, next);
 	tagged_save_party(who, &notes->blocker);
 }
 
@@ -220,9 +215,9 @@ grab_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
 	__u64 record;
 
 	if (notes->wanted_kind == PINSNOOP_LOCK_MUTEX)
-		tagged_field(&owner, notes->wanted, glibc_mutex, owner);
+		grab_field(&owner, notes->wanted, glibc_mutex, owner);
 	else
-		tagged_field(&owner, notes->wanted, glibc_rwlock, writer);
+		grab_field(&owner, notes->wanted, glibc_rwlock, writer);
 	if (!owner || owner > GLIBC_MAX_TID)
 		return;
 	notes->blocker.inner_tid = owner;
@@ -231,42 +226,56 @@ grab_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
 		tagged_save_party(record | 1, &notes->blocker);
 }
 
-/* The top of the stack whose bounds are at @bounds, if @sp is on it; else 0. */
-grab_inline __u64 tagged_stack_top(__u64 bounds, __u64 sp)
+/* The top of the carrier's own stack, if @sp is on it; else 0. */
+grab_inline __u64 tagged_carrier_stack_top(__u64 record, __u64 sp)
 {
 	struct {
 		__u64 low, high;
 	} stack;
 
-	return grab_value(&stack, bounds) && sp >= stack.low && sp < stack.high ? stack.high : 0;
+	if (!grab_value(&stack, record + __builtin_offsetof(struct pinsnoop_record, stack_low)))
+		return 0;
+	return sp >= stack.low && sp < stack.high ? stack.high : 0;
 }
 
+grab_function int tagged_save_task(__u64 address, __u64 sp, struct tagged_notes *notes)
+{
+	struct pinsnoop_task task;
+
+	if (!notes || !grab_value(&task, address))
+		return 0;
+	notes->pin_depth = task.pin_depth;
+	__builtin_memcpy(notes->name, task.name, sizeof(notes->name));
+	if (sp >= task.stack_low && sp < task.stack_high)
+		notes->stack_high = task.stack_high;
+	return 0;
+}
+
+/* A read costs far more than its bytes do, so this takes whole structs. */
 grab_inline void tagged_save(const struct tagged_layout *layout, struct sample_buffer *buffer)
 {
 	struct tagged_notes *notes = (struct tagged_notes *)buffer->sample.notes;
 	__u64 record = buffer->sample.position.tls + layout->tls_offset;
-	__u64 sp = buffer->sample.position.sp, task = 0, top;
+	__u64 sp = buffer->sample.position.sp, top;
+	struct pinsnoop_status status;
 
-	__builtin_memset(notes, 0, sizeof(*notes));
-	tagged_field(&task, record, pinsnoop_status, task);
-	tagged_field(&notes->pin_depth, task, pinsnoop_task, pin_depth);
-	tagged_field(notes->name, task, pinsnoop_task, name);
-	tagged_save_locks(layout, buffer, &notes->locks);
+	if (!grab_value(&status, record))
+		return;
+	tagged_save_task(status.task, sp, notes);
+	if (status.lock_count || status.unlisted_locks)
+		tagged_save_locks(layout, buffer, &notes->locks);
 
-	tagged_field(&notes->blocked_on, record, pinsnoop_status, blocked_on);
-	if (notes->blocked_on) {
-		tagged_save_resource(notes->blocked_on, notes);
-	} else if (tagged_field(&notes->wanted, record, pinsnoop_status, wanted) && notes->wanted) {
-		tagged_field(&notes->wanted_kind, record, pinsnoop_status, wanted_kind);
+	notes->blocked_on = status.blocked_on;
+	if (status.blocked_on) {
+		tagged_save_resource(status.blocked_on, notes);
+	} else if (status.wanted) {
+		notes->wanted = status.wanted;
+		notes->wanted_kind = status.wanted_kind;
 		tagged_save_lock_owner(layout, notes);
 	}
 
 	if (!sp)
 		return;
-	top = tagged_stack_top(task + __builtin_offsetof(struct pinsnoop_task, stack_low), sp);
-	notes->stack_high = top;
-	if (!top)
-		top = tagged_stack_top(
-			record + __builtin_offsetof(struct pinsnoop_record, stack_low), sp);
+	top = notes->stack_high ?: tagged_carrier_stack_top(record, sp);
 	grab_copy(buffer, sp, top ? top - sp : TAGGED_UNKNOWN_STACK);
 }

@@ -5,15 +5,9 @@
  */
 #pragma once
 
-#include <linux/futex.h>
-
-#include "../glibc.h"
+#include "futex.h"
 #include "tagged.h"
 #include "tokio.h"
-
-#ifndef __bpf__
-#include <sys/syscall.h>
-#endif
 
 #define THREAD_NAME_SIZE 16
 #define LOOP_IDLE_SYSCALLS 3
@@ -49,26 +43,6 @@ grab_inline bool threads_announced(__u64 magic, __u64 address, struct threads_la
 {
 	out->mode = THREADS_PLAIN;
 	return tagged_library_announced(magic, address, &out->tagged);
-}
-
-/* By the value waited for, which spares the waits of conditions, semaphores and joins a copy. */
-grab_inline bool may_wait_for_lock(const struct position *position)
-{
-	__u32 command = position->args[1] & FUTEX_CMD_MASK, expected = position->args[2], flags;
-
-	if (position->syscall != SYS_futex)
-		return false;
-	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
-		return true;
-	if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
-		return false;
-	if (expected == GLIBC_MUTEX_CONTENDED || expected == GLIBC_RWLOCK_CONTENDED)
-		return true;
-	if (expected & FUTEX_WAITERS)
-		return expected & FUTEX_TID_MASK && (expected & FUTEX_TID_MASK) <= GLIBC_MAX_TID;
-	return expected & GLIBC_RWLOCK_READERS_WAIT &&
-	       tagged_field(&flags, position->args[0], glibc_rwlock, flags) &&
-	       flags == GLIBC_RWLOCK_PREFERS_WRITERS;
 }
 
 grab_inline bool loop_may_have(const struct loop_layout *layout, const struct position *position)
