@@ -1,15 +1,10 @@
 #include <errno.h>
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "command.h"
-
-extern const struct command attach_command __attribute__((weak)), run_command __attribute__((weak)),
-	replay_command __attribute__((weak)), report_command __attribute__((weak)),
-	snapshot_command __attribute__((weak)), top_command __attribute__((weak)),
-	diff_command __attribute__((weak)), check_command __attribute__((weak)),
-	export_command __attribute__((weak)), doctor_command __attribute__((weak));
 
 static const struct command *const commands[] = {
 	&attach_command, &run_command,	&snapshot_command, &top_command,    &replay_command,
@@ -45,7 +40,7 @@ static error_t parse_argument(int key, char *text, struct argp_state *state)
 	if (strcmp(text, "help") == 0)
 		argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		if (commands[i] && strcmp(text, commands[i]->name) == 0)
+		if (strcmp(text, commands[i]->name) == 0)
 			invocation->command = commands[i];
 	}
 	if (!invocation->command)
@@ -70,13 +65,12 @@ static struct invocation parse_invocation(int argc, char **argv)
 	size_t count = 1;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		if (commands[i])
-			options[count++] = (struct argp_option){
-				.name = commands[i]->name,
-				.flags = OPTION_DOC | OPTION_NO_USAGE,
-				.doc = commands[i]->summary,
-				.group = (int)i + 1,
-			};
+		options[count++] = (struct argp_option){
+			.name = commands[i]->name,
+			.flags = OPTION_DOC | OPTION_NO_USAGE,
+			.doc = commands[i]->summary,
+			.group = (int)i + 1,
+		};
 	}
 	options[count] = (struct argp_option){ .doc = "Options:", .group = -1 };
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &invocation);
@@ -88,6 +82,9 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 
 	setlocale(LC_CTYPE, "");
+	/* An analysis frees and takes back megabytes at every batch, each time as fresh pages. */
+	mallopt(M_MMAP_THRESHOLD, 4 << 20);
+	mallopt(M_TRIM_THRESHOLD, 16 << 20);
 	argp_err_exit_status = STATUS_USAGE;
 
 	struct invocation invocation = parse_invocation(argc, argv);

@@ -181,22 +181,19 @@ static void cross_edge(struct sweep *sweep, struct line *line, const struct edge
 
 static void drop_settled(struct sweep *sweep)
 {
-	GArray *holds = g_array_new(false, false, sizeof(struct hold));
-	GArray *levels = g_array_new(false, false, sizeof(struct level));
+	unsigned holds = 0, levels = 0;
 
 	array_for_each(struct hold, hold, sweep->holds) {
 		hold->start_ns = MAX(hold->start_ns, sweep->done_ns);
 		if (hold->end_ns > sweep->done_ns)
-			g_array_append_vals(holds, hold, 1);
+			g_array_index(sweep->holds, struct hold, holds++) = *hold;
 	}
 	array_for_each(struct level, level, sweep->levels) {
 		if (level->time_ns >= sweep->done_ns)
-			g_array_append_vals(levels, level, 1);
+			g_array_index(sweep->levels, struct level, levels++) = *level;
 	}
-	g_array_unref(sweep->holds);
-	g_array_unref(sweep->levels);
-	sweep->holds = holds;
-	sweep->levels = levels;
+	g_array_set_size(sweep->holds, holds);
+	g_array_set_size(sweep->levels, levels);
 }
 
 size_t sweep_advance(struct sweep *sweep, uint64_t until_ns)

@@ -48,6 +48,8 @@ static inline uint64_t cursor_uleb128(struct cursor *cursor)
 {
 	uint64_t value = 0;
 
+	if (G_LIKELY(cursor_left(cursor) && *cursor->at < 0x80))
+		return *cursor->at++;
 	for (unsigned shift = 0; shift < 64; shift += 7) {
 		uint8_t byte = cursor_u8(cursor);
 

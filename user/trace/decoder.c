@@ -46,12 +46,12 @@ static inline uint64_t take_number(struct cursor *record)
 	return cursor_left(record) ? cursor_uleb128(record) : 0;
 }
 
-static uint64_t take_change(struct cursor *record, uint64_t *latest)
+static inline uint64_t take_change(struct cursor *record, uint64_t *latest)
 {
 	return *latest += (uint64_t)unzigzag(take_number(record));
 }
 
-static uint64_t take_time(struct decoder *decoder, struct cursor *record)
+static inline uint64_t take_time(struct decoder *decoder, struct cursor *record)
 {
 	require(decoder, take_change(record, &decoder->time_ns) <= TIME_MAX_NS,
 		"a time is out of range");
@@ -77,7 +77,7 @@ static void *take_reference(struct decoder *decoder, struct cursor *record, cons
 	return table->pdata[if_defined(decoder, take_number(record), table->len)];
 }
 
-static struct string *use_string(struct decoder *decoder, uint64_t number)
+static inline struct string *use_string(struct decoder *decoder, uint64_t number)
 {
 	struct string *string = &g_array_index(decoder->strings, struct string,
 					       if_defined(decoder, number, decoder->strings->len));
