@@ -1,6 +1,5 @@
 /*
- * handoff plain|carriers|task [ROUND_TRIPS]: two threads on one CPU pass a semaphore back and
- *forth.
+ * handoff plain|carriers|task [ROUND_TRIPS]: two threads on one CPU hand over a semaphore.
  *
  *	plain     they are ordinary threads
  *	carriers  they are carriers with no task mounted

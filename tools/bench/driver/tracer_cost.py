@@ -10,6 +10,7 @@ from measure import (
 )
 
 STORM_SECONDS = int(os.environ.get("STORM_SECONDS", 20))
+STORM_RATE = 20_000
 
 
 def time_starts() -> Figures:
@@ -42,17 +43,20 @@ def weather(what: str, command: Command) -> None:
         storm.expect("pins=")
     summary = report(scratch("trace"))
     lost, shed = summary["lost"], summary["shed_stacks"]
+    rate = summary["count"] / STORM_SECONDS
     row(
         f"{what} storm for {STORM_SECONDS} s: 32 carriers, 100 frames",
-        f"{summary['count'] / STORM_SECONDS:,.0f} pins/s, {lost} lost, {shed} stacks shed; "
+        f"{rate:,.0f} pins/s, {lost} lost, {shed} stacks shed; "
         f"{cores:.2f} of a core; {early_mb:.0f} MB after a quarter, {late_mb:.0f} MB at the end",
-        target="nothing lost, half a core, 100 MB", met=not lost and cores < 0.5 and peak_mb < 100,
+        target=f"{STORM_RATE:,} pins/s, nothing lost, half a core, 100 MB",
+        met=rate >= STORM_RATE and not lost and cores < 0.5 and peak_mb < 100,
     )
 
 
 def storm() -> None:
-    lab = [BUILD / "samples/lab", "storm", "-c", 32, "-r", 20000, "-s", 100, "-d", STORM_SECONDS]
-    weather("native", lab)
+    asked = STORM_RATE * 21 // 20  # as timers fire late
+    shape = ["--carriers", 32, "--rate", asked, "--depth", 100, "--pin-ms", 1]
+    weather("native", [BUILD / "samples/lab", "storm", *shape, "--duration", STORM_SECONDS])
     weather("Java", [*java("PinStorm"), STORM_SECONDS])
 
 
