@@ -29,7 +29,8 @@ static __always_inline void hold(struct thread *thread, const struct process_sta
 	const struct position *position = &thread->position;
 	struct wait *wait = &thread->wait;
 	__u64 io_calls = task_io_calls(task);
-	/* One read of a disk or write to a pipe can sleep many times; the count tells calls apart.
+	/*
+	 * One read of a disk or write to a pipe can sleep many times; the count tells calls apart.
 	 */
 	bool resumable = sighting->wait_key || (task->__state & TASK_UNINTERRUPTIBLE) ||
 			 (io_calls && moves_data(position->syscall));
@@ -136,7 +137,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	__u64 now = bpf_ktime_get_ns();
 
 	if (out) {
-		/* A thread can be preempted after it has set a sleeping state, so ask that first.
+		/*
+		 * A thread can be preempted after it has set a sleeping state, so ask that first.
 		 */
 		__u32 state = preempt ? TASK_RUNNING : prev->__state;
 

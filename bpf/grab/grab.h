@@ -31,7 +31,8 @@ struct sighting {
 	__u64 wait_key;
 	/* Changes when the task leaves the carrier. 0: unknown, so it is never a CPU pin. */
 	__u64 mount_key;
-	/* For a runtime whose key also changes for other causes: a second one, with other faults.
+	/*
+	 * For a runtime whose key also changes for other causes: a second one, with other faults.
 	 */
 	__u64 mount_check;
 };

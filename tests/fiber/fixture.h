@@ -1,4 +1,5 @@
-/* Runs a test's body as a fiber. With one carrier, a yield lets every runnable fiber take a turn.
+/*
+ * Runs a test's body as a fiber. With one carrier, a yield lets every runnable fiber take a turn.
  */
 #pragma once
 

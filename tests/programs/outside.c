@@ -1,4 +1,5 @@
-/* A program from outside the project, in C that is also C++. It pins a fiber in nap_under_lock().
+/*
+ * A program from outside the project, in C that is also C++. It pins a fiber in nap_under_lock().
  */
 #include <pthread.h>
 #include <stdio.h>

@@ -62,7 +62,8 @@ struct site {
 	double score; /* what the ranking goes by: pinned, all-held and queued time, summed */
 	bool startup; /* it pinned only while its processes started */
 	const struct process *process; /* that of the longest pin */
-	/* The longest pins of different tasks, longest first. samples[0].stack is the one to show.
+	/*
+	 * The longest pins of different tasks, longest first. samples[0].stack is the one to show.
 	 */
 	struct pin samples[SITE_SAMPLES];
 	const struct session *sample_sessions[SITE_SAMPLES];

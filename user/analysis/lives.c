@@ -110,7 +110,8 @@ static void join_family(struct lives *lives, struct task *task, const struct tas
 		task->family->first_task_id = task->id;
 }
 
-/* The task of @step, which may be met in the middle of its life; NULL if there is none to follow.
+/*
+ * The task of @step, which may be met in the middle of its life; NULL if there is none to follow.
  */
 static struct task *task_of(struct lives *lives, const struct task_event *step)
 {

@@ -56,7 +56,8 @@ struct frame_size arch_frame_size(const uint8_t *code, size_t size, uint32_t sav
 	for (size_t at = 0; at + 3 <= size; at++) {
 		int32_t bytes = stack_reserved(code + at, size - at);
 
-		/* A large frame is reserved a page at a time where the compiler probes the stack.
+		/*
+		 * A large frame is reserved a page at a time where the compiler probes the stack.
 		 */
 		if (bytes > 0 && at < PROLOGUE_BYTES && reserved % SAMPLE_PAGE_SIZE == 0)
 			reserved = MIN((int64_t)reserved + bytes, INT32_MAX / 2);

@@ -73,7 +73,8 @@ static bool find_variable(Dwarf_Die *scope, const char *path, const char *symbol
 	return false;
 }
 
-/* Reading every unit of a large program takes seconds, so it tries those of the variable's crate.
+/*
+ * Reading every unit of a large program takes seconds, so it tries those of the variable's crate.
  */
 static bool find_in_units(Dwarf *dwarf, const char *path, const char *symbol, Dwarf_Die *die_ret)
 {

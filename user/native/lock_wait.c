@@ -51,7 +51,8 @@ static bool find_mutex(const struct sample *sample, const struct native_stack *s
 	}
 	if (expected != GLIBC_MUTEX_CONTENDED)
 		return false;
-	/* The owner writes its tid just after it takes the lock, and can be preempted in between.
+	/*
+	 * The owner writes its tid just after it takes the lock, and can be preempted in between.
 	 */
 	if (sound && is_tid(mutex.owner))
 		wait->owner_tid = (int)mutex.owner;

@@ -71,7 +71,8 @@ static bool is_libc_function(const char *name)
 	return exported || matches(name, libc_internals);
 }
 
-/* Rust's "<shop::Cart as core::ops::Drop>::drop" is shop's; "<&F as core::ops::Fn>::call" is not.
+/*
+ * Rust's "<shop::Cart as core::ops::Drop>::drop" is shop's; "<&F as core::ops::Fn>::call" is not.
  */
 static const char *owning_path(const char *function)
 {

@@ -68,7 +68,8 @@ static bool recover_cfa(struct walker *walker, const struct module *module, stru
 	uint64_t least = walker->registers.value[REGISTER_SP] + size.bytes, callee;
 	uint64_t first = (least + STACK_ALIGNMENT - 1) & -STACK_ALIGNMENT;
 
-	/* In a frame of any other size, a return address found could be one left by an older call.
+	/*
+	 * In a frame of any other size, a return address found could be one left by an older call.
 	 */
 	if (!size.bytes || !size.fixed)
 		return false;

@@ -1,4 +1,5 @@
-/* Slices on a track must nest, as they do here: a pin lies within its task's time on the carrier.
+/*
+ * Slices on a track must nest, as they do here: a pin lies within its task's time on the carrier.
  */
 #include "render/perfetto.h"
 

@@ -87,7 +87,8 @@ static void choose_frames(const struct stack *stack, bool *shown)
 		only_runtime &= stack->frames[i]->origin == ORIGIN_RUNTIME;
 	for (unsigned i = 0; i < stack->frame_count; i++) {
 		enum origin origin = only_runtime ? ORIGIN_APP : stack->frames[i]->origin;
-		/* Of a run of runtime frames, the one that was called says what the task is doing.
+		/*
+		 * Of a run of runtime frames, the one that was called says what the task is doing.
 		 */
 		bool is_called = i + 1 < stack->frame_count &&
 				 stack->frames[i + 1]->origin != ORIGIN_RUNTIME;

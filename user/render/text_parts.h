@@ -20,7 +20,8 @@ void print_caveats(struct page *page, const GPtrArray *caveats);
 /* Finishes the line with a site's frame, reason and id. */
 void print_site_title(struct page *page, const struct site *site);
 
-/* A site in full. @advised, from advice (which it owns) to rank, keeps advice from being repeated.
+/*
+ * A site in full. @advised, from advice (which it owns) to rank, keeps advice from being repeated.
  */
 void print_site(struct page *page, const struct report *report, const struct site *site,
 		unsigned rank, bool full, GHashTable *advised);

@@ -33,7 +33,8 @@ struct runtime {
 	const struct runtime_ops *ops;
 	struct process_event description; /* the recorder adds pid, name, command and carriers */
 	struct grab_config grab;	  /* a change takes effect after the next poll */
-	/* Only a stack tells its idle waits from pins, so blocks under the threshold are unknown.
+	/*
+	 * Only a stack tells its idle waits from pins, so blocks under the threshold are unknown.
 	 */
 	bool judges_by_stack;
 };

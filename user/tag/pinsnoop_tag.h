@@ -49,7 +49,8 @@ void pinsnoop_name_runtime(const char *name);
 int pinsnoop_carrier_begin(void);
 void pinsnoop_carrier_end(void);
 
-/* Changes the number of carriers that the process aims to keep busy. Each scheduler adds its own.
+/*
+ * Changes the number of carriers that the process aims to keep busy. Each scheduler adds its own.
  */
 void pinsnoop_add_parallelism(int change);
 
@@ -97,7 +98,8 @@ PINSNOOP_INLINE void pinsnoop_wake(struct pinsnoop_task *task);
 /* @task is over. Unmount it, or mount another, before its memory is freed. */
 PINSNOOP_INLINE void pinsnoop_end(struct pinsnoop_task *task);
 
-/* @deadline_ns is absolute, on CLOCK_MONOTONIC; 0 removes it. Say so for each task that inherits.
+/*
+ * @deadline_ns is absolute, on CLOCK_MONOTONIC; 0 removes it. Say so for each task that inherits.
  */
 PINSNOOP_INLINE void pinsnoop_deadline(struct pinsnoop_task *task, uint64_t deadline_ns);
 

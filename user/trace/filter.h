@@ -35,6 +35,7 @@ DEFINE_AUTO(filter)
 
 struct sink *filter_sink(struct filter *filter);
 
-/* Whether @pattern, with * and ? as wildcards, occurs in the function, file or module of a frame.
+/*
+ * Whether @pattern, with * and ? as wildcards, occurs in the function, file or module of a frame.
  */
 bool stack_matches(const struct stack *stack, const char *pattern);

@@ -147,7 +147,8 @@ static void write_event(struct sink *sink, const struct event *event)
 
 	if (writer->error)
 		return;
-	/* The first and the last event get frames of their own, so that damage there costs least.
+	/*
+	 * The first and the last event get frames of their own, so that damage there costs least.
 	 */
 	if (event->type == EVENT_END)
 		flush(writer);

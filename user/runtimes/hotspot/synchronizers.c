@@ -113,7 +113,8 @@ struct synchronizer synchronizer_blocking(struct vm *vm, oop thread)
 		found.free = true;
 		found.next = find_queued(vm, found.object, 0);
 	} else if (known || classes_extends(class, LOCKS "AbstractOwnableSynchronizer")) {
-		/* Of a lock's readers only the first is on record. A future waits for its runner.
+		/*
+		 * Of a lock's readers only the first is on record. A future waits for its runner.
 		 */
 		found.owner = heap_field(vm, found.object, "exclusiveOwnerThread")
 				      ?: heap_field(vm, found.object, "firstReader")

@@ -28,7 +28,8 @@ static void seek_tag_library(struct threads *threads)
 struct threads *threads_create(const struct runtime_context *context, const struct runtime_ops *ops,
 			       const struct threads_rules *rules, enum threads_mode mode)
 {
-	/* The stack is left untouched, so that a process without pins does not pay for its pages.
+	/*
+	 * The stack is left untouched, so that a process without pins does not pay for its pages.
 	 */
 	struct threads *threads =
 		memset(g_new(struct threads, 1), 0, offsetof(struct threads, stack));
@@ -188,7 +189,8 @@ static bool explain_sleep(struct threads *threads, const struct sample *sample, 
 	native_unwind(native, sample, &(struct native_walk){ .live = live }, &threads->stack);
 	pin->waiting_for = find_wait(threads, sample);
 	add_held_locks(threads, sample, &pin->waiting_for);
-	/* Idle sleeps are judged before their stacks are interned, so as not to fill the catalog.
+	/*
+	 * Idle sleeps are judged before their stacks are interned, so as not to fill the catalog.
 	 */
 	pin->stack = &(struct stack){ .state = threads->stack.state,
 				      .frame_count = threads->stack.frame_count,
