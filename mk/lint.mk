@@ -22,7 +22,7 @@ lint-scripts:
 	$(if $(TYPED_PYTHON),$(PYTHON) -m mypy $(TYPED_PYTHON))
 
 TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(TRACER_INCLUDES) $(TIDY_INCLUDES)
-tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
+tidy/%.bpf.c: TIDY_FLAGS = $(BPF_CFLAGS)
 
 $(TIDY_TARGETS): tidy/%: | $$(GENERATED)
 	$(call quiet,TIDY)output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || \

@@ -12,8 +12,10 @@ from measure import (
     probe_statistics, row, running,
 )
 
-HANDOFF_ROUNDS = 15
-HTTP_ROUNDS = 9
+# Many short rounds, as a shared host changes its pace from one second to the next.
+HANDOFF_ROUNDS = 31
+ROUND_TRIPS = 20_000
+HTTP_ROUNDS = 15
 
 
 def time_handoff(program: Program) -> dict[str, float]:
@@ -21,8 +23,8 @@ def time_handoff(program: Program) -> dict[str, float]:
     return program.expect("handoff_ns")
 
 
-def probe_ns_a_handoff(program: Program, traced_pid: int) -> float:
-    with probe_statistics(), attached(traced_pid) as tracer:
+def probe_ns_a_handoff(program: Program, tracing: AbstractContextManager[Program]) -> float:
+    with probe_statistics(), tracing as tracer:
         before = tracer.probe_ns()
         handoffs = time_handoff(program)["handoffs"]
         return (tracer.probe_ns() - before) / handoffs
@@ -31,6 +33,10 @@ def probe_ns_a_handoff(program: Program, traced_pid: int) -> float:
 def offcputime(pid: int) -> AbstractContextManager[Program]:
     tool = shutil.which("offcputime") or "/usr/sbin/offcputime"
     return running(["sh", "-c", f"echo started; exec {tool} -p {pid}"], "started")
+
+
+def empty_probes() -> AbstractContextManager[Program]:
+    return running([BUILD / "bench/empty"], "ready")
 
 
 def handoff_under(
@@ -43,7 +49,7 @@ def handoff_under(
 
 
 def traced_handoff(mode: str, what: str, share: int) -> None:
-    with running([BUILD / "bench/handoff", mode], "ready") as program:
+    with running([BUILD / "bench/handoff", mode, ROUND_TRIPS], "ready") as program:
         cost = interleave(
             HANDOFF_ROUNDS,
             partial(handoff_under, "bare", program, nullcontext),
@@ -66,20 +72,24 @@ def handoff() -> None:
 
 def bystander() -> None:
     with (
-        running([BUILD / "bench/handoff", "plain"], "ready") as program,
+        running([BUILD / "bench/handoff", "plain", ROUND_TRIPS], "ready") as program,
         running([BUILD / "samples/service", "fixed"], "ready") as service,
     ):
         cost = interleave(
             2 * HANDOFF_ROUNDS,
             partial(handoff_under, "bare", program, nullcontext),
             partial(handoff_under, "ours", program, partial(attached, service.pid)),
+            partial(handoff_under, "empty", program, empty_probes),
         )
-        probes_ns = probe_ns_a_handoff(program, service.pid)
-    added = cost["ours"].minus(cost["bare"]).over(cost["bare"], 100)
+        probes_ns = probe_ns_a_handoff(program, attached(service.pid))
+        empty_ns = probe_ns_a_handoff(program, empty_probes())
+    bare = cost["bare"]
+    ours, empty = (cost[name].minus(bare).over(bare, 100) for name in ("ours", "empty"))
     row(
-        "added to a hand-off in a process that is not traced",
-        f"{added.show('%')}; BPF statistics, with their own clock reads: {probes_ns:.0f} ns",
-        f"no tracer: {cost['bare'].show(' ns')}", "under 2%", added.median < 2,
+        f"added to a hand-off of {bare.median:,.0f} ns in a process that is not traced",
+        f"{ours.show('%')}; in the probes: {probes_ns:.0f} ns",
+        f"empty probes: {empty.show('%')}; in them: {empty_ns:.0f} ns",
+        "under 2%", ours.median < 2,
     )
 
 
