@@ -1,6 +1,7 @@
 /*
- * fiber-http [CARRIERS]: a keep-alive HTTP service on a loopback port, for wrk. It has a fiber for
- * each connection, prints its port, and ends on SIGINT or SIGTERM.
+ * fiber-http [STEPS]: a keep-alive HTTP service on a loopback port, for wrk. It has a fiber for
+ * each connection, and computes for STEPS multiplications at each request. It prints its port, and
+ * ends on SIGINT or SIGTERM.
  */
 #include <errno.h>
 #include <netinet/in.h>
@@ -12,6 +13,16 @@
 
 static const char response[] = "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok\n";
 static atomic_ulong total_requests;
+static long steps;
+
+static void compute(void)
+{
+	uint64_t state = 1;
+
+	for (long i = 0; i < steps; i++)
+		state = state * state + i;
+	__asm__ volatile("" : : "r"(state));
+}
 
 /* Requests have no body, so each ends at an empty line. */
 static unsigned long answer_requests(struct pinsnoop_socket *connection)
@@ -29,6 +40,7 @@ static unsigned long answer_requests(struct pinsnoop_socket *connection)
 			} else if (line_length) {
 				line_length = 0;
 			} else {
+				compute();
 				pinsnoop_socket_write(connection, response, strlen(response),
 						      PINSNOOP_FOREVER);
 				requests++;
@@ -77,11 +89,12 @@ static struct pinsnoop_socket *listen_on_loopback(struct pinsnoop_runtime *runti
 int main(int argc, char **argv)
 {
 	sigset_t stop = block_stop_signals();
-	struct pinsnoop_runtime *runtime = start_runtime(argc > 1 ? atoi(argv[1]) : 0);
+	struct pinsnoop_runtime *runtime = start_runtime(0);
 	struct pinsnoop_socket *listener = listen_on_loopback(runtime);
 	struct pinsnoop_fiber *acceptor =
 		start_fiber(runtime, "acceptor", accept_connections, listener);
 
+	steps = argc > 1 ? atol(argv[1]) : 0;
 	announce_ready();
 	MUST(sigwait(&stop, &(int){ 0 }));
 	pinsnoop_fiber_cancel(acceptor);

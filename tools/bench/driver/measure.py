@@ -83,6 +83,10 @@ class Program:
         stats = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
         return sum(int(stat.read_text().split()[0]) for stat in stats) / 1e9
 
+    def sleeps(self) -> int:
+        texts = subprocess.getoutput(f"cat /proc/{self.pid}/task/*/status")
+        return sum(map(int, re.findall(r"\nvoluntary_ctxt_switches:\s*(\d+)", texts)))
+
     def megabytes(self, field: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1000

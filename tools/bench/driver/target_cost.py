@@ -3,12 +3,12 @@
 import re
 import shutil
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 
 from measure import (
-    BUILD, Command, Figures, Program, Series, attached, interleave, java, jdk, output,
+    BUILD, Command, Figures, Program, attached, interleave, java, jdk, output,
     probe_statistics, row, running,
 )
 
@@ -16,6 +16,8 @@ from measure import (
 HANDOFF_ROUNDS = 31
 ROUND_TRIPS = 20_000
 HTTP_ROUNDS = 15
+SHARE_SECONDS = 5
+BUSY_STEPS = 100_000  # about 0.1 ms, which keeps the carriers from running out of work
 
 
 def time_handoff(program: Program) -> dict[str, float]:
@@ -99,56 +101,60 @@ def load(service: Program, duration: int = 2) -> float:
     return float(re.findall(r"Requests/sec:\s*([\d.]+)", text)[0])
 
 
-def load_traced(service: Program) -> Figures:
-    with attached(service.pid):
-        return {"ours": load(service)}
-
-
-def load_under_jfr(service: Program) -> Figures:
+@contextmanager
+def recording(service: Program) -> Iterator[None]:
     output(jdk("jcmd"), service.pid, "JFR.start", "name=bench")
-    rate = load(service)
+    yield
     output(jdk("jcmd"), service.pid, "JFR.stop", "name=bench")
-    return {"jfr": rate}
 
 
-def own_share(service: Program) -> tuple[float, float]:
-    """The percentages of the service's CPU time that the probes and the tracer add."""
+def own_share(service: Program) -> str:
+    """What the probes and the tracer add to the service's CPU time, which noise does not hide."""
     with probe_statistics(), attached(service.pid) as tracer:
-        before = service.cpu_seconds(), tracer.probe_ns(), tracer.cpu_seconds()
-        load(service, 5)
-        used = (service.cpu_seconds() - before[0]) / 100
-        probe_seconds = (tracer.probe_ns() - before[1]) / 1e9
-        return probe_seconds / used, (tracer.cpu_seconds() - before[2]) / used
+        time.sleep(1)
+        meters = service.cpu_seconds, service.sleeps, tracer.probe_ns, tracer.cpu_seconds
+        before = [meter() for meter in meters]
+        load(service, SHARE_SECONDS)
+        used, sleeps, probe_ns, tracing = (meter() - was for meter, was in zip(meters, before))
+    return (
+        f"at {sleeps / SHARE_SECONDS:,.0f} sleeps/s the probes add {probe_ns / 1e9 / used:.1%} to "
+        f"its CPU time, and the tracer {tracing / used:.1%}"
+    )
+
+
+def load_under(
+    name: str, service: Program, tracing: Callable[[Program], AbstractContextManager[object]]
+) -> Figures:
+    before = service.megabytes("RssAnon")
+    with tracing(service):
+        time.sleep(0.5)  # so that no start-up, and no clean-up of the last trial, is counted
+        return {name: load(service), f"{name} MB": service.megabytes("RssAnon") - before}
 
 
 def throughput(what: str, command: Command, with_jfr: bool) -> None:
     with running(command, "port=") as service:
         load(service, 10)
-        before = service.megabytes("RssAnon")
-        probes, tracer = own_share(service)
-        added = service.megabytes("RssAnon") - before
-        trials: list[Callable[[], Figures]] = [
-            lambda: {"bare": load(service)}, partial(load_traced, service)
+        own = own_share(service)
+        trials = [
+            partial(load_under, "bare", service, nullcontext),
+            partial(load_under, "ours", service, lambda service: attached(service.pid)),
         ]
         if with_jfr:
-            load_under_jfr(service)
-            trials.append(partial(load_under_jfr, service))
+            trials.append(partial(load_under, "jfr", service, recording))
         rate = interleave(HTTP_ROUNDS, *trials)
 
-    def share(name: str) -> Series:
-        return rate[name].over(rate["bare"], 100)
+    def outcome(name: str) -> str:
+        return f"{rate[name].over(rate['bare'], 100).show('%')}, {rate[f'{name} MB'][0]:+.1f} MB"
 
-    jfr = f"; JFR: {share('jfr').show('%')}" if with_jfr else ""
     row(
-        f"throughput of a busy {what} HTTP service",
-        f"{share('ours').show('%')} of untraced; the probes add {probes:.2f}% to its CPU time and "
-        f"the tracer {tracer:.2f}%; {added:+.1f} MB in the service",
-        f"untraced: {rate['bare'].show('/s')}{jfr}",
-        "within 1%", share("ours").median >= 99,
+        f"throughput and memory of {what}", f"{outcome('ours')}; {own}",
+        f"untraced: {rate['bare'].show('/s')}" + (f"; JFR: {outcome('jfr')}" if with_jfr else ""),
+        "within 1%", rate["ours"].over(rate["bare"]).median >= 0.99,
     )
 
 
 def http() -> None:
-    heap = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"]
-    throughput("virtual-thread", java("HttpService", *heap), with_jfr=True)
-    throughput("fiber", [BUILD / "bench/fiber-http"], with_jfr=False)
+    jvm = java("HttpService", "-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch")
+    for steps, kind in ((BUSY_STEPS, "a busy"), (0, "an empty")):
+        throughput(f"{kind} virtual-thread HTTP service", [*jvm, steps], with_jfr=True)
+        throughput(f"{kind} fiber one", [BUILD / "bench/fiber-http", steps], with_jfr=False)

@@ -8,14 +8,22 @@ import java.net.ServerSocket;
 import java.net.Socket;
 
 /**
- * A keep-alive HTTP service for wrk, with a virtual thread for each connection. It never pins and
- * does little besides switching, so a tracer's cost shows as much as it can. Listens on loopback,
- * and prints {@code port=N} when ready.
+ * {@code HttpService STEPS}: a keep-alive HTTP service for wrk, with a virtual thread for each
+ * connection. It never pins, and computes for STEPS multiplications at each request. Listens on
+ * loopback, and prints {@code port=N} when ready.
  */
 public class HttpService {
     static final byte[] RESPONSE =
             "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok\n".getBytes(US_ASCII);
     static final int BLANK_LINE = 0x0d0a0d0a;
+    static int steps;
+    static long result;
+
+    static void compute() {
+        long state = 1;
+        for (int i = 0; i < steps; i++) state = state * state + i;
+        if (steps > 0) result = state;
+    }
 
     static void serve(Socket client) {
         try (client) {
@@ -27,7 +35,10 @@ public class HttpService {
             for (int size; (size = in.read(buffer)) > 0; ) {
                 for (int i = 0; i < size; i++) {
                     lastFour = lastFour << 8 | buffer[i] & 0xff;
-                    if (lastFour == BLANK_LINE) out.write(RESPONSE);
+                    if (lastFour == BLANK_LINE) {
+                        compute();
+                        out.write(RESPONSE);
+                    }
                 }
             }
         } catch (IOException e) {
@@ -36,6 +47,7 @@ public class HttpService {
     }
 
     public static void main(String[] args) throws IOException {
+        steps = Integer.parseInt(args[0]);
         try (var listener = new ServerSocket(0, 1024, InetAddress.getLoopbackAddress())) {
             System.out.println("port=" + listener.getLocalPort());
             while (true) {
