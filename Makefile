@@ -13,7 +13,8 @@ CLANG ?= clang
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror
+# A newer compiler's new warning fails the tests, but not a user's build.
+WARNINGS := -Wall -Wextra $(if $(filter test% lint% tidy/%,$(MAKECMDGOALS)),-Werror)
 COMMON_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) -MMD -MP
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 

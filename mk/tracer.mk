@@ -3,7 +3,7 @@
 TRACER_PACKAGES := glib-2.0 jansson libbpf libdw libelf libzstd zlib libprotobuf-c libmicrohttpd \
 	ncursesw
 TRACER_INCLUDES := -iquote user -iquote . -iquote bpf -isystem $(BUILD)/generated \
-	-DPINSNOOP_VERSION='"$(VERSION)"' \
+	-DPINSNOOP_VERSION='"$(VERSION)"' -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(TRACER_PACKAGES) 2>/dev/null)))
 TRACER_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(TRACER_PACKAGES)) -liberty -lm
 
