@@ -82,7 +82,7 @@ struct cfs_rq {
 };
 
 struct sched_entity {
-	__u64 exec_start;
+	__u64 exec_start, sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
 };
 

@@ -53,7 +53,7 @@ struct wait {
 struct stretch {
 	struct sighting last; /* its mount_key is 0 when there is no stretch */
 	__u64 start_ns;
-	__u64 start_running_ns;
+	__u64 start_running_ns, start_charged_ns;
 	__u64 computed_ns;
 	__u32 reports;
 };

@@ -55,19 +55,26 @@ static __always_inline void cut_off_stretch(struct thread *thread, struct task_s
 		submit(thread, &timing);
 }
 
-static __always_inline void follow_stretch(struct thread *thread,
+/*
+ * Our running time includes what a hypervisor took from the CPU. The time that the scheduler
+ * charges does not, but is up to one of its own ticks behind. So the smaller of them counts.
+ */
+static __always_inline void follow_stretch(struct thread *thread, struct task_struct *task,
 					   const struct process_state *process,
 					   const struct sighting *sighting, __u64 now)
 {
 	struct stretch *stretch = &thread->stretch;
-	__u64 running_ns = thread_running_ns(thread, now);
+	__u64 running_ns = thread_running_ns(thread, now), charged_ns = task->se.sum_exec_runtime;
 
 	if (!same_mount(&stretch->last, sighting))
-		*stretch = (struct stretch){ .start_ns = now, .start_running_ns = running_ns };
+		*stretch = (struct stretch){ .start_ns = now,
+					     .start_running_ns = running_ns,
+					     .start_charged_ns = charged_ns };
 	stretch->last = *sighting;
 	if (sighting->verdict != VERDICT_HELD)
 		stretch->last.mount_key = 0;
-	stretch->computed_ns = running_ns - stretch->start_running_ns;
+	stretch->computed_ns = smaller(running_ns - stretch->start_running_ns,
+				       charged_ns - stretch->start_charged_ns);
 	if (stretch->last.mount_key && stretch->computed_ns >= cpu_threshold_ns) {
 		thread->task_id = sighting->task_id;
 		report_stretch(thread, process, now);
@@ -95,7 +102,7 @@ int on_tick(void *context __attribute__((unused)))
 	look(config_of(process), &thread->position, &sighting);
 	thread->carrier |= sighting.carrier;
 	if (sighting.verdict == VERDICT_IDLE || sighting.verdict == VERDICT_HELD)
-		follow_stretch(thread, process, &sighting, now);
+		follow_stretch(thread, task, process, &sighting, now);
 	end_change(thread);
 	return 0;
 }
