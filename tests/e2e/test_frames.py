@@ -110,7 +110,7 @@ def test_a_debug_file_is_found_by_build_id_in_the_root_of_the_target(bench, stri
     folder = bench.folder / "debug"
     save_debug_file(PROGRAMS / "frames-gcc",
                     folder / f".build-id/{build_id[:2]}/{build_id[2:]}.debug")
-    script = f"mount --bind {folder} /usr/lib/debug && exec {stripped}"
+    script = f"mkdir -p /usr/lib/debug && mount --bind {folder} /usr/lib/debug && exec {stripped}"
     assert places(trace(bench, "unshare", "--mount", "sh", "-c", script)[0]) == check_out_places()
 
 

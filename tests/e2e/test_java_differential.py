@@ -7,6 +7,7 @@ import http.client
 import re
 import socket
 import subprocess
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -94,6 +95,11 @@ def get_order(port, _):
         return response.read()
 
 
+def driver_version():
+    manifest = zipfile.Path("/usr/share/java/postgresql.jar", "META-INF/MANIFEST.MF").read_text()
+    return tuple(map(int, re.search(r"Implementation-Version: (\d+)\.(\d+)", manifest).groups()))
+
+
 def test_tomcat_with_the_postgresql_driver(bench):
     jars = [need_file(f"/usr/share/java/{jar}.jar", package) for jar, package in JARS.items()]
     classes = jvm.javac(21, [jvm.SOURCES / "server/OrderServer.java"], "-cp", ":".join(jars))
@@ -111,6 +117,9 @@ def test_tomcat_with_the_postgresql_driver(bench):
 
     execute = "org.postgresql.core.v3.QueryExecutorImpl.execute"
     found = [pin for pin in through(pins(tracer.trace), execute) if pin["reason"] == "MONITOR"]
+    if driver_version() >= (42, 6):  # it has a ReentrantLock in place of the monitor
+        assert not found
+        return
     assert len(found) >= 285
     for pin in found:
         frames = {frame["function"]: frame for frame in reversed(pin["frames"])}
