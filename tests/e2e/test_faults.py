@@ -1,5 +1,6 @@
 """What goes wrong on a real host must harm neither the target nor the trace."""
 
+import ctypes
 import os
 import random
 import re
@@ -95,6 +96,26 @@ def test_a_target_that_leaves_in_the_middle_of_a_pin(bench, way, source):
     assert stuck["ongoing"] and stuck["duration_ns"] >= 200 * MS
     assert len(through(pins(tracer.trace), "charge_card")) == (way == "exec")
     assert events(tracer.trace, "exit") and events(tracer.trace, "end")
+
+
+@pytest.mark.parametrize("source", ["bpf", "proc"])
+def test_an_exec_that_is_slow_to_follow_the_death_of_a_pinned_thread(bench, source):
+    ptrace_seize, wait_for_threads = 0x4206, 0x40000000
+    program = bench.start(FIBERS, "leave", LAB, "pin")
+    tracer = bench.attach(program.expect("ready").pid, "--source", source).expect("ongoing")
+    (stuck,) = wait_until(lambda: flushed_pins(tracer), "a flush")
+    carrier = stuck["carrier"]["tid"]
+
+    # The exec waits until the dead thread's debugger has reaped it.
+    assert ctypes.CDLL(None).ptrace(ptrace_seize, carrier, None, None) == 0
+    program.stdin.close()
+    os.waitid(os.P_PID, carrier, os.WEXITED | os.WNOWAIT | wait_for_threads)
+    time.sleep(0.4)
+    os.waitpid(carrier, wait_for_threads)
+    tracer.finish()
+
+    (stuck,) = through(pins(tracer.trace), "pin_for_good")
+    assert stuck["ongoing"]
 
 
 def test_a_target_that_exits_while_a_task_computes(bench):

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,10 @@
 #include "target/procfs.h"
 
 #define SYSCALL_FIELDS 8 /* six arguments, the stack pointer and the pc */
+#define PF_SIGNALED 0x400
+
+/* Counted from the one after the name. */
+enum { STAT_STATE = 0, STAT_FLAGS = 6, STAT_PENDING_SIGNALS = 28 };
 
 static int open_file(const struct target *target, int tid, const char *name)
 {
@@ -70,15 +75,33 @@ bool proc_thread_position(const struct proc_thread *thread, struct position *pos
 	return position->sp || number == SYSCALL_RUNNING;
 }
 
-bool proc_thread_is_halted(const struct proc_thread *thread, const struct target *target)
+/* NULL once the thread is gone. */
+static GStrv read_stat(const struct proc_thread *thread, const struct target *target)
 {
 	char text[1024];
 
 	procfs_read(target_proc_dir(target), text, sizeof(text), "task/%d/stat", thread->tid);
 
-	const char *name_end = strrchr(text, ')');
+	const char *name_end = g_strrstr(text, ") ");
+	g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
 
-	if (name_end && name_end[1] && g_ascii_tolower(name_end[2]) == 't')
+	return g_strv_length(fields) > STAT_PENDING_SIGNALS ? g_steal_pointer(&fields) : NULL;
+}
+
+bool proc_thread_is_killed(const struct proc_thread *thread, const struct target *target)
+{
+	g_auto(GStrv) fields = read_stat(thread, target);
+
+	return fields && (strtoul(fields[STAT_PENDING_SIGNALS], NULL, 10) & 1UL << (SIGKILL - 1) ||
+			  strtoul(fields[STAT_FLAGS], NULL, 10) & PF_SIGNALED);
+}
+
+bool proc_thread_is_halted(const struct proc_thread *thread, const struct target *target)
+{
+	g_auto(GStrv) fields = read_stat(thread, target);
+	char text[256];
+
+	if (fields && g_ascii_tolower(*fields[STAT_STATE]) == 't')
 		return true;
 	procfs_read(target_proc_dir(target), text, sizeof(text), "task/%d/wchan", thread->tid);
 	/* The freezer's trap is often inlined into get_signal(). */

@@ -21,6 +21,9 @@ bool proc_thread_schedule(const struct proc_thread *thread, struct schedule *sch
 bool proc_thread_position(const struct proc_thread *thread, struct position *position,
 			  struct registers *registers);
 
+/* Not yet gone, after a fatal signal or another thread's exit_group or exec. */
+bool proc_thread_is_killed(const struct proc_thread *thread, const struct target *target);
+
 /* Stopped by a signal or a debugger, or frozen with its cgroup. */
 bool proc_thread_is_halted(const struct proc_thread *thread, const struct target *target);
 

@@ -248,6 +248,31 @@ static bool look_at(const struct sampled_process *process, struct sampled_thread
 	return true;
 }
 
+static bool has_pin(const struct capture_options *options, const struct sampled_thread *thread,
+		    const struct episode *episode)
+{
+	if (episode == &thread->wait)
+		return episode->key && episode->duration_ns >= options->threshold_ns;
+	return episode->key && options->cpu_threshold_ns &&
+	       episode->duration_ns >= options->cpu_threshold_ns;
+}
+
+/* A thread that is woken only to die has not ended its pin, so it stays as it was last seen. */
+static bool follow(const struct capture_options *options, const struct sampled_process *process,
+		   struct sampled_thread *thread)
+{
+	const struct sampled_thread before = *thread;
+	bool exists = look_at(process, thread);
+	bool left_pin =
+		(has_pin(options, &before, &before.wait) && !(exists && thread->wait.key)) ||
+		(has_pin(options, &before, &before.stretch) && !(exists && thread->stretch.key));
+
+	if (!left_pin || !proc_thread_is_killed(&thread->proc, process->target))
+		return exists;
+	*thread = before;
+	return true;
+}
+
 static void report_totals(struct sampler *sampler, const struct sampled_process *process,
 			  struct sampled_thread *thread)
 {
@@ -263,19 +288,18 @@ static void scan_process(struct sampler *sampler, struct sampled_process *proces
 	GHashTableIter iter;
 
 	table_for_each(struct sampled_thread, thread, &iter, process->threads) {
-		if (!look_at(process, thread)) {
+		if (!follow(options, process, thread)) {
 			thread->totals.exited = true;
 			report_totals(sampler, process, thread);
 			g_hash_table_iter_remove(&iter);
 			continue;
 		}
 		thread->began_earlier |= !sampler->has_scanned && !options->follow_children;
-		if (thread->wait.key && thread->wait.duration_ns >= options->threshold_ns) {
+		if (has_pin(options, thread, &thread->wait)) {
 			report(sampler, process, thread, &thread->wait);
 			thread->stretch.key = 0;
 		}
-		if (thread->stretch.key && options->cpu_threshold_ns &&
-		    thread->stretch.duration_ns >= options->cpu_threshold_ns)
+		if (has_pin(options, thread, &thread->stretch))
 			report(sampler, process, thread, &thread->stretch);
 	}
 }

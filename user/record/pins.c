@@ -11,6 +11,7 @@
 
 #define FIRST_PROGRESS_NS (250 * MILLISECOND)
 #define PROGRESS_INTERVAL_NS (500 * MILLISECOND)
+#define PROCESS_LEAVES_WITHIN_NS (250 * MILLISECOND) /* of the threads that it kills */
 
 /* A collector that spoils one reading can spoil the next, so they come ever further apart. */
 #define MOST_ATTEMPTS 10
@@ -26,6 +27,7 @@ struct open_pin {
 	uint64_t retry_at_ns, woke_at_ns; /* durations */
 	uint64_t scan;			  /* the latest in which it was heard of */
 	uint64_t progress_ns;		  /* when its next progress event is due; 0: none is out */
+	uint64_t orphaned_ns;		  /* when its thread was found gone */
 };
 
 struct pins {
@@ -224,10 +226,20 @@ void pins_scanned(struct pins *pins)
 	table_for_each(struct open_pin, open, &iter, pins->open) {
 		if (open->scan == pins->tracee->recording->scan) {
 			report_progress(pins, open, now);
-		} else {
+		} else if (now - open->orphaned_ns >= PROCESS_LEAVES_WITHIN_NS) {
 			emit(pins, open, EVENT_PIN);
 			g_hash_table_iter_remove(&iter);
 		}
+	}
+}
+
+void pins_thread_exited(struct pins *pins, int tid)
+{
+	for (int running = 0; running <= 1; running++) {
+		struct open_pin *open = g_hash_table_lookup(pins->open, key_of(tid, running));
+
+		if (open && open->pin.sampled && open->progress_ns)
+			open->orphaned_ns = monotonic_ns();
 	}
 }
 
@@ -254,7 +266,7 @@ GPtrArray *pins_in_progress(const struct pins *pins)
 	GHashTableIter iter;
 
 	table_for_each(struct open_pin, open, &iter, pins->open) {
-		if (open->state == THREAD_HELD)
+		if (open->state == THREAD_HELD && !open->orphaned_ns)
 			g_ptr_array_add(found, &open->pin);
 	}
 	return found;

@@ -11,6 +11,9 @@ void pins_sample(struct pins *pins, const struct sample *sample);
 enum want pins_progress(struct pins *pins, const struct progress *progress);
 void pins_scanned(struct pins *pins);
 
+/* The sampler can find a thread gone before it finds the exit or exec that killed it. */
+void pins_thread_exited(struct pins *pins, int tid);
+
 /* Emits what is still open: as ongoing if @still_running, else as ended with the process. */
 void pins_finish(struct pins *pins, bool still_running);
 

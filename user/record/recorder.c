@@ -130,8 +130,11 @@ static void on_totals(struct capture_listener *listener, const struct thread_tot
 {
 	struct tracee *tracee = find_tracee(recorder_of(listener), totals->pid);
 
-	if (tracee)
-		carriers_take_totals(tracee->carriers, totals);
+	if (!tracee)
+		return;
+	carriers_take_totals(tracee->carriers, totals);
+	if (totals->exited)
+		pins_thread_exited(tracee->pins, totals->tid);
 }
 
 static void begin_session(struct recorder *recorder)
