@@ -55,10 +55,14 @@ static void run_fibers(unsigned carriers, int count, pinsnoop_fiber_fn *function
 		await(fibers[i]);
 }
 
+/* A fiber's sleep has a deadline, which can pass before a slow machine begins to block. */
 static int pin_briefly(void *unused)
 {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
 	(void)unused;
-	sleep_under_lock(PINSNOOP_MS(3));
+	pthread_mutex_lock(&lock);
+	usleep(3000);
 	_exit(0);
 }
 
