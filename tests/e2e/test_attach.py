@@ -142,6 +142,14 @@ def test_an_ordinary_user_gets_the_same_pin_marked_as_sampled(bench):
     assert "ampl" in " ".join(report(bench.folder / "t")["verdict"]["caveats"])
 
 
+@either_source
+def test_a_short_run_lists_its_carriers_by_name_and_no_other_thread(bench, source):
+    for _ in range(10):
+        trace = bench.run(LAB, "pin", options=["--source", source]).trace
+        names = {carrier["name"] for carrier in report(trace)["carriers"]}
+        assert names and names <= {"carrier-0", "carrier-1"}
+
+
 def test_the_sampler_finds_a_task_that_computes(bench):
     options = ["--source", "proc", "--cpu-threshold", "20ms"]
     (pin,) = pins(bench.run(LAB, "cpu", options=options).trace, "--reason", "CPU")

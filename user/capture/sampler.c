@@ -358,11 +358,12 @@ static struct sampled_thread *open_thread(const struct sampled_process *process,
 
 	thread->totals = (struct thread_totals){ .pid = target_pid(process->target), .tid = tid };
 	thread->position.inner_tid = target_inner_tid(process->target, tid);
+	if (!proc_thread_open(&thread->proc, process->target, tid)) {
+		thread_destroy(thread);
+		return NULL;
+	}
 	read_name(thread, process->target);
-	if (proc_thread_open(&thread->proc, process->target, tid))
-		return thread;
-	thread_destroy(thread);
-	return NULL;
+	return thread;
 }
 
 static void sampler_hint_threads(struct capture *capture, int pid, const GArray *hints)
@@ -426,8 +427,10 @@ static void sampler_configure(struct capture *capture, struct target *target,
 				    process);
 	}
 	if (process->config.kind != config->kind) {
-		table_for_each(struct sampled_thread, thread, &iter, process->threads)
+		table_for_each(struct sampled_thread, thread, &iter, process->threads) {
 			thread->state = THREAD_UNKNOWN;
+			thread->totals.carrier = false;
+		}
 	}
 	process->target = target;
 	process->config = *config;
