@@ -15,7 +15,11 @@
 #define PF_SIGNALED 0x400
 
 /* Counted from the one after the name. */
-enum { STAT_STATE = 0, STAT_FLAGS = 6, STAT_PENDING_SIGNALS = 28 };
+enum {
+	STAT_STATE = 0,
+	STAT_FLAGS = 6,
+	STAT_PENDING_SIGNALS = 28
+};
 
 static int open_file(const struct target *target, int tid, const char *name)
 {
