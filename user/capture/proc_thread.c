@@ -14,13 +14,6 @@
 #define SYSCALL_FIELDS 8 /* six arguments, the stack pointer and the pc */
 #define PF_SIGNALED 0x400
 
-/* Counted from the one after the name. */
-enum {
-	STAT_STATE = 0,
-	STAT_FLAGS = 6,
-	STAT_PENDING_SIGNALS = 28
-};
-
 static int open_file(const struct target *target, int tid, const char *name)
 {
 	g_autofree char *path = g_strdup_printf("task/%d/%s", tid, name);
@@ -79,33 +72,24 @@ bool proc_thread_position(const struct proc_thread *thread, struct position *pos
 	return position->sp || number == SYSCALL_RUNNING;
 }
 
-/* NULL once the thread is gone. */
-static GStrv read_stat(const struct proc_thread *thread, const struct target *target)
+bool proc_thread_is_killed(const struct proc_thread *thread, const struct target *target)
 {
-	char text[1024];
+	char text[PROCFS_STAT_SIZE];
 
 	procfs_read(target_proc_dir(target), text, sizeof(text), "task/%d/stat", thread->tid);
 
-	const char *name_end = g_strrstr(text, ") ");
-	g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
+	uint64_t pending = strtoull(procfs_stat_field(text, STAT_PENDING_SIGNALS), NULL, 10);
+	uint64_t flags = strtoull(procfs_stat_field(text, STAT_FLAGS), NULL, 10);
 
-	return g_strv_length(fields) > STAT_PENDING_SIGNALS ? g_steal_pointer(&fields) : NULL;
-}
-
-bool proc_thread_is_killed(const struct proc_thread *thread, const struct target *target)
-{
-	g_auto(GStrv) fields = read_stat(thread, target);
-
-	return fields && (strtoul(fields[STAT_PENDING_SIGNALS], NULL, 10) & 1UL << (SIGKILL - 1) ||
-			  strtoul(fields[STAT_FLAGS], NULL, 10) & PF_SIGNALED);
+	return (pending & 1U << (SIGKILL - 1)) || (flags & PF_SIGNALED);
 }
 
 bool proc_thread_is_halted(const struct proc_thread *thread, const struct target *target)
 {
-	g_auto(GStrv) fields = read_stat(thread, target);
-	char text[256];
+	char text[PROCFS_STAT_SIZE];
 
-	if (fields && g_ascii_tolower(*fields[STAT_STATE]) == 't')
+	procfs_read(target_proc_dir(target), text, sizeof(text), "task/%d/stat", thread->tid);
+	if (g_ascii_tolower(*procfs_stat_field(text, STAT_STATE)) == 't')
 		return true;
 	procfs_read(target_proc_dir(target), text, sizeof(text), "task/%d/wchan", thread->tid);
 	/* The freezer's trap is often inlined into get_signal(). */

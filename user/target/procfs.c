@@ -40,3 +40,13 @@ uint64_t procfs_status_number(const char *status, const char *key)
 		number = strtoull(at, &end, 10);
 	return number;
 }
+
+const char *procfs_stat_field(const char *stat, enum stat_field field)
+{
+	/* The name, which is the second field, can hold spaces and brackets. */
+	const char *at = strrchr(stat, ')');
+
+	for (unsigned passed = 2; at && passed < field; passed++)
+		at = strchr(at + 1, ' ');
+	return at ? at + 1 : "";
+}

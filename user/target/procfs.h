@@ -19,3 +19,16 @@ ssize_t procfs_read(int dir, char *text, size_t size, const char *path_format, .
 
 /* The last number on the line of a status file that begins with @key and a colon; else 0. */
 uint64_t procfs_status_number(const char *status, const char *key);
+
+#define PROCFS_STAT_SIZE 1024
+
+/* Numbered as in proc(5). */
+enum stat_field {
+	STAT_STATE = 3,
+	STAT_FLAGS = 9,
+	STAT_START_TIME = 22,
+	STAT_PENDING_SIGNALS = 31,
+};
+
+/* The text of a stat file from @field on; empty if it has no such field. */
+const char *procfs_stat_field(const char *stat, enum stat_field field);

@@ -14,7 +14,6 @@
 
 #define COMMAND_MAX 2048
 #define STRING_STEP 256
-#define START_TIME_FIELD 22
 
 static bool fail_to_open(int pid, GError **error)
 {
@@ -134,19 +133,17 @@ bool target_alive(const struct target *target)
 
 uint64_t target_age_ns(const struct target *target)
 {
-	char text[1024];
+	char text[PROCFS_STAT_SIZE];
 	struct timespec now;
 
 	procfs_read(target->dir, text, sizeof(text), "stat");
 	clock_gettime(CLOCK_BOOTTIME, &now);
 
-	/* The name, which is the second field, can hold spaces. */
-	g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') ?: "", " ", 0);
+	const char *ticks = procfs_stat_field(text, STAT_START_TIME);
 	uint64_t now_ns = now.tv_sec * SECOND + now.tv_nsec, start_ns = now_ns;
 
-	if (g_strv_length(fields) > START_TIME_FIELD - 2)
-		start_ns = g_ascii_strtoull(fields[START_TIME_FIELD - 2], NULL, 10) *
-			   (SECOND / sysconf(_SC_CLK_TCK));
+	if (*ticks)
+		start_ns = g_ascii_strtoull(ticks, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK));
 	return now_ns - MIN(now_ns, start_ns);
 }
 
