@@ -248,13 +248,15 @@ static bool look_at(const struct sampled_process *process, struct sampled_thread
 	return true;
 }
 
-static bool has_pin(const struct capture_options *options, const struct sampled_thread *thread,
-		    const struct episode *episode)
+static bool wait_is_pin(const struct capture_options *options, const struct episode *wait)
 {
-	if (episode == &thread->wait)
-		return episode->key && episode->duration_ns >= options->threshold_ns;
-	return episode->key && options->cpu_threshold_ns &&
-	       episode->duration_ns >= options->cpu_threshold_ns;
+	return wait->key && wait->duration_ns >= options->threshold_ns;
+}
+
+static bool stretch_is_pin(const struct capture_options *options, const struct episode *stretch)
+{
+	return stretch->key && options->cpu_threshold_ns &&
+	       stretch->duration_ns >= options->cpu_threshold_ns;
 }
 
 /* A thread that is woken only to die has not ended its pin, so it stays as it was last seen. */
@@ -264,8 +266,8 @@ static bool follow(const struct capture_options *options, const struct sampled_p
 	const struct sampled_thread before = *thread;
 	bool exists = look_at(process, thread);
 	bool left_pin =
-		(has_pin(options, &before, &before.wait) && !(exists && thread->wait.key)) ||
-		(has_pin(options, &before, &before.stretch) && !(exists && thread->stretch.key));
+		(wait_is_pin(options, &before.wait) && !(exists && thread->wait.key)) ||
+		(stretch_is_pin(options, &before.stretch) && !(exists && thread->stretch.key));
 
 	if (!left_pin || !proc_thread_is_killed(&thread->proc, process->target))
 		return exists;
@@ -295,11 +297,11 @@ static void scan_process(struct sampler *sampler, struct sampled_process *proces
 			continue;
 		}
 		thread->began_earlier |= !sampler->has_scanned && !options->follow_children;
-		if (has_pin(options, thread, &thread->wait)) {
+		if (wait_is_pin(options, &thread->wait)) {
 			report(sampler, process, thread, &thread->wait);
 			thread->stretch.key = 0;
 		}
-		if (has_pin(options, thread, &thread->stretch))
+		if (stretch_is_pin(options, &thread->stretch))
 			report(sampler, process, thread, &thread->stretch);
 	}
 }
