@@ -24,6 +24,7 @@ PATIENCE = 60  # seconds; only a hang comes near it
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="loading the probes needs root")
+either_source = pytest.mark.parametrize("source", ["bpf", "proc"])
 
 
 def need_program(name):

@@ -5,14 +5,12 @@ import signal
 import time
 from pathlib import Path
 
-import pytest
 from harness import (
-    AS_NOBODY, FIBERS, LAB, MS, PINSNOOP, SERVICE, events, functions, json_lines, needs_root, pins,
-    pinsnoop, report, through, wait_until,
+    AS_NOBODY, FIBERS, LAB, MS, PINSNOOP, SERVICE, either_source, events, functions, json_lines,
+    needs_root, pins, pinsnoop, report, through, wait_until,
 )
 
 pytestmark = needs_root
-either_source = pytest.mark.parametrize("source", ["bpf", "proc"])
 
 
 def snapshot(pid, *args):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    FIBERS, LAB, SERVICE, functions, json_lines, needs_root, pins, pinsnoop,
-    through, wait_until,
+    FIBERS, LAB, SERVICE, either_source, functions, json_lines, needs_root, pins, pinsnoop, through,
+    wait_until,
 )
 
 pytestmark = needs_root
@@ -45,7 +45,7 @@ def deadlocked_pins(run, *args):
     return wait_until(look, "the deadlock")
 
 
-@pytest.mark.parametrize("source", ["bpf", "proc"])
+@either_source
 def test_from_the_host_a_container_has_our_ids_and_its_own_files(bench, source):
     pid = start_contained(bench, LAB, "deadlock")
     first, second = deadlocked_pins(pinsnoop, pid, "--source", source)

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    FIBERS, LAB, MS, PINSNOOP, SERVICE, events, functions, needs_root, pins, pinsnoop, report,
-    through, wait_until,
+    FIBERS, LAB, MS, PINSNOOP, SERVICE, either_source, events, functions, needs_root, pins,
+    pinsnoop, report, through, wait_until,
 )
 
 pytestmark = needs_root
@@ -82,7 +82,7 @@ def test_a_pin_that_never_ends_survives_the_tracer(bench):
     assert pin["ongoing"] and "pin_for_good" in functions(pin)
 
 
-@pytest.mark.parametrize("source", ["bpf", "proc"])
+@either_source
 @pytest.mark.parametrize("way", ["exit", "exec", "kill"])
 def test_a_target_that_leaves_in_the_middle_of_a_pin(bench, way, source):
     program = bench.start(FIBERS, "leave", *([LAB, "pin"] if way == "exec" else []))
@@ -98,7 +98,7 @@ def test_a_target_that_leaves_in_the_middle_of_a_pin(bench, way, source):
     assert events(tracer.trace, "exit") and events(tracer.trace, "end")
 
 
-@pytest.mark.parametrize("source", ["bpf", "proc"])
+@either_source
 def test_an_exec_that_is_slow_to_follow_the_death_of_a_pinned_thread(bench, source):
     ptrace_seize, wait_for_threads = 0x4206, 0x40000000
     program = bench.start(FIBERS, "leave", LAB, "pin")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    MS, PROGRAMS, ROOT, SAMPLES, Bench, functions, json_lines, needs_root, pins, pinsnoop, report,
-    through, wait_until,
+    MS, PROGRAMS, ROOT, SAMPLES, Bench, either_source, functions, json_lines, needs_root, pins,
+    pinsnoop, report, through, wait_until,
 )
 
 pytestmark = needs_root
@@ -157,7 +157,7 @@ def waiters_of_hang(process, hang, source):
     return {each["task"]["name"] or each["thread"]["name"]: each for each in graph["waiters"]}
 
 
-@pytest.mark.parametrize("source", ["bpf", "proc"])
+@either_source
 def test_a_cycle_is_followed_through_both_kinds_of_lock_and_a_plain_thread(bench, source):
     process = bench.start(PROGRAMS / "tagged_tangle").expect("ready")
     waiters = waiters_of_hang(process, "deadlock", source)
@@ -172,7 +172,7 @@ def test_a_cycle_is_followed_through_both_kinds_of_lock_and_a_plain_thread(bench
     assert "reindex" in functions(waiters["indexer"])
 
 
-@pytest.mark.parametrize("source", ["bpf", "proc"])
+@either_source
 def test_the_next_taker_of_a_free_lock_has_its_stack_without_a_carrier(bench, source):
     process = bench.start(SAMPLES / "lab", "hang").expect("ready")
     waiters = waiters_of_hang(process, "no_carrier", source)
