@@ -1,7 +1,7 @@
 /* Which threads are traced: those of the attached process, and those that they create. */
 #pragma once
 
-#include "sight.h"
+#include "inspect.h"
 #include "ticks.h"
 
 #define PR_SET_NAME 15
@@ -66,7 +66,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 		adopt_thread(child, thread->process);
 	} else if (follow_children) {
 		__u32 index = adopt_process(child);
-		struct process_state *process = process_at(index);
+		struct process_entry *process = process_at(index);
 
 		if (process)
 			process->borrows_memory = child->mm == parent->mm;
@@ -87,17 +87,17 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 	}
 
 	struct thread *thread = thread_of(task);
-	struct process_state *process = thread ? process_at(thread->process) : NULL;
+	struct process_entry *process = thread ? process_at(thread->process) : NULL;
 
 	if (!process)
 		return 0;
 	name_thread(thread, task);
 	forget_probed_locks(task);
 	thread->carrier = thread->tls_announced = false;
-	thread->stretch.last.mount_key = 0;
+	thread->computation.last.mount_key = 0;
 	process->borrows_memory = false;
 	process->code_pages = 0;
-	process->announced.kind = GRAB_NONE;
+	process->announced.kind = INSPECTOR_NONE;
 	process->epoch++;
 	send_notice(RECORD_EXEC, thread->process, process);
 	return 0;
@@ -108,7 +108,7 @@ SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct *task)
 {
 	struct thread *thread = thread_of(task);
-	struct process_state *process = thread ? process_at(thread->process) : NULL;
+	struct process_entry *process = thread ? process_at(thread->process) : NULL;
 	const struct pt_regs *regs = task_user_regs(task);
 	struct position call;
 
@@ -116,8 +116,8 @@ int BPF_PROG(on_rename, struct task_struct *task)
 		return 0;
 	arch_read_call(task, regs, &call);
 	if (call.syscall != SYS_prctl || call.args[0] != PR_SET_NAME ||
-	    !grab_announced(call.args[2], arch_fourth_argument(regs), config_of(process)->kind,
-			    &process->announced))
+	    !inspector_announced(call.args[2], arch_fourth_argument(regs), config_of(process)->kind,
+				 &process->announced))
 		return 0;
 	if (arch_announced_tls(regs)) {
 		thread->position.tls = arch_announced_tls(regs);
@@ -136,12 +136,12 @@ int BPF_PROG(on_exit, struct task_struct *task)
 
 	if (!thread || !entry)
 		return 0;
-	cut_off_stretch(thread, task);
+	cut_off_computation(thread, task);
 	forget_probed_locks(task);
 	*entry = 0;
 	return_buffer(thread);
 	enter(thread, THREAD_IDLE, bpf_ktime_get_ns());
 	order_stores();
-	thread->life = THREAD_EXITED;
+	thread->slot = SLOT_EXITED;
 	return 0;
 }

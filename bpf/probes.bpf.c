@@ -7,8 +7,8 @@
  * The scheduler orders switch-out, wake-up and switch-in of one thread, and a tick runs only on
  * the thread itself, so a struct thread needs no lock.
  */
+#include "inspect.h"
 #include "lifecycle.h"
-#include "sight.h"
 #include "ticks.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -22,8 +22,8 @@ static __always_inline bool moves_data(__s32 syscall)
 }
 
 /* Begins a wait, or resumes the last one if this sleep is more of the same. */
-static __always_inline void hold(struct thread *thread, const struct process_state *process,
-				 struct task_struct *task, const struct sighting *sighting,
+static __always_inline void hold(struct thread *thread, const struct process_entry *process,
+				 struct task_struct *task, const struct observation *observation,
 				 __u64 now)
 {
 	const struct position *position = &thread->position;
@@ -32,24 +32,26 @@ static __always_inline void hold(struct thread *thread, const struct process_sta
 	/*
 	 * One read of a disk or write to a pipe can sleep many times; the count tells calls apart.
 	 */
-	bool resumable = sighting->wait_key || (task->__state & TASK_UNINTERRUPTIBLE) ||
+	bool resumable = observation->wait_key || (task->__state & TASK_UNINTERRUPTIBLE) ||
 			 (io_calls && moves_data(position->syscall));
-	__u64 key = grab_mix(position->sp, sighting->wait_key ?: sighting->task_id);
+	__u64 key = hash_mix(position->sp, observation->wait_key ?: observation->task_id);
 
-	if (!sighting->wait_key)
-		key = grab_mix(grab_mix(key, position->args[0]), io_calls);
+	if (!observation->wait_key)
+		key = hash_mix(hash_mix(key, position->args[0]), io_calls);
 	if (key == wait->key && thread_may_resume_wait(thread, now)) {
 		if (wait->slept_ns < threshold_ns) {
 			thread->short_count--;
 			thread->short_ns -= wait->slept_ns;
 		}
 	} else {
-		*wait = (struct wait){ .start_ns = now, .key = key, .keyed = sighting->wait_key };
+		*wait = (struct wait){ .start_ns = now,
+				       .key = key,
+				       .keyed = observation->wait_key };
 		if (position->syscall != SYS_futex)
 			wait->file_mode = task_file_mode(task, position->args[0]);
 	}
 	wait->flags = resumable ? SAMPLE_MAY_RESUME : 0;
-	thread->task_id = sighting->task_id;
+	thread->task_id = observation->task_id;
 	if (!wait->saved)
 		wait->saved = save(thread, process);
 }
@@ -57,8 +59,8 @@ static __always_inline void hold(struct thread *thread, const struct process_sta
 static __always_inline __u32 fall_asleep(struct thread *thread, struct task_struct *task,
 					 __u32 task_state, __u64 now)
 {
-	struct process_state *process = process_at(thread->process);
-	struct sighting sighting = { 0 };
+	struct process_entry *process = process_at(thread->process);
+	struct observation observation = { 0 };
 
 	if (!process || (task->flags & PF_EXITING))
 		return THREAD_IDLE;
@@ -66,18 +68,18 @@ static __always_inline __u32 fall_asleep(struct thread *thread, struct task_stru
 	if (task_is_halted(task, task_state))
 		return THREAD_PAUSED;
 	locate(thread, task);
-	look(config_of(process), &thread->position, &sighting);
-	thread->carrier |= sighting.carrier;
-	if (sighting.verdict == VERDICT_PAUSED)
+	observe(config_of(process), &thread->position, &observation);
+	thread->carrier |= observation.carrier;
+	if (observation.occupancy == OCCUPANCY_PAUSED)
 		return THREAD_PAUSED;
-	if (sighting.verdict == VERDICT_HELD) {
-		hold(thread, process, task, &sighting, now);
+	if (observation.occupancy == OCCUPANCY_HELD) {
+		hold(thread, process, task, &observation, now);
 		return THREAD_HELD;
 	}
 	thread->wait.flags = 0;
-	thread->stretch.last.mount_key = 0;
+	thread->computation.last.mount_key = 0;
 	return_buffer(thread);
-	if (sighting.verdict == VERDICT_IDLE)
+	if (observation.occupancy == OCCUPANCY_IDLE)
 		return THREAD_IDLE;
 	thread->task_id = 0;
 	thread->wait = (struct wait){
@@ -90,7 +92,7 @@ static __always_inline __u32 fall_asleep(struct thread *thread, struct task_stru
 static __always_inline void wake(struct thread *thread, struct task_struct *task, __u64 now)
 {
 	struct wait *wait = &thread->wait;
-	bool held = thread_judged_state(thread) == THREAD_HELD;
+	bool held = thread_classified_state(thread) == THREAD_HELD;
 
 	if (held) {
 		wait->slept_ns += now - thread->since_ns;
@@ -98,7 +100,7 @@ static __always_inline void wake(struct thread *thread, struct task_struct *task
 		if (task_is_interrupted(task))
 			wait->flags |= SAMPLE_MAY_RESUME;
 	}
-	thread->state = thread_judged_state(thread);
+	thread->state = thread_classified_state(thread);
 	enter(thread, THREAD_PREEMPTED, now);
 	if (!held)
 		return;
@@ -119,7 +121,7 @@ static __always_inline void wake(struct thread *thread, struct task_struct *task
 	if (!submit(thread, &timing) && !wait->submitted)
 		__sync_fetch_and_add(&counters.lost_pins, 1);
 	wait->submitted = true;
-	thread->stretch.last.mount_key = 0; /* so that two pins of one carrier never overlap */
+	thread->computation.last.mount_key = 0; /* so that two pins of one carrier never overlap */
 }
 
 SEC("tp_btf/sched_switch")

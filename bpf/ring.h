@@ -25,7 +25,7 @@ struct {
 __u64 last_sent_ns;
 
 static __always_inline void send_notice(enum record_type type, __u32 index,
-					const struct process_state *process)
+					const struct process_entry *process)
 {
 	struct notice notice = { type, index, process->pid, process->epoch };
 
@@ -33,7 +33,7 @@ static __always_inline void send_notice(enum record_type type, __u32 index,
 }
 
 static __always_inline void fill_sample(struct sample *sample, const struct thread *thread,
-					const struct process_state *process)
+					const struct process_entry *process)
 {
 	sample->record_type = RECORD_SAMPLE;
 	sample->pid = process->pid;
@@ -46,7 +46,7 @@ static __always_inline void fill_sample(struct sample *sample, const struct thre
 /* A sample with no notes and no copies: it says when and who, but not where. */
 static __always_inline struct sample *make_bare_sample(const struct thread *thread)
 {
-	const struct process_state *process = process_at(thread->process);
+	const struct process_entry *process = process_at(thread->process);
 	__u32 zero = 0;
 	struct sample *sample = bpf_map_lookup_elem(&bare_sample, &zero);
 
@@ -63,9 +63,9 @@ static __always_inline struct sample *make_bare_sample(const struct thread *thre
  */
 static __always_inline bool send_sample(struct sample *sample, __u64 size, __u64 now)
 {
-	bool lull = now - last_sent_ns > READER_DOZE_NS;
+	bool lull = now - last_sent_ns > READER_IDLE_NS;
 
-	if (lull || now - last_sent_ns > READER_DOZE_NS / 8)
+	if (lull || now - last_sent_ns > READER_IDLE_NS / 8)
 		last_sent_ns = now;
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < DROP_ABOVE &&
 	       bpf_ringbuf_output(&ring, sample, size,

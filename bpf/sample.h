@@ -70,7 +70,7 @@ struct sample {
 	__u64 duration_ns;
 	__u64 earlier_ns;
 	__u64 task_id;
-	__u32 grab_kind;
+	__u32 inspector_kind;
 	__u32 file_mode; /* of the descriptor in args[0], if it is one */
 	struct position position;
 	__u64 notes[SAMPLE_NOTES_SIZE / 8]; /* laid out by the grab of that kind */

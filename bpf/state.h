@@ -1,8 +1,8 @@
 /* What the probes keep for each traced thread and process. User space maps both tables. */
 #pragma once
 
-#include "grab/config.h"
-#include "grab/grab.h"
+#include "inspectors/config.h"
+#include "inspectors/inspector.h"
 #include "sample.h"
 
 #define MAX_THREADS 16384
@@ -17,7 +17,7 @@
 #define KEYED_RESUME_GAP_NS 10000000ULL
 
 /* After this long without a record the reader sleeps soundly, and the next one wakes it. */
-#define READER_DOZE_NS 10000000ULL
+#define READER_IDLE_NS 10000000ULL
 
 /* A thread is in exactly one of these, so their totals add up to its life. */
 enum thread_state {
@@ -30,10 +30,10 @@ enum thread_state {
 	THREAD_STATE_COUNT,
 };
 
-enum thread_life {
-	THREAD_UNUSED,
-	THREAD_ALIVE,
-	THREAD_EXITED, /* user space takes its last totals and hands the entry back */
+enum slot_state {
+	SLOT_FREE,
+	SLOT_IN_USE,
+	SLOT_EXITED, /* user space takes its last totals and hands the entry back */
 };
 
 /* One or more sleeps with a task that make one pin. */
@@ -50,8 +50,8 @@ struct wait {
 };
 
 /* A stay on the carrier that CPU ticks have seen. */
-struct stretch {
-	struct sighting last; /* its mount_key is 0 when there is no stretch */
+struct computation {
+	struct observation last; /* its mount_key is 0 when there is no stretch */
 	__u64 start_ns;
 	__u64 start_running_ns, start_charged_ns;
 	__u64 computed_ns;
@@ -62,7 +62,7 @@ struct thread {
 	__u32 kernel_tgid; /* guards against a tid that was reused */
 	__u16 process;	   /* index */
 	__u16 buffer;	   /* index + 1; 0: none */
-	__u8 life, state;
+	__u8 slot, state;
 	bool carrier;
 	bool tls_announced; /* position.tls is the thread's own word, and stays */
 	__u32 version;	    /* odd during a change, so that user space can take a whole copy */
@@ -73,17 +73,17 @@ struct thread {
 	__u64 task_id;
 	__u64 earlier_ns; /* for a sleep that began before tracing */
 
-	/* User space's finding on the THREAD_UNKNOWN sleep that began at judged_since_ns. */
-	__u64 judged_since_ns;
-	__u64 judged_state;
+	/* User space's finding on the THREAD_UNKNOWN sleep that began at classified_since_ns. */
+	__u64 classified_since_ns;
+	__u64 classified_state;
 
 	struct wait wait;
-	struct stretch stretch;
+	struct computation computation;
 	struct position position; /* at its latest sleep */
 	struct registers registers;
 } __attribute__((aligned(64)));
 
-struct process_state {
+struct process_entry {
 	__u32 pid;	     /* in the tracer's namespace */
 	__u32 kernel_tgid;   /* tells a new thread from a new process */
 	__u64 code_pages;    /* as last noticed: a change means that a library came or went */
@@ -94,7 +94,7 @@ struct process_state {
 	 * it for this epoch, so a slow write never puts an old layout on a new program.
 	 */
 	__u32 epoch, config_epoch;
-	struct grab_config config, announced;
+	struct inspector_config config, announced;
 };
 
 struct lock_list {
@@ -126,10 +126,10 @@ static inline bool thread_is_asleep(__u32 state)
 	return state != THREAD_RUNNING && state != THREAD_PREEMPTED;
 }
 
-static inline __u32 thread_judged_state(const struct thread *thread)
+static inline __u32 thread_classified_state(const struct thread *thread)
 {
-	if (thread->state == THREAD_UNKNOWN && thread->judged_since_ns == thread->since_ns)
-		return thread->judged_state;
+	if (thread->state == THREAD_UNKNOWN && thread->classified_since_ns == thread->since_ns)
+		return thread->classified_state;
 	return thread->state;
 }
 

@@ -30,7 +30,7 @@ struct tid_row {
 /* Indexed by tid outright, so that a thread that is not ours costs one load and no helper call. */
 ARRAY(tids, struct tid_row, PID_MAX_LIMIT / TIDS_PER_ROW, 0);
 ARRAY(threads, struct thread, MAX_THREADS, BPF_F_MMAPABLE);
-ARRAY(processes, struct process_state, MAX_PROCESSES, BPF_F_MMAPABLE);
+ARRAY(processes, struct process_entry, MAX_PROCESSES, BPF_F_MMAPABLE);
 FREE_LIST(free_threads, MAX_THREADS);
 FREE_LIST(free_processes, MAX_PROCESSES);
 
@@ -77,7 +77,7 @@ static __always_inline struct thread *thread_of(struct task_struct *task)
 	return thread && thread->kernel_tgid == (__u32)task->tgid ? thread : NULL;
 }
 
-static __always_inline struct process_state *process_at(__u32 index)
+static __always_inline struct process_entry *process_at(__u32 index)
 {
 	return bpf_map_lookup_elem(&processes, &index);
 }
@@ -86,7 +86,7 @@ static __always_inline struct process_state *process_at(__u32 index)
 static __always_inline __u32 adopt_process(struct task_struct *task)
 {
 	__u32 index = take_index(&free_processes, &counters.processes_used, MAX_PROCESSES);
-	struct process_state *process = process_at(index);
+	struct process_entry *process = process_at(index);
 
 	if (process) {
 		process->pid = task_pid_at(task->group_leader, tracer_pid_level);
@@ -121,7 +121,7 @@ static __always_inline struct thread *adopt_thread(struct task_struct *task, __u
 	thread->since_ns = bpf_ktime_get_ns();
 	name_thread(thread, task);
 	order_stores();
-	thread->life = THREAD_ALIVE;
+	thread->slot = SLOT_IN_USE;
 	*entry = index + 1;
 	return thread;
 }

@@ -1,7 +1,7 @@
 /* Reason CPU: a task computes if every tick finds it mounted without a break. */
 #pragma once
 
-#include "sight.h"
+#include "inspect.h"
 
 /* A stack can be unwalkable at one tick and fine at the next, so the first few all carry one. */
 #define EARLY_REPORTS 12
@@ -11,41 +11,42 @@
 
 const volatile __u64 cpu_threshold_ns;
 
-static __always_inline struct timing stretch_timing(const struct stretch *stretch, __u64 now)
+static __always_inline struct timing computation_timing(const struct computation *computation,
+							__u64 now)
 {
 	return (struct timing){
-		.start_ns = stretch->start_ns,
-		.duration_ns = stretch->computed_ns,
+		.start_ns = computation->start_ns,
+		.duration_ns = computation->computed_ns,
 		.now = now,
 		.flags = SAMPLE_SAMPLED,
 	};
 }
 
-static __always_inline void report_stretch(struct thread *thread,
-					   const struct process_state *process, __u64 now)
+static __always_inline void report_computation(struct thread *thread,
+					       const struct process_entry *process, __u64 now)
 {
-	struct stretch *stretch = &thread->stretch;
-	struct timing timing = stretch_timing(stretch, now);
+	struct computation *computation = &thread->computation;
+	struct timing timing = computation_timing(computation, now);
 
-	if (stretch->reports < EARLY_REPORTS || stretch->reports % REPORTS_PER_STACK == 0) {
+	if (computation->reports < EARLY_REPORTS || computation->reports % REPORTS_PER_STACK == 0) {
 		timing.saved = save(thread, process);
 		thread->wait.saved = false;
 	}
-	if (!submit(thread, &timing) && !stretch->reports)
+	if (!submit(thread, &timing) && !computation->reports)
 		__sync_fetch_and_add(&counters.lost_pins, 1);
-	stretch->reports++;
+	computation->reports++;
 }
 
 /*
  * For a thread that dies within a tick of computing. Its memory can be gone by now, so no grab can
  * say whether the task had ended. It had if the thread has left that stack, or exits by itself.
  */
-static __always_inline void cut_off_stretch(struct thread *thread, struct task_struct *task)
+static __always_inline void cut_off_computation(struct thread *thread, struct task_struct *task)
 {
-	struct timing timing = stretch_timing(&thread->stretch, bpf_ktime_get_ns());
+	struct timing timing = computation_timing(&thread->computation, bpf_ktime_get_ns());
 	struct position last;
 
-	if (!thread->stretch.last.mount_key || !thread->stretch.reports ||
+	if (!thread->computation.last.mount_key || !thread->computation.reports ||
 	    thread->position.syscall != SYSCALL_RUNNING)
 		return;
 	arch_read_call(task, task_user_regs(task), &last);
@@ -59,25 +60,25 @@ static __always_inline void cut_off_stretch(struct thread *thread, struct task_s
  * Our running time includes what a hypervisor took from the CPU. The time that the scheduler
  * charges does not, but is up to one of its own ticks behind. So the smaller of them counts.
  */
-static __always_inline void follow_stretch(struct thread *thread, struct task_struct *task,
-					   const struct process_state *process,
-					   const struct sighting *sighting, __u64 now)
+static __always_inline void follow_computation(struct thread *thread, struct task_struct *task,
+					       const struct process_entry *process,
+					       const struct observation *observation, __u64 now)
 {
-	struct stretch *stretch = &thread->stretch;
+	struct computation *computation = &thread->computation;
 	__u64 running_ns = thread_running_ns(thread, now), charged_ns = task->se.sum_exec_runtime;
 
-	if (!same_mount(&stretch->last, sighting))
-		*stretch = (struct stretch){ .start_ns = now,
-					     .start_running_ns = running_ns,
-					     .start_charged_ns = charged_ns };
-	stretch->last = *sighting;
-	if (sighting->verdict != VERDICT_HELD)
-		stretch->last.mount_key = 0;
-	stretch->computed_ns = smaller(running_ns - stretch->start_running_ns,
-				       charged_ns - stretch->start_charged_ns);
-	if (stretch->last.mount_key && stretch->computed_ns >= cpu_threshold_ns) {
-		thread->task_id = sighting->task_id;
-		report_stretch(thread, process, now);
+	if (!same_mount(&computation->last, observation))
+		*computation = (struct computation){ .start_ns = now,
+						     .start_running_ns = running_ns,
+						     .start_charged_ns = charged_ns };
+	computation->last = *observation;
+	if (observation->occupancy != OCCUPANCY_HELD)
+		computation->last.mount_key = 0;
+	computation->computed_ns = smaller(running_ns - computation->start_running_ns,
+					   charged_ns - computation->start_charged_ns);
+	if (computation->last.mount_key && computation->computed_ns >= cpu_threshold_ns) {
+		thread->task_id = observation->task_id;
+		report_computation(thread, process, now);
 	}
 }
 
@@ -86,8 +87,8 @@ int on_tick(void *context __attribute__((unused)))
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
-	struct process_state *process = thread ? process_at(thread->process) : NULL;
-	struct sighting sighting = { 0 };
+	struct process_entry *process = thread ? process_at(thread->process) : NULL;
+	struct observation observation = { 0 };
 
 	if (!process || (task->flags & PF_EXITING))
 		return 0;
@@ -99,10 +100,10 @@ int on_tick(void *context __attribute__((unused)))
 	notice_new_code(thread, process, task);
 	locate(thread, task);
 	thread->position.syscall = SYSCALL_RUNNING;
-	look(config_of(process), &thread->position, &sighting);
-	thread->carrier |= sighting.carrier;
-	if (sighting.verdict == VERDICT_IDLE || sighting.verdict == VERDICT_HELD)
-		follow_stretch(thread, task, process, &sighting, now);
+	observe(config_of(process), &thread->position, &observation);
+	thread->carrier |= observation.carrier;
+	if (observation.occupancy == OCCUPANCY_IDLE || observation.occupancy == OCCUPANCY_HELD)
+		follow_computation(thread, task, process, &observation, now);
 	end_change(thread);
 	return 0;
 }

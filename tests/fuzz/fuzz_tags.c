@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "analysis/ledger.h"
-#include "capture/grab.h"
+#include "analysis/task_analysis.h"
+#include "capture/inspect.h"
 #include "render/story.h"
 #include "render/tasks.h"
 #include "runtimes/tagged/adapter.h"
@@ -121,13 +121,13 @@ static void read_thread(struct runtime *runtime)
 	struct pin pin = { 0 };
 
 	*sample = (struct sample){
-		.grab_kind = GRAB_TAGGED,
+		.inspector_kind = INSPECTOR_TAGGED,
 		.position = { .tls = (uintptr_t)&arena,
 			      .sp = arena.rest[0],
 			      .syscall = SYS_futex,
 			      .inner_tid = arena.record.status.tid },
 	};
-	if (capture_save_any(context.target, &runtime->grab, &buffer) == VERDICT_HELD)
+	if (capture_save_any(context.target, &runtime->inspector, &buffer) == OCCUPANCY_HELD)
 		runtime->ops->explain(runtime, sample, &pin);
 	for (unsigned depth = 0; depth < GRAPH_DEPTH; depth++) {
 		const struct lock_wait *wait = &waiter.waiting_for;

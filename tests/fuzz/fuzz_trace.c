@@ -10,8 +10,8 @@
 #include <zstd.h>
 
 #include "base/text.h"
+#include "render/check.h"
 #include "render/diff.h"
-#include "render/gate.h"
 #include "render/html.h"
 #include "render/live.h"
 #include "render/report.h"
@@ -44,7 +44,7 @@ static int make_file(const uint8_t *data, size_t size)
 	return fd;
 }
 
-static void render(FILE *file, const struct report *report, const struct gate_result *result)
+static void render(FILE *file, const struct report *report, const struct check_result *result)
 {
 	const struct report_options options = { .top = 2 };
 	auto_ptr(diff) diff = diff_create(report, result->report, DIFF_TOLERANCE_PERCENT);
@@ -56,27 +56,27 @@ static void render(FILE *file, const struct report *report, const struct gate_re
 	render_diff_text(file, diff);
 	render_diff_markdown(file, diff);
 	render_diff_json(file, diff);
-	render_gate_text(file, result);
-	render_gate_json(file, result);
-	render_gate_junit(file, result);
+	render_check_text(file, result);
+	render_check_json(file, result);
+	render_check_junit(file, result);
 }
 
 static void read_and_render(int fd, FILE *file, FILE *page)
 {
-	const struct gate_options budgets = { .budgets = { 1000, NO_BUDGET, 5 },
-					      .allowed = (const char *[]){ "Ledger", NULL } };
+	const struct check_options budgets = { .budgets = { 1000, NO_BUDGET, 5 },
+					       .allowed = (const char *[]){ "Ledger", NULL } };
 	const struct filter_options choice = { .from.ns = 1000,
 					       .tasks = (const char *[]){ "1", "*a*", NULL } };
 	auto_ptr(catalog) catalog = catalog_create(NULL, READER_STACK_BUDGET);
 	auto_ptr(analysis) analysis = analysis_create();
 	auto_ptr(html) html = html_create(analysis);
-	auto_ptr(gate) gate = gate_create(&budgets);
+	auto_ptr(check) check = check_create(&budgets);
 	auto_ptr(live) json =
 		live_create(file, &(struct live_options){ .json = true, .replay = true });
 	auto_ptr(live) text = live_create(
 		file,
 		&(struct live_options){ .tasks = true, .replay = true, .pins_per_second = 3 });
-	auto_ptr(filter) filter = filter_create(&choice, gate_sink(gate));
+	auto_ptr(filter) filter = filter_create(&choice, check_sink(check));
 	struct tee tee =
 		TEE(analysis_sink(analysis), filter_sink(filter), live_sink(json), live_sink(text));
 	auto_ptr(reader) reader = reader_create(catalog, &tee.sink);
@@ -87,7 +87,7 @@ static void read_and_render(int fd, FILE *file, FILE *page)
 
 	const struct report *report = analysis_finish(analysis);
 
-	render(file, report, gate_finish(gate));
+	render(file, report, check_finish(check));
 	if (page)
 		html_write(html, page, report);
 }

@@ -96,7 +96,7 @@ static enum severity severity_of(const struct report *report)
 /* Counts harm the slow way, one millisecond at a time. */
 struct oracle {
 	struct pin pins[CARRIERS]; /* id 0: the carrier is free */
-	unsigned carriers, queued, stretch, longest_stretch;
+	unsigned carriers, queued, interval, longest_interval;
 	struct harm sites[SITES], whole;
 };
 
@@ -110,8 +110,8 @@ static void oracle_tick(struct oracle *oracle)
 	bool all = held >= oracle->carriers;
 	double share = (double)MILLISECOND / MAX(held, oracle->carriers);
 
-	oracle->stretch = all ? oracle->stretch + 1 : 0;
-	oracle->longest_stretch = MAX(oracle->longest_stretch, oracle->stretch);
+	oracle->interval = all ? oracle->interval + 1 : 0;
+	oracle->longest_interval = MAX(oracle->longest_interval, oracle->interval);
 	for (int i = 0; i < 2 * CARRIERS; i++) {
 		const struct pin *pin = &oracle->pins[i / 2];
 
@@ -181,7 +181,7 @@ static void check_against_oracle(unsigned seed, unsigned ticks, bool peek)
 	const struct process *process = report->processes->pdata[0];
 
 	assert_int_equal(report->durations.count, scene.pins);
-	assert_int_equal(process->longest_all_held_ns, oracle.longest_stretch * MILLISECOND);
+	assert_int_equal(process->longest_all_held_ns, oracle.longest_interval * MILLISECOND);
 	check_harm(&report->harm, &oracle.whole);
 	list_for_each(struct site, site, report->sites)
 		check_harm(&site->harm, &oracle.sites[*site->key.frame->function - 'a']);

@@ -92,18 +92,20 @@ static const struct stack *any_stack(struct dice *dice)
 					      roll(dice, 3), frames, locks });
 }
 
-static struct party any_party(struct dice *dice)
+static struct task_ref any_task_ref(struct dice *dice)
 {
-	return (struct party){ any_number(dice), any_text(dice), (int)roll(dice, 9),
-			       any_text(dice) };
+	return (struct task_ref){ any_number(dice), any_text(dice), (int)roll(dice, 9),
+				  any_text(dice) };
 }
 
 static struct lock_wait any_wait(struct dice *dice)
 {
 	if (roll(dice, 2))
 		return (struct lock_wait){ 0 };
-	return (struct lock_wait){ true,	  any_text(dice), any_number(dice), any_party(dice),
-				   roll(dice, 2), any_party(dice) };
+	return (struct lock_wait){
+		true,	       any_text(dice),	  any_number(dice), any_task_ref(dice),
+		roll(dice, 2), any_task_ref(dice)
+	};
 }
 
 static struct pin any_pin(struct dice *dice)
@@ -114,7 +116,7 @@ static struct pin any_pin(struct dice *dice)
 			     dice->now_ns - duration_ns,
 			     duration_ns,
 			     1,
-			     any_party(dice),
+			     any_task_ref(dice),
 			     roll(dice, REASON_COUNT),
 			     roll(dice, OPERATION_COUNT),
 			     any_text(dice),
@@ -136,7 +138,7 @@ static struct event any_event(struct dice *dice, enum event_type type)
 	for (int i = 0; i < 8; i++)
 		n[i] = any_number(dice);
 	for (int i = 0; i < 3; i++) {
-		dice->waiters[i] = (struct waiter){ any_party(dice), roll(dice, ACTIVITY_COUNT),
+		dice->waiters[i] = (struct waiter){ any_task_ref(dice), roll(dice, ACTIVITY_COUNT),
 						    any_stack(dice), any_wait(dice) };
 		dice->groups[i] =
 			(struct census_group){ roll(dice, WAIT_KIND_COUNT), any_text(dice),

@@ -200,7 +200,7 @@ static void emit_next_pin(struct world *world)
 static void emit_hang(struct world *world, bool deadlock)
 {
 	g_autofree struct waiter *waiters = g_new0(struct waiter, carrier_count + 1);
-	const struct party next = { .task_id = 9000, .task_name = named(world, "next-in-line") };
+	const struct task_ref next = { .task_id = 9000, .task_name = named(world, "next-in-line") };
 	uint64_t start_ns = world->now_ns;
 
 	for (int i = 0; i < carrier_count; i++) {

@@ -1,4 +1,4 @@
-#include "take.h"
+#include "recording.h"
 
 static const char doc[] =
 	"Trace a running process until it exits, time is up, or Ctrl-C. Pins are shown as they "
@@ -10,7 +10,7 @@ static const char doc[] =
 	"  sudo pinsnoop attach 4121 -q --listen 127.0.0.1:9464 --disk-budget 1G";
 
 struct arguments {
-	struct take_options take;
+	struct recording_options recording;
 	int pid;
 };
 
@@ -19,7 +19,7 @@ static error_t parse_argument(int key, char *text, struct argp_state *state)
 	struct arguments *arguments = state->input;
 
 	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &arguments->take;
+		state->child_inputs[0] = &arguments->recording;
 	return parse_pid_argument(key, text, state, &arguments->pid);
 }
 
@@ -31,9 +31,11 @@ static bool attach(struct arguments *arguments, GError **error)
 		return false;
 	catch_interrupts();
 
-	auto_ptr(take) take = take_create(&arguments->take, subject, stdout, error);
+	auto_ptr(recording) recording =
+		recording_create(&arguments->recording, subject, stdout, error);
 
-	return take && take_start(take, arguments->pid, NULL, error) && take_record(take, error);
+	return recording && recording_start(recording, arguments->pid, NULL, error) &&
+	       recording_record(recording, error);
 }
 
 static int attach_main(int argc, char **argv, GError **error)
@@ -42,13 +44,13 @@ static int attach_main(int argc, char **argv, GError **error)
 		.parser = parse_argument,
 		.args_doc = "PID",
 		.doc = doc,
-		.children = (const struct argp_child[]){ { .argp = &take_argp }, { 0 } },
+		.children = (const struct argp_child[]){ { .argp = &recording_argp }, { 0 } },
 	};
 	struct arguments arguments = { 0 };
 
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
 	attach(&arguments, error);
-	tracing_clear(&arguments.take.tracing);
+	tracing_clear(&arguments.recording.tracing);
 	return STATUS_DONE;
 }
 

@@ -5,7 +5,7 @@
 #include "base/duration.h"
 #include "input.h"
 #include "output.h"
-#include "render/gate.h"
+#include "render/check.h"
 
 #define DEFAULT_MAX_PIN_NS (20 * MILLISECOND)
 #define ALLOW_FILE_MAX_BYTES (1 << 20)
@@ -19,15 +19,15 @@ enum {
 };
 
 static const char *const formats[] = { "text", "json", "junit", NULL };
-static void (*const renderers[])(FILE *file, const struct gate_result *result) = {
-	render_gate_text,
-	render_gate_json,
-	render_gate_junit,
+static void (*const renderers[])(FILE *file, const struct check_result *result) = {
+	render_check_text,
+	render_check_json,
+	render_check_junit,
 };
 
 struct request {
 	struct input *input;
-	struct gate_options gate;
+	struct check_options check;
 	GPtrArray *patterns;
 	int format;
 	const char *output, *junit;
@@ -98,19 +98,19 @@ static void read_patterns(const struct argp_state *state, const char *path, GPtr
 
 static void finish_options(struct request *request)
 {
-	uint64_t *budgets = request->gate.budgets;
+	uint64_t *budgets = request->check.budgets;
 
 	if (budgets[TEST_MAX_PIN] == NO_BUDGET && budgets[TEST_MAX_TOTAL] == NO_BUDGET &&
 	    budgets[TEST_MAX_COUNT] == NO_BUDGET)
 		budgets[TEST_MAX_PIN] = DEFAULT_MAX_PIN_NS;
 	g_ptr_array_add(request->patterns, NULL);
-	request->gate.allowed = (const char **)request->patterns->pdata;
+	request->check.allowed = (const char **)request->patterns->pdata;
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct request *request = state->input;
-	uint64_t *budgets = request->gate.budgets;
+	uint64_t *budgets = request->check.budgets;
 
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = request->input;
@@ -121,7 +121,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	else if (key == KEY_TEST + TEST_MAX_COUNT)
 		budgets[TEST_MAX_COUNT] = argument_number(state, "--max-count", text, 0, INT64_MAX);
 	else if (key >= KEY_TEST + BUDGET_TESTS && key < KEY_TEST + TEST_COUNT)
-		request->gate.waived[key - KEY_TEST] = true;
+		request->check.waived[key - KEY_TEST] = true;
 	else if (key == KEY_ALLOW && !*g_strstrip(text))
 		argp_failure(state, STATUS_USAGE, 0,
 			     "--allow: an empty pattern would allow every pin");
@@ -130,7 +130,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	else if (key == KEY_ALLOW_FILE)
 		read_patterns(state, text, request->patterns);
 	else if (key == KEY_ALLOW_STARTUP)
-		request->gate.allow_startup = true;
+		request->check.allow_startup = true;
 	else if (key == 'f')
 		request->format = argument_choice(state, "--format", text, formats);
 	else if (key == 'o')
@@ -158,8 +158,8 @@ static const struct argp argp = {
 };
 
 static bool write_result(const char *path,
-			 void (*render)(FILE *file, const struct gate_result *result),
-			 const struct gate_result *result, GError **error)
+			 void (*render)(FILE *file, const struct check_result *result),
+			 const struct check_result *result, GError **error)
 {
 	FILE *file = output_open(path, error);
 
@@ -175,20 +175,20 @@ static int run(int argc, char **argv, GError **error)
 	g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
 	struct request request = { .input = &input,
 				   .patterns = patterns,
-				   .gate.budgets = { NO_BUDGET, NO_BUDGET, NO_BUDGET } };
+				   .check.budgets = { NO_BUDGET, NO_BUDGET, NO_BUDGET } };
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
 	signal(SIGPIPE, SIG_IGN); /* the status is the result, even under `| head` */
 
-	auto_ptr(gate) gate = gate_create(&request.gate);
+	auto_ptr(check) check = check_create(&request.check);
 
-	if (!input_read(&input, gate_sink(gate), error))
+	if (!input_read(&input, check_sink(check), error))
 		return STATUS_FAILED;
 
-	const struct gate_result *result = gate_finish(gate);
+	const struct check_result *result = check_finish(check);
 
 	if (!write_result(request.output, renderers[request.format], result, error) ||
-	    (request.junit && !write_result(request.junit, render_gate_junit, result, error)))
+	    (request.junit && !write_result(request.junit, render_check_junit, result, error)))
 		return STATUS_FAILED;
 	if (result->over_budget)
 		return STATUS_OVER_BUDGET;

@@ -77,7 +77,7 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &input_argp }, { 0 } },
 };
 
-static void pace(struct sink *sink, const struct event *event)
+static void throttle(struct sink *sink, const struct event *event)
 {
 	struct replay *replay = container_of(sink, struct replay, sink);
 
@@ -99,7 +99,9 @@ static void pace(struct sink *sink, const struct event *event)
 static int run(int argc, char **argv, GError **error)
 {
 	g_auto(input_t) input = { .quiet = true };
-	struct replay replay = { .sink.emit = pace, .input = &input, .view_options.replay = true };
+	struct replay replay = { .sink.emit = throttle,
+				 .input = &input,
+				 .view_options.replay = true };
 
 	argp_parse(&argp, argc, argv, 0, NULL, &replay);
 	replay.view_options.tasks |= input.filter.tasks != NULL;

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "child.h"
-#include "take.h"
+#include "recording.h"
 
 #define TAG_LIBRARY "../lib/libpinsnoop-tag.so.1"
 
@@ -16,7 +16,7 @@ static const char doc[] =
 	"  pinsnoop run --mutexes -- ./server";
 
 struct arguments {
-	struct take_options take;
+	struct recording_options recording;
 	char **command;
 };
 
@@ -26,7 +26,7 @@ static error_t parse_argument(int key, char *text, struct argp_state *state)
 
 	(void)text;
 	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &arguments->take;
+		state->child_inputs[0] = &arguments->recording;
 	if (key == ARGP_KEY_NO_ARGS)
 		argp_failure(state, STATUS_USAGE, 0, "no command given; put it after --");
 	if (key != ARGP_KEY_ARG)
@@ -60,15 +60,16 @@ static bool preload_tag_library(char ***environment, GError **error)
 static bool trace_child(struct arguments *arguments, struct child *child, GError **error)
 {
 	g_autofree char *name = g_path_get_basename(child->name);
-	auto_ptr(take) take = take_create(&arguments->take, name, stderr, error);
+	auto_ptr(recording) recording =
+		recording_create(&arguments->recording, name, stderr, error);
 
-	return take && take_start(take, child->pid, name, error) && child_release(child, error) &&
-	       take_record(take, error);
+	return recording && recording_start(recording, child->pid, name, error) &&
+	       child_release(child, error) && recording_record(recording, error);
 }
 
 static int run(struct arguments *arguments, GError **error)
 {
-	const struct runtime_options *wanted = &arguments->take.tracing.recorder.runtime;
+	const struct runtime_options *wanted = &arguments->recording.tracing.recorder.runtime;
 	g_auto(GStrv) environment = g_get_environ();
 	g_autofree char *tracer = g_strdup_printf("%d", getpid());
 	struct child child;
@@ -89,15 +90,15 @@ static int run_main(int argc, char **argv, GError **error)
 		.parser = parse_argument,
 		.args_doc = "-- COMMAND [ARG...]",
 		.doc = doc,
-		.children = (const struct argp_child[]){ { .argp = &take_argp }, { 0 } },
+		.children = (const struct argp_child[]){ { .argp = &recording_argp }, { 0 } },
 	};
-	struct arguments arguments = { .take.tracing.recorder.follow_children = true };
+	struct arguments arguments = { .recording.tracing.recorder.follow_children = true };
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
 
 	int status = run(&arguments, error);
 
-	tracing_clear(&arguments.take.tracing);
+	tracing_clear(&arguments.recording.tracing);
 	return status;
 }
 

@@ -1,11 +1,11 @@
 #include "analysis/analysis.h"
 
-#include "analysis/ledger.h"
+#include "analysis/task_analysis.h"
 #include "analysis/tracker.h"
 
 #define NOTES_MAX 1000
 
-struct session_state {
+struct tracked_session {
 	struct session session;
 	struct event *about;
 };
@@ -13,10 +13,10 @@ struct session_state {
 struct analysis {
 	struct sink sink;
 	struct report report;
-	struct allowance allowance;
+	struct memory_budget memory;
 	struct sites *sites;
 	struct tracker *tracker;
-	struct ledger *ledger;
+	struct task_analysis *task_analysis;
 	GHashTable *noted;	 /* so that a note is kept once */
 	struct session *session; /* the current one, if any */
 };
@@ -35,10 +35,10 @@ static void open_session(struct analysis *analysis, const struct event *event)
 	struct event *about = NULL;
 
 	close_session(analysis);
-	if (!keep_event(&analysis->allowance, &about, event))
+	if (!keep_event(&analysis->memory, &about, event))
 		return;
 
-	struct session_state *state = g_new0(struct session_state, 1);
+	struct tracked_session *state = g_new0(struct tracked_session, 1);
 
 	state->about = about;
 	state->session.about = about->session;
@@ -61,7 +61,7 @@ static void on_note(struct analysis *analysis, const struct note_event *event)
 	    !g_hash_table_add(analysis->noted, g_strdup_printf("%d %s", event->pid, event->text)))
 		return;
 
-	struct note note = { event->pid, keep_text(&analysis->allowance, event->text) ?: "" };
+	struct note note = { event->pid, keep_text(&analysis->memory, event->text) ?: "" };
 
 	g_array_append_val(notes, note);
 }
@@ -76,7 +76,7 @@ static void analyse(struct sink *sink, const struct event *event)
 	if (!analysis->session)
 		return;
 	analysis->session->end_ns = MAX(analysis->session->end_ns, event->time_ns);
-	sink_emit(ledger_sink(analysis->ledger), event);
+	sink_emit(task_analysis_sink(analysis->task_analysis), event);
 	tracker_add(analysis->tracker, event);
 	if (event->type == EVENT_LOSS) {
 		lost->pins += event->loss.pins;
@@ -104,7 +104,7 @@ const struct report *analysis_report(struct analysis *analysis)
 		report->harm.queued_ns += process->harm.queued_ns;
 		report->harm.peak_queued = MAX(report->harm.peak_queued, process->harm.peak_queued);
 	}
-	report->overflowed = analysis->allowance.ran_out;
+	report->overflowed = analysis->memory.ran_out;
 	sites_rank(analysis->sites, report);
 	return report;
 }
@@ -112,13 +112,13 @@ const struct report *analysis_report(struct analysis *analysis)
 const struct report *analysis_finish(struct analysis *analysis)
 {
 	close_session(analysis);
-	analysis->report.tasks = ledger_finish(analysis->ledger);
+	analysis->report.tasks = task_analysis_finish(analysis->task_analysis);
 	return analysis_report(analysis);
 }
 
 static void free_session(void *item)
 {
-	struct session_state *state = item;
+	struct tracked_session *state = item;
 
 	g_free(state->about);
 	g_free(state);
@@ -134,12 +134,11 @@ struct analysis *analysis_create(void)
 		.sites = g_ptr_array_new(),
 		.notes = g_array_new(false, false, sizeof(struct note)),
 	};
-	analysis->sites = sites_create(&analysis->allowance);
-	analysis->ledger = ledger_create();
+	analysis->sites = sites_create(&analysis->memory);
+	analysis->task_analysis = task_analysis_create();
 	analysis->noted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	analysis->tracker =
-		tracker_create(&analysis->report, analysis->sites, &analysis->allowance);
-	analysis->allowance.texts = g_string_chunk_new(STRING_MAX_BYTES);
+	analysis->tracker = tracker_create(&analysis->report, analysis->sites, &analysis->memory);
+	analysis->memory.texts = g_string_chunk_new(STRING_MAX_BYTES);
 	return analysis;
 }
 
@@ -153,9 +152,9 @@ void analysis_destroy(struct analysis *analysis)
 	g_array_unref(analysis->report.notes);
 	distribution_clear(&analysis->report.durations);
 	sites_destroy(analysis->sites);
-	ledger_destroy(analysis->ledger);
+	task_analysis_destroy(analysis->task_analysis);
 	g_hash_table_destroy(analysis->noted);
-	g_string_chunk_free(analysis->allowance.texts);
+	g_string_chunk_free(analysis->memory.texts);
 	g_free(analysis);
 }
 

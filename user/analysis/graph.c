@@ -12,29 +12,31 @@ struct lookup {
 };
 
 /* A thread's id stands for the task on it only if the owner's task is not known. */
-static const struct waiter *find_waiter(const struct lookup *lookup, const struct party *party)
+static const struct waiter *find_waiter(const struct lookup *lookup,
+					const struct task_ref *task_ref)
 {
 	const struct waiter *on_thread =
-		g_hash_table_lookup(lookup->by_thread, GINT_TO_POINTER(party->tid));
+		g_hash_table_lookup(lookup->by_thread, GINT_TO_POINTER(task_ref->tid));
 
-	if (on_thread && party->task_id && on_thread->who.task_id)
+	if (on_thread && task_ref->task_id && on_thread->who.task_id)
 		on_thread = NULL;
-	return g_hash_table_lookup(lookup->by_task, GSIZE_TO_POINTER(party->task_id)) ?: on_thread;
+	return g_hash_table_lookup(lookup->by_task, GSIZE_TO_POINTER(task_ref->task_id))
+		       ?: on_thread;
 }
 
 static struct graph_node link_waiter(const struct lookup *lookup, const struct waiter *waiter)
 {
 	const struct lock_wait *wait = &waiter->waiting_for;
-	const struct party *party = awaited_party(wait);
-	const struct waiter *awaited = find_waiter(lookup, party);
+	const struct task_ref *task_ref = awaited_task_ref(wait);
+	const struct waiter *awaited = find_waiter(lookup, task_ref);
 
 	if (!wait->waiting || waiter->activity == ACTIVITY_RUNNABLE ||
 	    waiter->activity == ACTIVITY_RUNNING || (wait->free && awaited == waiter))
 		return (struct graph_node){ .next = -1 };
 	if (!awaited)
-		return (struct graph_node){ .next = -1,
-					    .starved =
-						    wait->free && party->task_id && !party->tid };
+		return (struct graph_node){
+			.next = -1, .starved = wait->free && task_ref->task_id && !task_ref->tid
+		};
 	return (struct graph_node){ .next = (int)(awaited - lookup->graph->waiters),
 				    .starved = awaited->activity == ACTIVITY_RUNNABLE };
 }

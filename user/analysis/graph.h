@@ -28,7 +28,7 @@ static inline unsigned scheduler_capacity(const struct scheduler_event *schedule
 }
 
 /* The party that a waiter waits for: the lock's owner, or the next taker of a free lock. */
-static inline const struct party *awaited_party(const struct lock_wait *wait)
+static inline const struct task_ref *awaited_task_ref(const struct lock_wait *wait)
 {
 	return wait->free ? &wait->next : &wait->owner;
 }

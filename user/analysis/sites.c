@@ -9,7 +9,7 @@
 #define QUIET_FACTOR 4 /* a one-off is followed by this many times as long without a pin */
 #define INDEX_ENTRY_BYTES 32
 
-struct site_state {
+struct tracked_site {
 	struct site site;
 	struct event *samples[SITE_SAMPLES];
 	bool after_startup;		    /* some pin came too late to be part of it */
@@ -18,7 +18,7 @@ struct site_state {
 };
 
 struct sites {
-	struct allowance *allowance;
+	struct memory_budget *memory;
 	GPtrArray *all;
 	GHashTable *by_id, *by_stack; /* the second spares a SHA-256 for each pin */
 };
@@ -26,10 +26,10 @@ struct sites {
 static struct site *find_by_id(struct sites *sites, const struct pin *pin)
 {
 	struct site_key key = site_key_of(pin->stack, pin->reason);
-	struct site_state *state = g_hash_table_lookup(sites->by_id, key.id);
+	struct tracked_site *state = g_hash_table_lookup(sites->by_id, key.id);
 
-	if (!state && allowance_take(sites->allowance, sizeof(*state) + INDEX_ENTRY_BYTES)) {
-		state = g_new0(struct site_state, 1);
+	if (!state && memory_budget_charge(sites->memory, sizeof(*state) + INDEX_ENTRY_BYTES)) {
+		state = g_new0(struct tracked_site, 1);
 		state->site.index = sites->all->len;
 		state->site.key = key;
 		state->site.first_wall_ns = UINT64_MAX;
@@ -46,7 +46,7 @@ struct site *sites_find(struct sites *sites, const struct pin *pin)
 
 	if (!site) {
 		site = find_by_id(sites, pin);
-		if (site && allowance_take(sites->allowance, INDEX_ENTRY_BYTES))
+		if (site && memory_budget_charge(sites->memory, INDEX_ENTRY_BYTES))
 			g_hash_table_insert(sites->by_stack, key, site);
 	}
 	return site;
@@ -65,7 +65,7 @@ static unsigned rival_sample(const struct site *site, const struct pin *pin)
 	return MIN(site->sample_count, SITE_SAMPLES - 1);
 }
 
-static void offer_sample(struct sites *sites, struct site_state *state, const struct event *event,
+static void offer_sample(struct sites *sites, struct tracked_site *state, const struct event *event,
 			 const struct process *process)
 {
 	struct site *site = &state->site;
@@ -73,7 +73,7 @@ static void offer_sample(struct sites *sites, struct site_state *state, const st
 	unsigned at = rival_sample(site, pin);
 
 	if ((at < site->sample_count && pin->duration_ns <= site->samples[at].duration_ns) ||
-	    !keep_event(sites->allowance, &state->samples[at], event))
+	    !keep_event(sites->memory, &state->samples[at], event))
 		return;
 	site->sample_count = MAX(site->sample_count, at + 1);
 
@@ -102,12 +102,12 @@ static uint64_t process_age(const struct process *process, uint64_t time_ns)
 void sites_add(struct sites *sites, struct site *site, const struct event *event,
 	       const struct process *process)
 {
-	struct site_state *state = container_of(site, struct site_state, site);
+	struct tracked_site *state = container_of(site, struct tracked_site, site);
 	const struct pin *pin = &event->pin;
 	uint64_t wall_ns = process->session->about.wall_ns;
 
-	if (!allowance_take(sites->allowance,
-			    distribution_growth(&site->durations, pin->duration_ns)))
+	if (!memory_budget_charge(sites->memory,
+				  distribution_growth(&site->durations, pin->duration_ns)))
 		return;
 	distribution_add(&site->durations, pin->duration_ns);
 	site->operations[pin->operation]++;
@@ -134,7 +134,7 @@ enum operation site_operation(const struct site *site)
 }
 
 /* An early pin may be the first of many, unless its kind happens once or a long quiet followed. */
-static bool is_startup(const struct site_state *state)
+static bool is_startup(const struct tracked_site *state)
 {
 	const struct site *site = &state->site;
 	const struct process *process = state->last_process;
@@ -162,7 +162,7 @@ void sites_rank(struct sites *sites, struct report *report)
 {
 	g_ptr_array_set_size(report->sites, 0);
 	report->startup_sites = 0;
-	list_for_each(struct site_state, state, sites->all) {
+	list_for_each(struct tracked_site, state, sites->all) {
 		struct site *site = &state->site;
 
 		if (!site->sample_count)
@@ -178,7 +178,7 @@ void sites_rank(struct sites *sites, struct report *report)
 
 static void free_site(void *item)
 {
-	struct site_state *state = item;
+	struct tracked_site *state = item;
 
 	for (unsigned i = 0; i < SITE_SAMPLES; i++)
 		g_free(state->samples[i]);
@@ -186,11 +186,11 @@ static void free_site(void *item)
 	g_free(state);
 }
 
-struct sites *sites_create(struct allowance *allowance)
+struct sites *sites_create(struct memory_budget *memory)
 {
 	struct sites *sites = g_new0(struct sites, 1);
 
-	sites->allowance = allowance;
+	sites->memory = memory;
 	sites->all = g_ptr_array_new_with_free_func(free_site);
 	sites->by_id = g_hash_table_new(g_str_hash, g_str_equal);
 	sites->by_stack = g_hash_table_new(NULL, NULL);

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/keep.h"
+#include "analysis/memory_budget.h"
 
 struct sites;
 
-struct sites *sites_create(struct allowance *allowance);
+struct sites *sites_create(struct memory_budget *memory);
 void sites_destroy(struct sites *sites);
 
 /* Finds or makes the site of @pin; NULL if there is no room for it. */

@@ -60,8 +60,8 @@ struct overrun {
 };
 
 /* The tasks that parents of one family spawned from one line, under names that differ in digits. */
-struct family {
-	const struct family *parent;
+struct task_group {
+	const struct task_group *parent;
 	char *name; /* "request-*"; NULL if they have none */
 	const struct frame *spawned_at;
 	uint64_t tasks, first_task_id;
@@ -83,10 +83,10 @@ struct task_report {
 	struct distribution pinned;		     /* pins other than CPU */
 	uint64_t short_pins_ns;			     /* under the threshold */
 
-	GPtrArray *waits;    /* by falling total */
-	GPtrArray *overruns; /* by falling total */
-	struct family root;  /* its children are the tasks without a known parent */
-	uint64_t unplaced;   /* tasks left out of the tree, which is full */
+	GPtrArray *waits;	/* by falling total */
+	GPtrArray *overruns;	/* by falling total */
+	struct task_group root; /* its children are the tasks without a known parent */
+	uint64_t unplaced;	/* tasks left out of the tree, which is full */
 };
 
 static inline uint64_t task_report_pinned_ns(const struct task_report *report)

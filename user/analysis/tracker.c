@@ -1,6 +1,6 @@
 #include "analysis/tracker.h"
 
-#include "analysis/sweep.h"
+#include "analysis/overlap.h"
 #include "base/duration.h"
 
 /* A pin's first event comes within half a second of its start; this leaves room for a slow one. */
@@ -9,16 +9,16 @@
 #define BATCH_MOST (1 << 19)
 #define ENTRY_BYTES 1024 /* about what a process's tables take up */
 
-struct process_state {
+struct tracked_process {
 	struct process process;
 	struct event *about, *graph;
 	GHashTable *carriers; /* by tid */
-	struct sweep *sweep;
+	struct overlap *overlap;
 	bool has_scheduler;
 	unsigned capacity;
 };
 
-struct carrier_state {
+struct tracked_carrier {
 	struct carrier carrier;
 	struct event *pin;
 	uint64_t held_until_ns;
@@ -27,11 +27,11 @@ struct carrier_state {
 struct tracker {
 	struct report *report;
 	struct sites *sites;
-	struct allowance *allowance;
+	struct memory_budget *memory;
 	struct observer *observer;
 	const struct session *session;
 	GHashTable *processes; /* of that session, by pid */
-	struct process_state *last_process;
+	struct tracked_process *last_process;
 	uint64_t latest_hold_ns;
 	size_t unsettled, batch;
 };
@@ -41,8 +41,8 @@ static void settle(struct tracker *tracker, uint64_t until_ns)
 	GHashTableIter iter;
 
 	tracker->unsettled = 0;
-	table_for_each(struct process_state, state, &iter, tracker->processes)
-		tracker->unsettled += sweep_advance(state->sweep, until_ns);
+	table_for_each(struct tracked_process, state, &iter, tracker->processes)
+		tracker->unsettled += overlap_advance(state->overlap, until_ns);
 }
 
 static void settle_behind(struct tracker *tracker, uint64_t time_ns)
@@ -62,7 +62,7 @@ static void count_unsettled(struct tracker *tracker, uint64_t time_ns)
 	tracker->batch = MAX(BATCH_LEAST, 2 * tracker->unsettled);
 }
 
-static bool is_hung(const struct process_state *state)
+static bool is_hung(const struct tracked_process *state)
 {
 	GHashTableIter iter;
 
@@ -79,19 +79,19 @@ static void stamp_processes(struct tracker *tracker)
 {
 	GHashTableIter iter;
 
-	table_for_each(struct process_state, state, &iter, tracker->processes) {
+	table_for_each(struct tracked_process, state, &iter, tracker->processes) {
 		state->process.hung = is_hung(state);
 		if (!state->process.exited)
 			state->process.end_ns = tracker->session->end_ns;
 	}
 }
 
-static struct process_state *add_process(struct tracker *tracker, int pid)
+static struct tracked_process *add_process(struct tracker *tracker, int pid)
 {
-	if (!allowance_take(tracker->allowance, sizeof(struct process_state) + ENTRY_BYTES))
+	if (!memory_budget_charge(tracker->memory, sizeof(struct tracked_process) + ENTRY_BYTES))
 		return NULL;
 
-	struct process_state *state = g_new0(struct process_state, 1);
+	struct tracked_process *state = g_new0(struct tracked_process, 1);
 
 	state->process = (struct process){
 		.index = tracker->report->processes->len,
@@ -101,13 +101,13 @@ static struct process_state *add_process(struct tracker *tracker, int pid)
 		.scheduler = { .pid = pid, .queued = -1 },
 	};
 	state->carriers = g_hash_table_new(NULL, NULL);
-	state->sweep = sweep_create(&state->process, &tracker->observer);
+	state->overlap = overlap_create(&state->process, &tracker->observer);
 	g_ptr_array_add(tracker->report->processes, state);
 	g_hash_table_insert(tracker->processes, GINT_TO_POINTER(pid), state);
 	return tracker->last_process = state;
 }
 
-static struct process_state *find_process(struct tracker *tracker, int pid)
+static struct tracked_process *find_process(struct tracker *tracker, int pid)
 {
 	if (!tracker->last_process || tracker->last_process->process.about.pid != pid)
 		tracker->last_process =
@@ -116,7 +116,7 @@ static struct process_state *find_process(struct tracker *tracker, int pid)
 }
 
 /* Until the scheduler speaks, counts every carrier ever seen: too many can only hide harm. */
-static void update_level(struct tracker *tracker, struct process_state *state, uint64_t time_ns)
+static void update_level(struct tracker *tracker, struct tracked_process *state, uint64_t time_ns)
 {
 	struct process *process = &state->process;
 	unsigned seen = MAX(process->about.carriers, g_hash_table_size(state->carriers));
@@ -133,25 +133,25 @@ static void update_level(struct tracker *tracker, struct process_state *state, u
 		return;
 	/* A pool is found only once it has run a task, which may have pinned by then. */
 	if (was_unknown)
-		sweep_level(state->sweep, process->start_ns, state->capacity, 0);
-	sweep_level(state->sweep, time_ns, state->capacity, MAX(process->scheduler.queued, 0));
+		overlap_level(state->overlap, process->start_ns, state->capacity, 0);
+	overlap_level(state->overlap, time_ns, state->capacity, MAX(process->scheduler.queued, 0));
 	count_unsettled(tracker, time_ns);
 }
 
-static struct carrier_state *find_carrier(struct tracker *tracker, struct process_state *owner,
-					  int tid, const char *name)
+static struct tracked_carrier *find_carrier(struct tracker *tracker, struct tracked_process *owner,
+					    int tid, const char *name)
 {
-	struct carrier_state *state = g_hash_table_lookup(owner->carriers, GINT_TO_POINTER(tid));
+	struct tracked_carrier *state = g_hash_table_lookup(owner->carriers, GINT_TO_POINTER(tid));
 
-	if (state || !allowance_take(tracker->allowance, sizeof(*state)))
+	if (state || !memory_budget_charge(tracker->memory, sizeof(*state)))
 		return state;
-	state = g_new0(struct carrier_state, 1);
+	state = g_new0(struct tracked_carrier, 1);
 	state->carrier = (struct carrier){
 		.index = tracker->report->carriers->len,
 		.process = &owner->process,
 		.totals = { .pid = owner->process.about.pid,
 			    .tid = tid,
-			    .name = keep_text(tracker->allowance, name) },
+			    .name = keep_text(tracker->memory, name) },
 	};
 	g_ptr_array_add(tracker->report->carriers, state);
 	g_hash_table_insert(owner->carriers, GINT_TO_POINTER(tid), state);
@@ -162,10 +162,10 @@ static struct carrier_state *find_carrier(struct tracker *tracker, struct proces
 
 static void on_process(struct tracker *tracker, const struct event *event)
 {
-	struct process_state *state = find_process(tracker, event->process.pid);
+	struct tracked_process *state = find_process(tracker, event->process.pid);
 
 	if (state && state->process.exited) {
-		sweep_advance(state->sweep, tracker->session->end_ns);
+		overlap_advance(state->overlap, tracker->session->end_ns);
 		state->process.hung = is_hung(state);
 		state = add_process(tracker, event->process.pid);
 	}
@@ -173,7 +173,7 @@ static void on_process(struct tracker *tracker, const struct event *event)
 	uint64_t age_ns =
 		state && state->about ? state->process.about.age_ns : event->process.age_ns;
 
-	if (!state || !keep_event(tracker->allowance, &state->about, event))
+	if (!state || !keep_event(tracker->memory, &state->about, event))
 		return;
 	state->process.about = state->about->process;
 	state->process.about.age_ns = age_ns;
@@ -183,7 +183,7 @@ static void on_process(struct tracker *tracker, const struct event *event)
 
 static void on_scheduler(struct tracker *tracker, const struct event *event)
 {
-	struct process_state *state = find_process(tracker, event->scheduler.pid);
+	struct tracked_process *state = find_process(tracker, event->scheduler.pid);
 
 	if (!state)
 		return;
@@ -193,14 +193,14 @@ static void on_scheduler(struct tracker *tracker, const struct event *event)
 	update_level(tracker, state, event->time_ns);
 }
 
-static void set_current_pin(struct tracker *tracker, struct carrier_state *state,
+static void set_current_pin(struct tracker *tracker, struct tracked_carrier *state,
 			    const struct event *event)
 {
 	if (state->pin) {
 		tracker->report->in_progress -= state->pin->type == EVENT_PIN_PROGRESS;
-		release_event(tracker->allowance, &state->pin);
+		release_event(tracker->memory, &state->pin);
 	}
-	if (event && keep_event(tracker->allowance, &state->pin, event))
+	if (event && keep_event(tracker->memory, &state->pin, event))
 		tracker->report->in_progress += event->type == EVENT_PIN_PROGRESS;
 	state->carrier.pin = state->pin ? &state->pin->pin : NULL;
 }
@@ -209,8 +209,8 @@ static void on_pin(struct tracker *tracker, const struct event *event)
 {
 	const struct pin *pin = &event->pin;
 	struct report *report = tracker->report;
-	struct process_state *owner = find_process(tracker, pin->pid);
-	struct carrier_state *state =
+	struct tracked_process *owner = find_process(tracker, pin->pid);
+	struct tracked_carrier *state =
 		owner ? find_carrier(tracker, owner, pin->who.tid, pin->who.thread_name) : NULL;
 	struct site *site = state ? sites_find(tracker->sites, pin) : NULL;
 	bool final = event->type == EVENT_PIN;
@@ -224,7 +224,7 @@ static void on_pin(struct tracker *tracker, const struct event *event)
 	if (!site)
 		return;
 	/* A long pin comes as progress first: each event adds only the part that is new. */
-	sweep_hold(owner->sweep, MAX(pin->start_ns, state->held_until_ns), end_ns, &site->harm);
+	overlap_hold(owner->overlap, MAX(pin->start_ns, state->held_until_ns), end_ns, &site->harm);
 	state->held_until_ns = MAX(state->held_until_ns, end_ns);
 	count_unsettled(tracker, end_ns);
 	if (!final || pin->ongoing)
@@ -255,8 +255,8 @@ static void add_carrier_time(struct carrier_event *sum, const struct carrier_eve
 
 static void on_carrier(struct tracker *tracker, const struct carrier_event *event)
 {
-	struct process_state *owner = find_process(tracker, event->pid);
-	struct carrier_state *state =
+	struct tracked_process *owner = find_process(tracker, event->pid);
+	struct tracked_carrier *state =
 		owner ? find_carrier(tracker, owner, event->tid, event->name) : NULL;
 
 	add_carrier_time(&tracker->report->carrier_totals, event);
@@ -266,7 +266,7 @@ static void on_carrier(struct tracker *tracker, const struct carrier_event *even
 	struct carrier *carrier = &state->carrier;
 
 	if (event->name && g_strcmp0(event->name, carrier->totals.name) != 0)
-		carrier->totals.name = keep_text(tracker->allowance, event->name);
+		carrier->totals.name = keep_text(tracker->memory, event->name);
 	add_carrier_time(&carrier->totals, event);
 	carrier->latest = *event;
 	carrier->latest.name = carrier->totals.name;
@@ -274,7 +274,7 @@ static void on_carrier(struct tracker *tracker, const struct carrier_event *even
 
 static void on_graph(struct tracker *tracker, const struct event *event)
 {
-	struct process_state *state = find_process(tracker, event->graph.pid);
+	struct tracked_process *state = find_process(tracker, event->graph.pid);
 
 	if (!state)
 		return;
@@ -285,7 +285,7 @@ static void on_graph(struct tracker *tracker, const struct event *event)
 	if (diagnosis->hang < process->hang ||
 	    (diagnosis->hang == process->hang && graph_has_waits(&process->graph) &&
 	     !graph_has_waits(&event->graph)) ||
-	    !keep_event(tracker->allowance, &state->graph, event))
+	    !keep_event(tracker->memory, &state->graph, event))
 		return;
 	process->graph = state->graph->graph;
 	process->graph_ns = event->time_ns;
@@ -295,7 +295,7 @@ static void on_graph(struct tracker *tracker, const struct event *event)
 
 static void on_exit_of(struct tracker *tracker, const struct event *event)
 {
-	struct process_state *state = find_process(tracker, event->exited_pid);
+	struct tracked_process *state = find_process(tracker, event->exited_pid);
 
 	if (state) {
 		state->process.exited = true;
@@ -308,8 +308,8 @@ static void on_end(struct tracker *tracker)
 {
 	GHashTableIter processes, carriers;
 
-	table_for_each(struct process_state, owner, &processes, tracker->processes) {
-		table_for_each(struct carrier_state, state, &carriers, owner->carriers) {
+	table_for_each(struct tracked_process, owner, &processes, tracker->processes) {
+		table_for_each(struct tracked_carrier, state, &carriers, owner->carriers) {
 			if (state->pin && state->pin->type == EVENT_PIN_PROGRESS)
 				set_current_pin(tracker, state, NULL);
 		}
@@ -361,9 +361,9 @@ void tracker_observe(struct tracker *tracker, struct observer *observer)
 
 static void free_process(void *item)
 {
-	struct process_state *state = item;
+	struct tracked_process *state = item;
 
-	sweep_destroy(state->sweep);
+	overlap_destroy(state->overlap);
 	g_hash_table_destroy(state->carriers);
 	g_free(state->about);
 	g_free(state->graph);
@@ -372,20 +372,20 @@ static void free_process(void *item)
 
 static void free_carrier(void *item)
 {
-	struct carrier_state *state = item;
+	struct tracked_carrier *state = item;
 
 	g_free(state->pin);
 	g_free(state);
 }
 
 struct tracker *tracker_create(struct report *report, struct sites *sites,
-			       struct allowance *allowance)
+			       struct memory_budget *memory)
 {
 	struct tracker *tracker = g_new(struct tracker, 1);
 
 	*tracker = (struct tracker){ .report = report,
 				     .sites = sites,
-				     .allowance = allowance,
+				     .memory = memory,
 				     .processes = g_hash_table_new(NULL, NULL),
 				     .batch = BATCH_LEAST };
 	report->processes = g_ptr_array_new_with_free_func(free_process);

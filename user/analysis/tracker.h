@@ -7,7 +7,7 @@ struct tracker;
 
 /* Makes and owns the report's processes and carriers. The arguments must outlive it. */
 struct tracker *tracker_create(struct report *report, struct sites *sites,
-			       struct allowance *allowance);
+			       struct memory_budget *memory);
 void tracker_destroy(struct tracker *tracker);
 
 void tracker_observe(struct tracker *tracker, struct observer *observer);

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "bpf/grab/config.h"
-#include "bpf/grab/grab.h"
+#include "bpf/inspectors/config.h"
+#include "bpf/inspectors/inspector.h"
 #include "bpf/state.h"
 #include "target/target.h"
 
@@ -71,7 +71,7 @@ struct capture {
 	const struct capture_options *options;
 	struct capture_listener *listener;
 	uint64_t sampling_ns;	      /* 0 for the probes */
-	char *shortcoming;	      /* a sentence on what it cannot see here, or NULL */
+	char *limitation;	      /* a sentence on what it cannot see here, or NULL */
 	struct capture_losses losses; /* so far */
 };
 
@@ -81,13 +81,13 @@ struct capture_ops {
 
 	/* @target must live until its CHANGE_EXEC or CHANGE_EXIT comes. */
 	void (*configure)(struct capture *capture, struct target *target,
-			  const struct grab_config *config);
+			  const struct inspector_config *config);
 
 	/* NULL for a source that finds threads by itself. Takes an array of struct thread_hint. */
 	void (*hint_threads)(struct capture *capture, int pid, const GArray *hints);
 
 	/* Waits for under a second, then tells the listener what happened. With 0 it also scans. */
-	void (*poll)(struct capture *capture, uint64_t patience_ns);
+	void (*poll)(struct capture *capture, uint64_t timeout_ns);
 
 	/* Gives the listener every thread's totals. Those of a thread that exits come unasked. */
 	void (*read_totals)(struct capture *capture);
@@ -97,7 +97,7 @@ struct capture_ops {
 	 * until the next call. NULL if it runs or is not known.
 	 */
 	const struct sample *(*sample_thread)(struct capture *capture, int pid, int tid,
-					      enum verdict *verdict_ret);
+					      enum occupancy *occupancy_ret);
 };
 
 /* Both arguments must outlive the source. */

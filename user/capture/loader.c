@@ -198,7 +198,7 @@ void loader_free_thread(struct loader *loader, uint32_t index)
 
 void loader_free_process(struct loader *loader, uint32_t index)
 {
-	loader->processes[index] = (struct process_state){ 0 };
+	loader->processes[index] = (struct process_entry){ 0 };
 	bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.free_processes), NULL, &index, 0);
 }
 

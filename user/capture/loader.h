@@ -6,7 +6,7 @@
 struct loader {
 	struct probes *skeleton;
 	struct thread *threads;
-	struct process_state *processes;
+	struct process_entry *processes;
 	struct counters *counters;
 	GPtrArray *tick_links, *lock_links;
 };

@@ -8,17 +8,17 @@
 #include <string.h>
 
 #include "base/duration.h"
-#include "capture/grab.h"
+#include "capture/inspect.h"
 #include "capture/loader.h"
 
 #define SCAN_INTERVAL_NS (4 * MILLISECOND)
-#define BUSY_PATIENCE_NS MILLISECOND
+#define BUSY_TIMEOUT_NS MILLISECOND
 
 /* Most shorter sleeps end before the next scan, and their samples come through the ring. */
 #define WORTH_FETCHING_NS (4 * MILLISECOND)
 
 /* A sleep of unknown cause is left out of the totals for this long, while it may be judged. */
-#define JUDGING_NS (100 * MILLISECOND)
+#define CLASSIFYING_NS (100 * MILLISECOND)
 
 /* Under a flood the ring never runs dry, so a drain has to end by itself. */
 #define RECORDS_PER_DRAIN 2048
@@ -55,7 +55,7 @@ static uint32_t thread_count(const struct source *source)
 	return MIN(used, MAX_THREADS);
 }
 
-static const struct process_state *process_of(const struct source *source,
+static const struct process_entry *process_of(const struct source *source,
 					      const struct thread *thread)
 {
 	return &source->loader->processes[thread->process];
@@ -169,16 +169,16 @@ static struct sample *begin_sample(struct source *source, uint32_t index,
 static bool save_afresh(struct source *source, uint32_t index, const struct thread *thread)
 {
 	const struct target *target = source->watched[thread->process].target;
-	const struct grab_config *config = &process_of(source, thread)->config;
+	const struct inspector_config *config = &process_of(source, thread)->config;
 
 	if (!target)
 		return false;
 
-	struct sighting sighting = capture_look(target, config, &thread->position);
+	struct observation observation = capture_observe(target, config, &thread->position);
 
-	if (sighting.verdict != VERDICT_HELD)
+	if (observation.occupancy != OCCUPANCY_HELD)
 		return false;
-	begin_sample(source, index, thread)->task_id = sighting.task_id;
+	begin_sample(source, index, thread)->task_id = observation.task_id;
 	capture_save(target, config, &source->buffer);
 	return true;
 }
@@ -188,7 +188,7 @@ static void report_wait(struct source *source, uint32_t index, const struct thre
 {
 	struct capture_listener *listener = source->capture.listener;
 	struct sample *sample = &source->buffer.sample;
-	bool asleep = thread_judged_state(thread) == THREAD_HELD;
+	bool asleep = thread_classified_state(thread) == THREAD_HELD;
 	const struct progress progress = {
 		.pid = (int)process_of(source, thread)->pid,
 		.tid = (int)thread->tid,
@@ -216,24 +216,25 @@ static void report_wait(struct source *source, uint32_t index, const struct thre
 }
 
 /* A sleep from before attach, from before the config, or behind a page that was not resident. */
-static void judge(struct source *source, uint32_t index, struct thread *copy, uint64_t now)
+static void classify(struct source *source, uint32_t index, struct thread *copy, uint64_t now)
 {
 	const struct target *target = source->watched[copy->process].target;
-	const struct grab_config *config = &process_of(source, copy)->config;
+	const struct inspector_config *config = &process_of(source, copy)->config;
 	struct thread *thread = &source->loader->threads[index];
 
-	if (!target || config->kind == GRAB_NONE || copy->judged_since_ns == copy->since_ns ||
-	    since(copy, now) < MIN(source->capture.options->threshold_ns, JUDGING_NS / 2))
+	if (!target || config->kind == INSPECTOR_NONE ||
+	    copy->classified_since_ns == copy->since_ns ||
+	    since(copy, now) < MIN(source->capture.options->threshold_ns, CLASSIFYING_NS / 2))
 		return;
 
-	struct sighting sighting = capture_look(target, config, &copy->position);
+	struct observation observation = capture_observe(target, config, &copy->position);
 
 	if (!unchanged(source, index, copy))
 		return;
-	copy->judged_state = thread->judged_state = verdict_state(sighting.verdict);
-	copy->judged_since_ns = copy->since_ns;
-	__atomic_store_n(&thread->judged_since_ns, copy->since_ns, __ATOMIC_RELEASE);
-	if (sighting.carrier)
+	copy->classified_state = thread->classified_state = occupancy_state(observation.occupancy);
+	copy->classified_since_ns = copy->since_ns;
+	__atomic_store_n(&thread->classified_since_ns, copy->since_ns, __ATOMIC_RELEASE);
+	if (observation.carrier)
 		thread->carrier = true;
 }
 
@@ -246,20 +247,20 @@ static void scan_thread(struct source *source, uint32_t index)
 	if (!copy_thread(source, index, &thread))
 		return;
 	if (thread.state == THREAD_UNKNOWN)
-		judge(source, index, &thread, now);
+		classify(source, index, &thread, now);
 
-	bool held = thread_judged_state(&thread) == THREAD_HELD;
+	bool held = thread_classified_state(&thread) == THREAD_HELD;
 	const struct progress computation = {
 		.pid = (int)process_of(source, &thread)->pid,
 		.tid = (int)thread.tid,
-		.start_ns = thread.stretch.start_ns,
-		.duration_ns = thread.stretch.computed_ns,
+		.start_ns = thread.computation.start_ns,
+		.duration_ns = thread.computation.computed_ns,
 		.running = true,
 	};
 
 	if (held || thread_may_resume_wait(&thread, now))
 		report_wait(source, index, &thread, now);
-	if (thread.stretch.last.mount_key && thread.stretch.reports &&
+	if (thread.computation.last.mount_key && thread.computation.reports &&
 	    !(held && since(&thread, now) >= source->capture.options->threshold_ns))
 		listener->progress(listener, &computation);
 }
@@ -278,16 +279,16 @@ static void report_totals(struct source *source, uint32_t index)
 		.tid = (int)thread.tid,
 		.name = name,
 		.carrier = thread.carrier,
-		.exited = thread.life == THREAD_EXITED,
+		.exited = thread.slot == SLOT_EXITED,
 		.short_count = thread.short_count,
 		.short_ns = thread.short_ns,
 	};
-	uint32_t state = thread_judged_state(&thread);
+	uint32_t state = thread_classified_state(&thread);
 	uint64_t open_ns = totals.exited ? 0 : since(&thread, now);
 
 	for (int i = 0; i < THREAD_STATE_COUNT; i++)
 		totals.ns[i] = thread.total_ns[i];
-	if (state != THREAD_UNKNOWN || open_ns > JUDGING_NS)
+	if (state != THREAD_UNKNOWN || open_ns > CLASSIFYING_NS)
 		totals.ns[state] += open_ns;
 	source->capture.listener->totals(source->capture.listener, &totals);
 }
@@ -297,25 +298,25 @@ static bool has_threads(const struct source *source, uint32_t process)
 	for (uint32_t i = 0; i < thread_count(source); i++) {
 		const struct thread *thread = &source->loader->threads[i];
 
-		if (thread->life != THREAD_UNUSED && thread->process == process)
+		if (thread->slot != SLOT_FREE && thread->process == process)
 			return true;
 	}
 	return false;
 }
 
 /* The caller has drained the ring since these threads exited, so nothing of theirs is left. */
-static void bury(struct source *source, const GArray *exited)
+static void release_exited(struct source *source, const GArray *exited)
 {
 	struct capture_listener *listener = source->capture.listener;
-	bool bereaved[MAX_PROCESSES] = { false };
+	bool lost_thread[MAX_PROCESSES] = { false };
 
 	array_for_each(uint32_t, index, exited) {
-		bereaved[source->loader->threads[*index].process] = true;
+		lost_thread[source->loader->threads[*index].process] = true;
 		report_totals(source, *index);
 		loader_free_thread(source->loader, *index);
 	}
 	for (uint32_t i = 0; i < MAX_PROCESSES; i++) {
-		if (!bereaved[i] || has_threads(source, i))
+		if (!lost_thread[i] || has_threads(source, i))
 			continue;
 		source->watched[i] = (struct watched){ 0 };
 		listener->changed(listener, (int)source->loader->processes[i].pid, CHANGE_EXIT);
@@ -329,36 +330,36 @@ static void scan(struct source *source)
 
 	for (uint32_t i = 0; i < thread_count(source); i++) {
 		const struct thread *thread = &source->loader->threads[i];
-		uint8_t life = __atomic_load_n(&thread->life, __ATOMIC_ACQUIRE);
+		uint8_t slot = __atomic_load_n(&thread->slot, __ATOMIC_ACQUIRE);
 
-		if (life == THREAD_EXITED)
+		if (slot == SLOT_EXITED)
 			g_array_append_val(exited, i);
-		else if (life == THREAD_ALIVE && thread_judged_state(thread) != THREAD_IDLE)
+		else if (slot == SLOT_IN_USE && thread_classified_state(thread) != THREAD_IDLE)
 			scan_thread(source, i);
 	}
 	/* The last sample of what the scan left out can still be in the ring. */
 	if (!drain(source))
 		return;
 	if (exited->len)
-		bury(source, exited);
+		release_exited(source, exited);
 	source->capture.listener->scanned(source->capture.listener);
 }
 
-static void probes_poll(struct capture *capture, uint64_t patience_ns)
+static void probes_poll(struct capture *capture, uint64_t timeout_ns)
 {
 	struct source *source = source_of(capture);
 	struct pollfd ring = { .fd = loader_ring_fd(source->loader), .events = POLLIN };
-	struct timespec timeout = { .tv_nsec = (long)patience_ns };
+	struct timespec timeout = { .tv_nsec = (long)timeout_ns };
 
 	/* The probes count on this: they do not wake a reader that has lately had work. */
-	if (monotonic_ns() - source->last_record_ns < READER_DOZE_NS)
-		timeout.tv_nsec = MIN(timeout.tv_nsec, (long)BUSY_PATIENCE_NS);
+	if (monotonic_ns() - source->last_record_ns < READER_IDLE_NS)
+		timeout.tv_nsec = MIN(timeout.tv_nsec, (long)BUSY_TIMEOUT_NS);
 	ppoll(&ring, 1, &timeout, NULL);
 	drain(source);
 
 	uint64_t now = monotonic_ns();
 
-	if (!patience_ns || now - source->last_scan_ns >= SCAN_INTERVAL_NS) {
+	if (!timeout_ns || now - source->last_scan_ns >= SCAN_INTERVAL_NS) {
 		source->last_scan_ns = now;
 		scan(source);
 	}
@@ -371,20 +372,20 @@ static void probes_read_totals(struct capture *capture)
 	struct source *source = source_of(capture);
 
 	for (uint32_t i = 0; i < thread_count(source); i++) {
-		if (source->loader->threads[i].life != THREAD_UNUSED)
+		if (source->loader->threads[i].slot != SLOT_FREE)
 			report_totals(source, i);
 	}
 }
 
 static const struct sample *probes_sample_thread(struct capture *capture, int pid, int tid,
-						 enum verdict *verdict_ret)
+						 enum occupancy *occupancy_ret)
 {
 	struct source *source = source_of(capture);
 	struct thread thread;
 
 	for (uint32_t i = 0; i < thread_count(source); i++) {
 		if (source->loader->threads[i].tid != (uint32_t)tid ||
-		    !copy_thread(source, i, &thread) || thread.life != THREAD_ALIVE)
+		    !copy_thread(source, i, &thread) || thread.slot != SLOT_IN_USE)
 			continue;
 
 		const struct target *target = source->watched[thread.process].target;
@@ -394,30 +395,30 @@ static const struct sample *probes_sample_thread(struct capture *capture, int pi
 
 		const struct sample *sample = begin_sample(source, i, &thread);
 
-		*verdict_ret = capture_save_any(target, &process_of(source, &thread)->config,
-						&source->buffer);
+		*occupancy_ret = capture_save_any(target, &process_of(source, &thread)->config,
+						  &source->buffer);
 		if (thread.state == THREAD_PAUSED)
-			*verdict_ret = VERDICT_PAUSED;
+			*occupancy_ret = OCCUPANCY_PAUSED;
 		return unchanged(source, i, &thread) ? sample : NULL;
 	}
 	return NULL;
 }
 
 static void probes_configure(struct capture *capture, struct target *target,
-			     const struct grab_config *config)
+			     const struct inspector_config *config)
 {
 	struct source *source = source_of(capture);
 
 	for (uint32_t i = 0; i < MIN(source->loader->counters->processes_used, MAX_PROCESSES);
 	     i++) {
-		struct process_state *process = &source->loader->processes[i];
+		struct process_entry *process = &source->loader->processes[i];
 
 		if (process->pid != (uint32_t)target_pid(target))
 			continue;
 		source->watched[i].target = target;
 		/* A layout of the same kind changes in place, or a sleep would go unread. */
 		if (process->config.kind != config->kind)
-			__atomic_store_n(&process->config.kind, GRAB_NONE, __ATOMIC_SEQ_CST);
+			__atomic_store_n(&process->config.kind, INSPECTOR_NONE, __ATOMIC_SEQ_CST);
 		memcpy(process->config.layout, config->layout, sizeof(config->layout));
 		__atomic_store_n(&process->config.kind, config->kind, __ATOMIC_RELEASE);
 		__atomic_store_n(&process->config_epoch, source->watched[i].epoch,
@@ -436,7 +437,7 @@ static void probes_destroy(struct capture *capture)
 
 	ring_buffer__free(source->ring);
 	loader_destroy(source->loader);
-	g_free(capture->shortcoming);
+	g_free(capture->limitation);
 	g_free(source);
 }
 
@@ -472,6 +473,6 @@ struct capture *probes_create(const struct capture_options *options,
 	}
 	if (options->cpu_threshold_ns &&
 	    !loader_start_ticks(loader, options->cpu_threshold_ns, &no_ticks))
-		source->capture.shortcoming = g_strdup(no_ticks->message);
+		source->capture.limitation = g_strdup(no_ticks->message);
 	return &source->capture;
 }

@@ -8,15 +8,15 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "base/pace.h"
-#include "capture/family.h"
-#include "capture/grab.h"
+#include "base/throttle.h"
+#include "capture/inspect.h"
 #include "capture/proc_thread.h"
+#include "capture/process_tree.h"
 
 #define INTERVAL_NS (5 * MILLISECOND)
 #define CPU_PERCENT 20
 
-struct episode {
+struct interval {
 	uint64_t key; /* 0: there is none */
 	uint64_t start_ns, duration_ns;
 	uint64_t running_ns; /* the thread's, at the last sleep of a wait or the start of a stretch
@@ -31,23 +31,23 @@ struct sampled_thread {
 	enum thread_state state;
 	uint64_t seen_ns;
 	uint64_t task_id;
-	struct episode wait, stretch;
-	struct sighting mount;		/* the latest while it ran */
+	struct interval wait, computation;
+	struct observation mount;	/* the latest while it ran */
 	bool began_earlier, may_resume; /* of the wait */
 	struct thread_totals totals;
 };
 
 struct sampled_process {
 	struct target *target;
-	struct grab_config config;
+	struct inspector_config config;
 	GHashTable *threads;
 };
 
 struct sampler {
 	struct capture capture;
-	struct family *family;
+	struct process_tree *tree;
 	GHashTable *processes;
-	struct pace pace;
+	struct throttle throttle;
 	bool has_scanned;
 	struct sample_buffer buffer;
 };
@@ -94,8 +94,8 @@ static bool slept_on(const struct sampled_thread *thread)
 
 static bool computed_on(const struct sampled_process *process, const struct sampled_thread *thread)
 {
-	const struct sighting now =
-		capture_look(process->target, &process->config, &thread->position);
+	const struct observation now =
+		capture_observe(process->target, &process->config, &thread->position);
 
 	return same_mount(&thread->mount, &now);
 }
@@ -116,15 +116,15 @@ static struct sample *begin_sample(struct sampler *sampler, const struct sampled
 }
 
 static void report(struct sampler *sampler, const struct sampled_process *process,
-		   const struct sampled_thread *thread, const struct episode *episode)
+		   const struct sampled_thread *thread, const struct interval *interval)
 {
 	struct capture_listener *listener = sampler->capture.listener;
 	const struct progress progress = {
 		.pid = target_pid(process->target),
 		.tid = thread->proc.tid,
-		.start_ns = episode->start_ns,
-		.duration_ns = episode->duration_ns,
-		.running = episode == &thread->stretch,
+		.start_ns = interval->start_ns,
+		.duration_ns = interval->duration_ns,
+		.running = interval == &thread->computation,
 	};
 
 	if (listener->progress(listener, &progress) == WANT_NOTHING ||
@@ -142,59 +142,60 @@ static void report(struct sampler *sampler, const struct sampled_process *proces
 		listener->sample(listener, sample);
 }
 
-static void begin_wait(struct sampled_thread *thread, const struct sighting *sighting, uint64_t now)
+static void begin_wait(struct sampled_thread *thread, const struct observation *observation,
+		       uint64_t now)
 {
-	struct episode *wait = &thread->wait;
-	uint64_t key = grab_mix(thread->position.sp, sighting->wait_key);
+	struct interval *wait = &thread->wait;
+	uint64_t key = hash_mix(thread->position.sp, observation->wait_key);
 
-	if (!sighting->wait_key || key != wait->key) {
-		*wait = (struct episode){ .key = key, .start_ns = now };
+	if (!observation->wait_key || key != wait->key) {
+		*wait = (struct interval){ .key = key, .start_ns = now };
 		thread->began_earlier = false;
 	}
 	wait->running_ns = thread->schedule.running_ns;
-	thread->may_resume = sighting->wait_key;
+	thread->may_resume = observation->wait_key;
 }
 
-static void follow_stretch(struct sampled_thread *thread, const struct sighting *sighting,
-			   uint64_t now)
+static void follow_computation(struct sampled_thread *thread, const struct observation *observation,
+			       uint64_t now)
 {
-	struct episode *stretch = &thread->stretch;
+	struct interval *computation = &thread->computation;
 
-	if (sighting->verdict != VERDICT_IDLE && sighting->verdict != VERDICT_HELD)
+	if (observation->occupancy != OCCUPANCY_IDLE && observation->occupancy != OCCUPANCY_HELD)
 		return;
-	if (!stretch->key || !same_mount(&thread->mount, sighting))
-		*stretch = (struct episode){ .start_ns = now,
-					     .running_ns = thread->schedule.running_ns };
-	thread->mount = *sighting;
-	stretch->key = sighting->verdict == VERDICT_HELD ? sighting->mount_key : 0;
-	stretch->duration_ns = thread->schedule.running_ns - stretch->running_ns;
+	if (!computation->key || !same_mount(&thread->mount, observation))
+		*computation = (struct interval){ .start_ns = now,
+						  .running_ns = thread->schedule.running_ns };
+	thread->mount = *observation;
+	computation->key = observation->occupancy == OCCUPANCY_HELD ? observation->mount_key : 0;
+	computation->duration_ns = thread->schedule.running_ns - computation->running_ns;
 }
 
 /* The thread has run since the last look, so it is somewhere new. */
-static void sight(const struct sampled_process *process, struct sampled_thread *thread,
-		  uint64_t now)
+static void observe(const struct sampled_process *process, struct sampled_thread *thread,
+		    uint64_t now)
 {
-	struct sighting sighting =
-		capture_look(process->target, &process->config, &thread->position);
+	struct observation observation =
+		capture_observe(process->target, &process->config, &thread->position);
 
-	thread->totals.carrier |= sighting.carrier;
-	thread->task_id = sighting.task_id;
+	thread->totals.carrier |= observation.carrier;
+	thread->task_id = observation.task_id;
 	if (!thread->may_resume ||
 	    thread->schedule.running_ns - thread->wait.running_ns >= KEYED_RESUME_GAP_NS)
 		thread->wait.key = 0;
 	if (thread->position.syscall == SYSCALL_RUNNING) {
 		thread->state = THREAD_RUNNING;
-		follow_stretch(thread, &sighting, now);
+		follow_computation(thread, &observation, now);
 		return;
 	}
-	thread->state = verdict_state(sighting.verdict);
+	thread->state = occupancy_state(observation.occupancy);
 	if (thread->state == THREAD_HELD && proc_thread_is_halted(&thread->proc, process->target))
 		thread->state = THREAD_PAUSED;
 	if (thread->state == THREAD_HELD) {
 		read_name(thread, process->target);
-		begin_wait(thread, &sighting, now);
+		begin_wait(thread, &observation, now);
 	} else if (thread->state != THREAD_PAUSED) {
-		thread->wait.key = thread->stretch.key = 0;
+		thread->wait.key = thread->computation.key = 0;
 	}
 }
 
@@ -213,7 +214,7 @@ static void account(struct sampled_thread *thread, const struct schedule *before
 }
 
 /* Returns false once the thread has exited. */
-static bool look_at(const struct sampled_process *process, struct sampled_thread *thread)
+static bool read_thread(const struct sampled_process *process, struct sampled_thread *thread)
 {
 	const struct schedule before = thread->schedule;
 	enum thread_state earlier_state = thread->state;
@@ -239,7 +240,7 @@ static bool look_at(const struct sampled_process *process, struct sampled_thread
 	uint64_t now = same_sleep ? began_ns : monotonic_ns();
 
 	if (!same_sleep)
-		sight(process, thread, now);
+		observe(process, thread, now);
 	else if (thread->state == THREAD_HELD)
 		thread->wait.duration_ns += now - thread->seen_ns;
 	if (thread->seen_ns)
@@ -248,15 +249,16 @@ static bool look_at(const struct sampled_process *process, struct sampled_thread
 	return true;
 }
 
-static bool wait_is_pin(const struct capture_options *options, const struct episode *wait)
+static bool wait_is_pin(const struct capture_options *options, const struct interval *wait)
 {
 	return wait->key && wait->duration_ns >= options->threshold_ns;
 }
 
-static bool stretch_is_pin(const struct capture_options *options, const struct episode *stretch)
+static bool computation_is_pin(const struct capture_options *options,
+			       const struct interval *computation)
 {
-	return stretch->key && options->cpu_threshold_ns &&
-	       stretch->duration_ns >= options->cpu_threshold_ns;
+	return computation->key && options->cpu_threshold_ns &&
+	       computation->duration_ns >= options->cpu_threshold_ns;
 }
 
 /* A thread that is woken only to die has not ended its pin, so it stays as it was last seen. */
@@ -264,10 +266,10 @@ static bool follow(const struct capture_options *options, const struct sampled_p
 		   struct sampled_thread *thread)
 {
 	const struct sampled_thread before = *thread;
-	bool exists = look_at(process, thread);
-	bool left_pin =
-		(wait_is_pin(options, &before.wait) && !(exists && thread->wait.key)) ||
-		(stretch_is_pin(options, &before.stretch) && !(exists && thread->stretch.key));
+	bool exists = read_thread(process, thread);
+	bool left_pin = (wait_is_pin(options, &before.wait) && !(exists && thread->wait.key)) ||
+			(computation_is_pin(options, &before.computation) &&
+			 !(exists && thread->computation.key));
 
 	if (!left_pin || !proc_thread_is_killed(&thread->proc, process->target))
 		return exists;
@@ -299,10 +301,10 @@ static void scan_process(struct sampler *sampler, struct sampled_process *proces
 		thread->began_earlier |= !sampler->has_scanned && !options->follow_children;
 		if (wait_is_pin(options, &thread->wait)) {
 			report(sampler, process, thread, &thread->wait);
-			thread->stretch.key = 0;
+			thread->computation.key = 0;
 		}
-		if (stretch_is_pin(options, &thread->stretch))
-			report(sampler, process, thread, &thread->stretch);
+		if (computation_is_pin(options, &thread->computation))
+			report(sampler, process, thread, &thread->computation);
 	}
 }
 
@@ -326,24 +328,25 @@ static void on_change(void *context, int pid, enum change change)
 	sampler->capture.listener->changed(sampler->capture.listener, pid, change);
 }
 
-static void sampler_poll(struct capture *capture, uint64_t patience_ns)
+static void sampler_poll(struct capture *capture, uint64_t timeout_ns)
 {
 	struct sampler *sampler = sampler_of(capture);
 	GHashTableIter iter;
 
-	if (!pace_due(&sampler->pace) && patience_ns) {
-		uint64_t rest_ns = MIN(patience_ns, sampler->pace.next_ns - sampler->pace.began_ns);
+	if (!throttle_due(&sampler->throttle) && timeout_ns) {
+		uint64_t rest_ns =
+			MIN(timeout_ns, sampler->throttle.next_ns - sampler->throttle.began_ns);
 
 		nanosleep(&(struct timespec){ .tv_nsec = (long)rest_ns }, NULL);
-		if (!pace_due(&sampler->pace))
+		if (!throttle_due(&sampler->throttle))
 			return;
 	}
-	family_scan(sampler->family, on_change, sampler);
+	process_tree_scan(sampler->tree, on_change, sampler);
 	table_for_each(struct sampled_process, process, &iter, sampler->processes)
 		scan_process(sampler, process);
 	sampler->has_scanned = true;
 	capture->listener->scanned(capture->listener);
-	pace_rest(&sampler->pace, INTERVAL_NS, CPU_PERCENT);
+	throttle_done(&sampler->throttle, INTERVAL_NS, CPU_PERCENT);
 }
 
 static void sampler_read_totals(struct capture *capture)
@@ -388,7 +391,7 @@ static void sampler_hint_threads(struct capture *capture, int pid, const GArray 
 }
 
 static const struct sample *sampler_sample_thread(struct capture *capture, int pid, int tid,
-						  enum verdict *verdict_ret)
+						  enum occupancy *occupancy_ret)
 {
 	struct sampler *sampler = sampler_of(capture);
 	const struct sampled_process *process = find_process(sampler, pid);
@@ -402,12 +405,12 @@ static const struct sample *sampler_sample_thread(struct capture *capture, int p
 		g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid));
 
 	thread->position.tls = known ? known->position.tls : 0;
-	if (look_at(process, thread) && thread_is_asleep(thread->state)) {
+	if (read_thread(process, thread) && thread_is_asleep(thread->state)) {
 		sample = begin_sample(sampler, process, thread);
-		*verdict_ret =
+		*occupancy_ret =
 			capture_save_any(process->target, &process->config, &sampler->buffer);
 		if (thread->state == THREAD_PAUSED)
-			*verdict_ret = VERDICT_PAUSED;
+			*occupancy_ret = OCCUPANCY_PAUSED;
 		if (!slept_on(thread))
 			sample = NULL;
 	}
@@ -416,7 +419,7 @@ static const struct sample *sampler_sample_thread(struct capture *capture, int p
 }
 
 static void sampler_configure(struct capture *capture, struct target *target,
-			      const struct grab_config *config)
+			      const struct inspector_config *config)
 {
 	struct sampler *sampler = sampler_of(capture);
 	struct sampled_process *process = find_process(sampler, target_pid(target));
@@ -450,7 +453,7 @@ static bool sampler_attach(struct capture *capture, struct target *target, GErro
 			"cannot read the syscall and schedstat files of /proc/%d; run pinsnoop "
 			"as that process's owner or with sudo, on a kernel with CONFIG_SCHED_INFO",
 			target_pid(target));
-	family_adopt(sampler_of(capture)->family, target_pid(target));
+	process_tree_adopt(sampler_of(capture)->tree, target_pid(target));
 	return true;
 }
 
@@ -459,7 +462,7 @@ static void sampler_destroy(struct capture *capture)
 	struct sampler *sampler = sampler_of(capture);
 
 	g_hash_table_destroy(sampler->processes);
-	family_destroy(sampler->family);
+	process_tree_destroy(sampler->tree);
 	g_free(sampler);
 }
 
@@ -484,7 +487,7 @@ struct capture *sampler_create(const struct capture_options *options,
 		.listener = listener,
 		.sampling_ns = INTERVAL_NS,
 	};
-	sampler->family = family_create(options->follow_children);
+	sampler->tree = process_tree_create(options->follow_children);
 	sampler->processes = g_hash_table_new_full(NULL, NULL, NULL, process_destroy);
 	return &sampler->capture;
 }

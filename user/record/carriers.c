@@ -22,7 +22,7 @@ struct carriers {
 	GHashTable *accounts;
 	GArray *listed;
 	struct scheduler_event scheduler;
-	struct pace listing, scheduling;
+	struct throttle listing, scheduling;
 	bool pinned;
 };
 
@@ -78,11 +78,11 @@ static void rename_account(struct thread_account *account, const char *name)
 const GArray *carriers_list(struct carriers *carriers)
 {
 	struct runtime *runtime = carriers->tracee->runtime;
-	struct capture *capture = carriers->tracee->recording->capture;
+	struct capture *capture = carriers->tracee->context->capture;
 	g_autoptr(GArray) threads = g_array_new(false, true, sizeof(struct runtime_thread));
 	g_autoptr(GArray) hints = g_array_new(false, false, sizeof(struct thread_hint));
 
-	pace_due(&carriers->listing);
+	throttle_due(&carriers->listing);
 	g_array_set_size(carriers->listed, 0);
 	if (runtime)
 		runtime->ops->list_threads(runtime, threads);
@@ -102,8 +102,8 @@ const GArray *carriers_list(struct carriers *carriers)
 	}
 	if (capture->ops->hint_threads)
 		capture->ops->hint_threads(capture, carriers->tracee->pid, hints);
-	pace_rest(&carriers->listing, capture->sampling_ns ? SAMPLED_LISTING_NS : LISTING_NS,
-		  UPKEEP_PERCENT);
+	throttle_done(&carriers->listing, capture->sampling_ns ? SAMPLED_LISTING_NS : LISTING_NS,
+		      UPKEEP_PERCENT);
 	return carriers->listed;
 }
 
@@ -177,7 +177,7 @@ static struct thread_totals corrected_totals(const struct thread_account *accoun
 		totals.ns[state] += account->corrected_ns[state];
 		moved_ns += account->corrected_ns[state];
 	}
-	if (runtime && runtime->judges_by_stack) {
+	if (runtime && runtime->classifies_by_stack) {
 		totals.ns[THREAD_UNKNOWN] += totals.short_ns;
 		moved_ns += totals.short_ns;
 		totals.short_count = totals.short_ns = 0;
@@ -212,8 +212,7 @@ static void flush_account(struct carriers *carriers, struct thread_account *acco
 	};
 
 	if (sum)
-		recording_emit(carriers->tracee->recording, .type = EVENT_CARRIER,
-			       .carrier = spent);
+		context_emit(carriers->tracee->context, .type = EVENT_CARRIER, .carrier = spent);
 }
 
 void carriers_take_totals(struct carriers *carriers, const struct thread_totals *totals)
@@ -252,7 +251,7 @@ void carriers_read_scheduler(struct carriers *carriers)
 	if (now.carriers > last->carriers)
 		carriers->listing.next_ns = 0;
 	*last = now;
-	recording_emit(carriers->tracee->recording, .type = EVENT_SCHEDULER, .scheduler = now);
+	context_emit(carriers->tracee->context, .type = EVENT_SCHEDULER, .scheduler = now);
 }
 
 void carriers_step(struct carriers *carriers)
@@ -261,11 +260,11 @@ void carriers_step(struct carriers *carriers)
 	bool began = pinned && !carriers->pinned;
 
 	carriers->pinned = pinned;
-	if (pace_due(&carriers->listing))
+	if (throttle_due(&carriers->listing))
 		carriers_list(carriers);
-	if (pace_due(&carriers->scheduling) || began) {
+	if (throttle_due(&carriers->scheduling) || began) {
 		carriers_read_scheduler(carriers);
-		pace_rest(&carriers->scheduling, pinned ? PINNED_SCHEDULER_NS : SCHEDULER_NS,
-			  UPKEEP_PERCENT);
+		throttle_done(&carriers->scheduling, pinned ? PINNED_SCHEDULER_NS : SCHEDULER_NS,
+			      UPKEEP_PERCENT);
 	}
 }

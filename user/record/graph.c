@@ -12,7 +12,7 @@
 
 struct graph {
 	struct tracee *tracee;
-	struct pace pace;
+	struct throttle throttle;
 	uint64_t emitted; /* a digest */
 	GArray *waiters;
 	GStringChunk *names;
@@ -35,14 +35,14 @@ void graph_destroy(struct graph *graph)
 	g_free(graph);
 }
 
-static bool is_same(const struct party *a, const struct party *b)
+static bool is_same(const struct task_ref *a, const struct task_ref *b)
 {
 	return a->task_id && b->task_id ? a->task_id == b->task_id : a->tid && a->tid == b->tid;
 }
 
-static bool is_known(const struct party *party)
+static bool is_known(const struct task_ref *task_ref)
 {
-	return party->task_id || party->tid;
+	return task_ref->task_id || task_ref->tid;
 }
 
 static void add(struct graph *graph, struct waiter waiter)
@@ -55,8 +55,8 @@ static void add(struct graph *graph, struct waiter waiter)
 	}
 	if (!waiter.stack)
 		waiter.stack =
-			catalog_empty_stack(graph->tracee->recording->catalog, STACK_UNREADABLE);
-	keep_party(graph->names, &waiter.who);
+			catalog_empty_stack(graph->tracee->context->catalog, STACK_UNREADABLE);
+	keep_task_ref(graph->names, &waiter.who);
 	keep_lock_wait(graph->names, &waiter.waiting_for);
 	g_array_append_val(graph->waiters, waiter);
 }
@@ -76,38 +76,38 @@ static void add_pin(struct graph *graph, const struct pin *pin)
 static void describe(struct graph *graph, struct waiter *waiter)
 {
 	struct tracee *tracee = graph->tracee;
-	struct capture *capture = tracee->recording->capture;
+	struct capture *capture = tracee->context->capture;
 	const struct stack *known_stack = waiter->stack;
 	bool has_pin = waiter->activity == ACTIVITY_PINNED || waiter->activity == ACTIVITY_RUNNING;
 	const struct sample *asleep = NULL;
-	enum verdict verdict = VERDICT_UNREADABLE;
+	enum occupancy occupancy = OCCUPANCY_UNREADABLE;
 
 	if (waiter->who.tid)
 		asleep = capture->ops->sample_thread(capture, tracee->pid, waiter->who.tid,
-						     &verdict);
+						     &occupancy);
 	if (waiter->activity == ACTIVITY_IDLE && asleep &&
-	    (verdict == VERDICT_IDLE ||
-	     (verdict == VERDICT_HELD && tracee->runtime->judges_by_stack)))
+	    (occupancy == OCCUPANCY_IDLE ||
+	     (occupancy == OCCUPANCY_HELD && tracee->runtime->classifies_by_stack)))
 		return;
 	if (!has_pin)
 		waiter->activity = waiter->who.tid && !asleep ? ACTIVITY_RUNNING : ACTIVITY_UNKNOWN;
 	if (!tracee->runtime->ops->describe)
 		return;
 	if (has_pin && !asleep) {
-		waiter->waiting_for.owner = (struct party){ 0 };
+		waiter->waiting_for.owner = (struct task_ref){ 0 };
 		return;
 	}
 	waiter->waiting_for = (struct lock_wait){ 0 };
 	tracee->runtime->ops->describe(tracee->runtime, asleep, waiter);
 	if (!waiter->stack || (has_pin && known_stack->frame_count))
 		waiter->stack = known_stack;
-	keep_party(graph->names, &waiter->who);
+	keep_task_ref(graph->names, &waiter->who);
 	keep_lock_wait(graph->names, &waiter->waiting_for);
 	if (has_pin)
 		pins_update_wait(tracee->pins, waiter);
 }
 
-static bool contradicts(const struct lock_wait *wait, const struct party *owner)
+static bool contradicts(const struct lock_wait *wait, const struct task_ref *owner)
 {
 	return !wait->waiting || wait->free ||
 	       (is_known(&wait->owner) && !is_same(&wait->owner, owner));
@@ -127,7 +127,7 @@ static void confirm_owners(struct graph *graph)
 			continue;
 		describe(graph, &again);
 		if (contradicts(&again.waiting_for, &wait->owner))
-			wait->owner = (struct party){ 0 };
+			wait->owner = (struct task_ref){ 0 };
 	}
 }
 
@@ -182,7 +182,7 @@ static void emit(const struct graph *graph)
 	};
 
 	tracee_introduce(graph->tracee);
-	recording_emit(graph->tracee->recording, .type = EVENT_GRAPH, .graph = event);
+	context_emit(graph->tracee->context, .type = EVENT_GRAPH, .graph = event);
 }
 
 /* The same in any order of the waiters. */
@@ -192,18 +192,18 @@ static uint64_t digest(const struct graph *graph)
 
 	array_for_each(const struct waiter, waiter, graph->waiters) {
 		const struct lock_wait *wait = &waiter->waiting_for;
-		uint64_t key = grab_mix(waiter->who.task_id + waiter->who.tid, waiter->activity);
+		uint64_t key = hash_mix(waiter->who.task_id + waiter->who.tid, waiter->activity);
 
-		key = grab_mix(key, waiter->stack->id);
-		key = grab_mix(key, wait->owner.task_id + wait->owner.tid + wait->free);
-		sum += grab_mix(key, wait->next.task_id + wait->next.tid);
+		key = hash_mix(key, waiter->stack->id);
+		key = hash_mix(key, wait->owner.task_id + wait->owner.tid + wait->free);
+		sum += hash_mix(key, wait->next.task_id + wait->next.tid);
 	}
 	return sum;
 }
 
 void graph_step(struct graph *graph)
 {
-	if (!pace_due(&graph->pace))
+	if (!throttle_due(&graph->throttle))
 		return;
 
 	bool long_pins = begin(graph) >= LONG_PIN_NS;
@@ -212,7 +212,8 @@ void graph_step(struct graph *graph)
 	if (found && found != graph->emitted)
 		emit(graph);
 	graph->emitted = found;
-	pace_rest(&graph->pace, long_pins ? COLLECT_INTERVAL_NS : LOOK_INTERVAL_NS, UPKEEP_PERCENT);
+	throttle_done(&graph->throttle, long_pins ? COLLECT_INTERVAL_NS : LOOK_INTERVAL_NS,
+		      UPKEEP_PERCENT);
 }
 
 void graph_snapshot(struct graph *graph)

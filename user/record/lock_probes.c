@@ -31,7 +31,7 @@ static const struct call {
 };
 
 struct lock_probes {
-	struct recording *recording;
+	struct record_context *context;
 	struct loader *loader;
 	int pid;
 	uint64_t window_ns, window_hits; /* at its start */
@@ -53,7 +53,7 @@ static const struct mapping *find_lock_code(const struct tracee *tracee)
 
 	array_for_each(const struct mapping, mapping, target_mappings(tracee->target)) {
 		if (!may_define_locks(tracee->target, mapping) ||
-		    !native_symbol(tracee->context.native, mapping, "pthread_mutex_trylock"))
+		    !native_symbol(tracee->adapter.native, mapping, "pthread_mutex_trylock"))
 			continue;
 		if (!found || target_is_executable(tracee->target, found))
 			found = mapping;
@@ -72,7 +72,7 @@ static bool probe_calls(struct lock_probes *probes, struct tracee *tracee, GErro
 			    "cannot find the pthread lock calls in process %d; leave out --mutexes",
 			    tracee->pid);
 	for (const struct call *call = calls; call < calls + G_N_ELEMENTS(calls); call++) {
-		uint64_t address = native_symbol(tracee->context.native, code, call->name);
+		uint64_t address = native_symbol(tracee->adapter.native, code, call->name);
 		const struct lock_function function = {
 			.path = path,
 			.offset = address - code->start + code->offset,
@@ -89,20 +89,20 @@ static bool probe_calls(struct lock_probes *probes, struct tracee *tracee, GErro
 
 static void note(const struct lock_probes *probes, char *text)
 {
-	recording_emit(probes->recording, .type = EVENT_NOTE, .note = { probes->pid, text });
+	context_emit(probes->context, .type = EVENT_NOTE, .note = { probes->pid, text });
 	g_free(text);
 }
 
 static uint64_t hits_allowed(const struct lock_probes *probes)
 {
-	return WINDOW_NS / 100 * probes->recording->options->lock_probe_percent / HIT_NS;
+	return WINDOW_NS / 100 * probes->context->options->lock_probe_percent / HIT_NS;
 }
 
 struct lock_probes *lock_probes_create(struct tracee *tracee, GError **error)
 {
-	struct recording *recording = tracee->recording;
+	struct record_context *context = tracee->context;
 
-	if (recording->capture->sampling_ns) {
+	if (context->capture->sampling_ns) {
 		fail_as(error, FAILURE_DENIED,
 			"--mutexes on a running process needs the probes; use sudo, or start the "
 			"program with `pinsnoop run --mutexes'");
@@ -111,8 +111,8 @@ struct lock_probes *lock_probes_create(struct tracee *tracee, GError **error)
 
 	struct lock_probes *probes = g_new0(struct lock_probes, 1);
 
-	probes->recording = recording;
-	probes->loader = probes_loader(recording->capture);
+	probes->context = context;
+	probes->loader = probes_loader(context->capture);
 	probes->pid = tracee->pid;
 	probes->window_ns = monotonic_ns();
 	if (!probe_calls(probes, tracee, error)) {
@@ -123,7 +123,7 @@ struct lock_probes *lock_probes_create(struct tracee *tracee, GError **error)
 				     "dropped at %" G_GUINT64_FORMAT " pairs a second, which can "
 				     "cost %u%% of a CPU (--mutex-budget).",
 				     DURATION(2 * HIT_NS), hits_allowed(probes) / 2,
-				     recording->options->lock_probe_percent));
+				     context->options->lock_probe_percent));
 	return probes;
 }
 

@@ -10,15 +10,15 @@ void keep_name(GStringChunk *names, const char **name)
 	*name = g_string_chunk_insert_const(names, valid);
 }
 
-void keep_party(GStringChunk *names, struct party *party)
+void keep_task_ref(GStringChunk *names, struct task_ref *task_ref)
 {
-	keep_name(names, &party->task_name);
-	keep_name(names, &party->thread_name);
+	keep_name(names, &task_ref->task_name);
+	keep_name(names, &task_ref->thread_name);
 }
 
 void keep_lock_wait(GStringChunk *names, struct lock_wait *wait)
 {
 	keep_name(names, &wait->lock);
-	keep_party(names, &wait->owner);
-	keep_party(names, &wait->next);
+	keep_task_ref(names, &wait->owner);
+	keep_task_ref(names, &wait->next);
 }

@@ -4,5 +4,5 @@
 #include "trace/event.h"
 
 void keep_name(GStringChunk *names, const char **name);
-void keep_party(GStringChunk *names, struct party *party);
+void keep_task_ref(GStringChunk *names, struct task_ref *task_ref);
 void keep_lock_wait(GStringChunk *names, struct lock_wait *wait);

@@ -67,28 +67,28 @@ void pins_destroy(struct pins *pins)
 
 static void emit(struct pins *pins, struct open_pin *open, enum event_type type)
 {
-	struct recording *recording = pins->tracee->recording;
+	struct record_context *context = pins->tracee->context;
 
 	if (open->state != THREAD_HELD)
 		return;
 	if (!open->pin.id)
-		open->pin.id = ++recording->pin_count;
+		open->pin.id = ++context->pin_count;
 	tracee_introduce(pins->tracee);
-	recording_emit(recording, .type = type, .pin = open->pin);
+	context_emit(context, .type = type, .pin = open->pin);
 }
 
 /* What the sample says with no adapter. @name has room for the thread's. */
 static struct pin bare_pin(const struct pins *pins, const struct sample *sample, char *name)
 {
-	struct recording *recording = pins->tracee->recording;
+	struct record_context *context = pins->tracee->context;
 	struct pin pin = {
 		.pid = (int)sample->pid,
 		.who = { .task_id = sample->task_id, .tid = (int)sample->tid, .thread_name = name },
 		.reason = sample_is_running(sample) ? REASON_CPU : REASON_UNKNOWN,
-		.stack = catalog_empty_stack(recording->catalog, sample->flags & SAMPLE_SHED
-									 ? STACK_SHED
-									 : STACK_UNREADABLE),
-		.start_ns = recording_time(recording, sample->start_ns),
+		.stack = catalog_empty_stack(context->catalog, sample->flags & SAMPLE_SHED
+								       ? STACK_SHED
+								       : STACK_UNREADABLE),
+		.start_ns = context_time(context, sample->start_ns),
 		.began_earlier = sample->flags & SAMPLE_BEGAN_EARLIER,
 		.sampled = sample->flags & SAMPLE_SAMPLED,
 		.earlier_ns = sample->earlier_ns,
@@ -104,11 +104,11 @@ static enum thread_state ask_adapter(struct runtime *runtime, const struct sampl
 				     struct pin *pin, bool *whole_ret)
 {
 	/* It had no buffer, or the process has changed its runtime or ended since. */
-	if (!runtime || runtime->grab.kind != sample->grab_kind) {
-		uint32_t kind =
-			sample->grab_kind || !runtime ? sample->grab_kind : runtime->grab.kind;
+	if (!runtime || runtime->inspector.kind != sample->inspector_kind) {
+		uint32_t kind = sample->inspector_kind || !runtime ? sample->inspector_kind
+								   : runtime->inspector.kind;
 
-		*whole_ret = !grab_is_conclusive(kind);
+		*whole_ret = !inspector_is_conclusive(kind);
 		return *whole_ret ? THREAD_UNKNOWN : THREAD_HELD;
 	}
 
@@ -132,7 +132,7 @@ static void explain(struct pins *pins, struct open_pin *open, const struct sampl
 		return;
 	if (!first && !open->whole && pin.stack->frame_count < open->pin.stack->frame_count)
 		return;
-	keep_party(open->names, &pin.who);
+	keep_task_ref(open->names, &pin.who);
 	keep_lock_wait(open->names, &pin.waiting_for);
 	pin.id = open->pin.id;
 	pin.duration_ns = open->pin.duration_ns;
@@ -146,7 +146,7 @@ static void extend(struct pins *pins, struct open_pin *open, uint64_t duration_n
 {
 	uint64_t before_ns = open->pin.duration_ns;
 
-	open->scan = pins->tracee->recording->scan;
+	open->scan = pins->tracee->context->scan;
 	open->pin.duration_ns = MAX(before_ns, duration_ns);
 	if (open->state == THREAD_HELD)
 		pins->last_seen_ns = monotonic_ns();
@@ -224,7 +224,7 @@ void pins_scanned(struct pins *pins)
 	GHashTableIter iter;
 
 	table_for_each(struct open_pin, open, &iter, pins->open) {
-		if (open->scan == pins->tracee->recording->scan) {
+		if (open->scan == pins->tracee->context->scan) {
 			report_progress(pins, open, now);
 		} else if (now - open->orphaned_ns >= PROCESS_LEAVES_WITHIN_NS) {
 			emit(pins, open, EVENT_PIN);
@@ -245,7 +245,7 @@ void pins_thread_exited(struct pins *pins, int tid)
 
 void pins_finish(struct pins *pins, bool still_running)
 {
-	bool sampled = pins->tracee->recording->capture->sampling_ns;
+	bool sampled = pins->tracee->context->capture->sampling_ns;
 	GHashTableIter iter;
 
 	table_for_each(struct open_pin, open, &iter, pins->open) {

@@ -14,7 +14,7 @@
 #define RUNTIME_START_NS (5 * SECOND)
 
 struct recorder {
-	struct recording recording;
+	struct record_context context;
 	struct capture_options capture_options;
 	struct capture_listener listener;
 	struct sink gate, *sink;
@@ -26,7 +26,7 @@ struct recorder {
 	bool first_exited;
 	struct lock_probes *lock_probes;
 	struct capture_losses emitted_losses;
-	uint64_t totals_due_ns, patience_ns;
+	uint64_t totals_due_ns, timeout_ns;
 };
 
 static struct recorder *recorder_of(struct capture_listener *listener)
@@ -41,7 +41,7 @@ static struct tracee *find_tracee(const struct recorder *recorder, int pid)
 
 static struct tracee *add_tracee(struct recorder *recorder, struct target *target, uint64_t age_ns)
 {
-	struct tracee *tracee = tracee_create(&recorder->recording, target, age_ns);
+	struct tracee *tracee = tracee_create(&recorder->context, target, age_ns);
 
 	g_hash_table_insert(recorder->tracees, GINT_TO_POINTER(tracee->pid), tracee);
 	return tracee;
@@ -106,7 +106,7 @@ static void on_sample(struct capture_listener *listener, const struct sample *sa
 	if (tracee)
 		pins_sample(tracee->pins, sample);
 	else if (sample->flags & SAMPLE_ENDED)
-		recording_emit(&recorder->recording, .type = EVENT_LOSS, .loss.pins = 1);
+		context_emit(&recorder->context, .type = EVENT_LOSS, .loss.pins = 1);
 }
 
 static enum want on_progress(struct capture_listener *listener, const struct progress *progress)
@@ -123,7 +123,7 @@ static void on_scanned(struct capture_listener *listener)
 
 	table_for_each(struct tracee, tracee, &iter, recorder->tracees)
 		pins_scanned(tracee->pins);
-	recorder->recording.scan++;
+	recorder->context.scan++;
 }
 
 static void on_totals(struct capture_listener *listener, const struct thread_totals *totals)
@@ -139,9 +139,9 @@ static void on_totals(struct capture_listener *listener, const struct thread_tot
 
 static void begin_session(struct recorder *recorder)
 {
-	struct recording *recording = &recorder->recording;
-	const struct recorder_options *options = recording->options;
-	const struct capture *capture = recording->capture;
+	struct record_context *context = &recorder->context;
+	const struct recorder_options *options = context->options;
+	const struct capture *capture = context->capture;
 	struct utsname system;
 
 	uname(&system);
@@ -149,11 +149,11 @@ static void begin_session(struct recorder *recorder)
 	g_autofree char *kernel =
 		g_strjoin(" ", system.sysname, system.release, system.machine, NULL);
 	const struct session_event session = {
-		.wall_ns = g_get_real_time() * MICROSECOND - recording_now(recording),
+		.wall_ns = g_get_real_time() * MICROSECOND - context_now(context),
 		.version = PINSNOOP_VERSION,
-		.host = catalog_string(recording->catalog, system.nodename),
+		.host = catalog_string(context->catalog, system.nodename),
 		.kernel = kernel,
-		.command = catalog_string(recording->catalog, options->command),
+		.command = catalog_string(context->catalog, options->command),
 		.threshold_ns = options->threshold_ns,
 		.cpu_threshold_ns = options->cpu_threshold_ns,
 		.sampling_ns = capture->sampling_ns,
@@ -167,9 +167,9 @@ static void begin_session(struct recorder *recorder)
 					  recorder->no_probes->message);
 
 	sink_emit(recorder->sink, &(struct event){ .type = EVENT_SESSION, .session = session });
-	if (sampling || capture->shortcoming)
-		recording_emit(recording, .type = EVENT_NOTE,
-			       .note.text = sampling ?: capture->shortcoming);
+	if (sampling || capture->limitation)
+		context_emit(context, .type = EVENT_NOTE,
+			     .note.text = sampling ?: capture->limitation);
 }
 
 /* The session begins with its first event, so that a start that fails leaves an empty trace. */
@@ -204,14 +204,14 @@ struct recorder *recorder_create(const struct recorder_options *options, struct 
 				 struct sink *sink, GError **error)
 {
 	auto_ptr(recorder) recorder = g_new0(struct recorder, 1);
-	struct recording *recording = &recorder->recording;
+	struct record_context *context = &recorder->context;
 
-	*recording = (struct recording){ .options = options,
-					 .catalog = catalog,
-					 .sink = &recorder->gate };
+	*context = (struct record_context){ .options = options,
+					    .catalog = catalog,
+					    .sink = &recorder->gate };
 	recorder->gate.emit = pass_gate;
 	recorder->sink = sink;
-	recording->native_cache = native_cache_create(catalog);
+	context->native_cache = native_cache_create(catalog);
 	recorder->tracees = g_hash_table_new_full(NULL, NULL, NULL, destroy_tracee);
 	recorder->listener = (struct capture_listener){
 		on_change, on_sample, on_progress, on_scanned, on_totals,
@@ -224,13 +224,12 @@ struct recorder *recorder_create(const struct recorder_options *options, struct 
 	};
 	allow_many_files();
 	if (options->source != SOURCE_SAMPLER)
-		recording->capture = probes_create(
+		context->capture = probes_create(
 			&recorder->capture_options, &recorder->listener,
 			options->source == SOURCE_BEST ? &recorder->no_probes : error);
-	if (!recording->capture && options->source != SOURCE_PROBES)
-		recording->capture =
-			sampler_create(&recorder->capture_options, &recorder->listener);
-	return recording->capture ? g_steal_pointer(&recorder) : NULL;
+	if (!context->capture && options->source != SOURCE_PROBES)
+		context->capture = sampler_create(&recorder->capture_options, &recorder->listener);
+	return context->capture ? g_steal_pointer(&recorder) : NULL;
 }
 
 void recorder_destroy(struct recorder *recorder)
@@ -238,26 +237,26 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	lock_probes_destroy(recorder->lock_probes);
-	if (recorder->recording.capture)
-		recorder->recording.capture->ops->destroy(recorder->recording.capture);
+	if (recorder->context.capture)
+		recorder->context.capture->ops->destroy(recorder->context.capture);
 	g_hash_table_destroy(recorder->tracees);
-	native_cache_destroy(recorder->recording.native_cache);
+	native_cache_destroy(recorder->context.native_cache);
 	g_clear_error(&recorder->no_probes);
 	g_free(recorder);
 }
 
 bool recorder_attach(struct recorder *recorder, int pid, GError **error)
 {
-	struct recording *recording = &recorder->recording;
+	struct record_context *context = &recorder->context;
 	auto_ptr(target) target = target_open(pid, error);
 
-	recording->epoch_ns = monotonic_ns();
+	context->epoch_ns = monotonic_ns();
 	if (!target || !target_check_access(target, error) ||
-	    !recording->capture->ops->attach(recording->capture, target, error))
+	    !context->capture->ops->attach(context->capture, target, error))
 		return false;
 	recorder->first_pid = pid;
-	recorder->first_is_ours = recording->options->follow_children;
-	recorder->totals_due_ns = recording->epoch_ns + TOTALS_INTERVAL_NS;
+	recorder->first_is_ours = context->options->follow_children;
+	recorder->totals_due_ns = context->epoch_ns + TOTALS_INTERVAL_NS;
 	if (recorder->first_is_ours)
 		return true;
 
@@ -266,7 +265,7 @@ bool recorder_attach(struct recorder *recorder, int pid, GError **error)
 
 	tracee_detect(tracee);
 	while (tracee && tracee->detection == DETECTION_PENDING &&
-	       recording_now(recording) < RUNTIME_START_NS && recorder_step(recorder))
+	       context_now(context) < RUNTIME_START_NS && recorder_step(recorder))
 		tracee = find_tracee(recorder, pid);
 	tracee = find_tracee(recorder, pid);
 	if (!tracee)
@@ -275,7 +274,7 @@ bool recorder_attach(struct recorder *recorder, int pid, GError **error)
 		return fail(error, "%s", tracee->refusal->message);
 	tracee_introduce(tracee);
 	/* The tag library already lists the locks of a runtime that has tasks. */
-	if (recorder->capture_options.probe_locks && tracee->configured.kind == GRAB_THREADS) {
+	if (recorder->capture_options.probe_locks && tracee->configured.kind == INSPECTOR_THREADS) {
 		recorder->lock_probes = lock_probes_create(tracee, error);
 		return recorder->lock_probes;
 	}
@@ -284,7 +283,7 @@ bool recorder_attach(struct recorder *recorder, int pid, GError **error)
 
 static void emit_totals(struct recorder *recorder)
 {
-	struct capture *capture = recorder->recording.capture;
+	struct capture *capture = recorder->context.capture;
 	const struct loss_event loss = {
 		.pins = capture->losses.pins - recorder->emitted_losses.pins,
 		.threads = capture->losses.threads - recorder->emitted_losses.threads,
@@ -298,21 +297,21 @@ static void emit_totals(struct recorder *recorder)
 		carriers_flush(tracee->carriers);
 	}
 	if (loss.pins || loss.threads)
-		recording_emit(&recorder->recording, .type = EVENT_LOSS, .loss = loss);
+		context_emit(&recorder->context, .type = EVENT_LOSS, .loss = loss);
 	recorder->emitted_losses = capture->losses;
 }
 
 bool recorder_step(struct recorder *recorder)
 {
-	struct capture *capture = recorder->recording.capture;
+	struct capture *capture = recorder->context.capture;
 	GHashTableIter iter;
 
-	capture->ops->poll(capture, recorder->patience_ns);
-	recorder->patience_ns = LONGEST_STEP_NS;
+	capture->ops->poll(capture, recorder->timeout_ns);
+	recorder->timeout_ns = LONGEST_STEP_NS;
 	table_for_each(struct tracee, tracee, &iter, recorder->tracees) {
-		uint64_t patience_ns = tracee_step(tracee);
+		uint64_t timeout_ns = tracee_step(tracee);
 
-		recorder->patience_ns = MIN(recorder->patience_ns, patience_ns);
+		recorder->timeout_ns = MIN(recorder->timeout_ns, timeout_ns);
 	}
 	if (recorder->lock_probes)
 		lock_probes_step(recorder->lock_probes);
@@ -325,7 +324,7 @@ bool recorder_step(struct recorder *recorder)
 
 static void end_session(struct recorder *recorder, bool with_snapshot)
 {
-	struct capture *capture = recorder->recording.capture;
+	struct capture *capture = recorder->context.capture;
 	GHashTableIter iter;
 
 	/* The second scan closes what the first one's samples left open. */
@@ -339,7 +338,7 @@ static void end_session(struct recorder *recorder, bool with_snapshot)
 		}
 		tracee_finish(tracee, false);
 	}
-	recording_emit(&recorder->recording, .type = EVENT_END);
+	context_emit(&recorder->context, .type = EVENT_END);
 }
 
 void recorder_finish(struct recorder *recorder)

@@ -11,27 +11,27 @@
 #define STARTING_STEP_NS (2 * MILLISECOND)
 #define UPKEEP_PERCENT 5
 
-struct tracee *tracee_create(struct recording *recording, struct target *target, uint64_t age_ns)
+struct tracee *tracee_create(struct record_context *context, struct target *target, uint64_t age_ns)
 {
 	struct tracee *tracee = g_new0(struct tracee, 1);
 
-	tracee->recording = recording;
+	tracee->context = context;
 	tracee->pid = target_pid(target);
 	tracee->target = target;
 	tracee->first_seen_ns = monotonic_ns();
 	tracee->age_ns = age_ns;
-	tracee->context = (struct runtime_context){
+	tracee->adapter = (struct runtime_context){
 		.target = target,
-		.native = native_create(recording->native_cache, target),
-		.catalog = recording->catalog,
-		.options = &recording->options->runtime,
-		.sink = recording->sink,
-		.epoch_ns = recording->epoch_ns,
+		.native = native_create(context->native_cache, target),
+		.catalog = context->catalog,
+		.options = &context->options->runtime,
+		.sink = context->sink,
+		.epoch_ns = context->epoch_ns,
 	};
 	tracee->pins = pins_create(tracee);
 	tracee->carriers = carriers_create(tracee);
 	tracee->graph = graph_create(tracee);
-	native_sync(tracee->context.native);
+	native_sync(tracee->adapter.native);
 	return tracee;
 }
 
@@ -50,7 +50,7 @@ void tracee_destroy(struct tracee *tracee)
 	carriers_destroy(tracee->carriers);
 	pins_destroy(tracee->pins);
 	drop_runtime(tracee);
-	native_destroy(tracee->context.native);
+	native_destroy(tracee->adapter.native);
 	target_destroy(tracee->target);
 	g_clear_error(&tracee->refusal);
 	g_free(tracee);
@@ -72,24 +72,25 @@ void tracee_introduce(struct tracee *tracee)
 	about.command = target_command(tracee->target);
 	about.carriers = carriers_count(tracee->carriers);
 	about.age_ns = tracee->age_ns;
-	recording_emit(tracee->recording, .type = EVENT_PROCESS, .process = about);
+	context_emit(tracee->context, .type = EVENT_PROCESS, .process = about);
 	tracee->introduced = true;
 }
 
 static void configure(struct tracee *tracee)
 {
-	struct capture *capture = tracee->recording->capture;
+	struct capture *capture = tracee->context->capture;
 
-	tracee->configured = tracee->runtime ? tracee->runtime->grab : (struct grab_config){ 0 };
+	tracee->configured =
+		tracee->runtime ? tracee->runtime->inspector : (struct inspector_config){ 0 };
 	capture->ops->configure(capture, tracee->target, &tracee->configured);
 }
 
 static void remap(struct tracee *tracee)
 {
-	pace_due(&tracee->remapping);
+	throttle_due(&tracee->remapping);
 	target_refresh_mappings(tracee->target);
-	native_sync(tracee->context.native);
-	pace_rest(&tracee->remapping, 250 * MILLISECOND, 1);
+	native_sync(tracee->adapter.native);
+	throttle_done(&tracee->remapping, 250 * MILLISECOND, 1);
 }
 
 static void poll_runtime(struct tracee *tracee, bool last)
@@ -97,7 +98,7 @@ static void poll_runtime(struct tracee *tracee, bool last)
 	struct runtime *runtime = tracee->runtime;
 
 	if (runtime && runtime->ops->poll)
-		runtime->ops->poll(runtime, recording_now(tracee->recording), last);
+		runtime->ops->poll(runtime, context_now(tracee->context), last);
 }
 
 static bool has_tasks(const struct tracee *tracee)
@@ -111,13 +112,13 @@ void tracee_detect(struct tracee *tracee)
 
 	if (tracee->refusal)
 		return;
-	pace_due(&tracee->detecting);
+	throttle_due(&tracee->detecting);
 	if (tracee->code_changed)
 		remap(tracee);
 	tracee->code_changed = false;
 
 	enum detection detection =
-		runtime_detect(&tracee->context, tracee->runtime, &found, &tracee->refusal);
+		runtime_detect(&tracee->adapter, tracee->runtime, &found, &tracee->refusal);
 	uint64_t known_ns = monotonic_ns() - tracee->first_seen_ns;
 
 	if (detection != DETECTION_ABSENT || !tracee->runtime) {
@@ -136,8 +137,8 @@ void tracee_detect(struct tracee *tracee)
 	if (has_tasks(tracee))
 		tracee_introduce(tracee);
 	/* Most runtimes appear early in a program's life, so the search slows down with age. */
-	pace_rest(&tracee->detecting, CLAMP(known_ns / 20, STARTING_STEP_NS, SECOND),
-		  detection == DETECTION_PENDING ? 50 : UPKEEP_PERCENT);
+	throttle_done(&tracee->detecting, CLAMP(known_ns / 20, STARTING_STEP_NS, SECOND),
+		      detection == DETECTION_PENDING ? 50 : UPKEEP_PERCENT);
 }
 
 /* One library can replace another of its size with no notice, hence the refresh at intervals. */
@@ -145,23 +146,24 @@ void tracee_prepare(struct tracee *tracee)
 {
 	if (tracee->code_changed)
 		tracee_detect(tracee);
-	else if (pace_due(&tracee->remapping))
+	else if (throttle_due(&tracee->remapping))
 		remap(tracee);
 }
 
 uint64_t tracee_step(struct tracee *tracee)
 {
-	if (!has_tasks(tracee) && pace_due(&tracee->detecting))
+	if (!has_tasks(tracee) && throttle_due(&tracee->detecting))
 		tracee_detect(tracee);
 	if (tracee->refusal)
 		tracee_introduce(tracee);
 	if (!tracee->runtime)
 		return tracee->detection == DETECTION_PENDING ? STARTING_STEP_NS : STEP_NS;
 	poll_runtime(tracee, false);
-	if (memcmp(&tracee->configured, &tracee->runtime->grab, sizeof(tracee->configured)) != 0)
+	if (memcmp(&tracee->configured, &tracee->runtime->inspector, sizeof(tracee->configured)) !=
+	    0)
 		configure(tracee);
 	carriers_step(tracee->carriers);
-	if (!tracee->context.options->snapshot)
+	if (!tracee->adapter.options->snapshot)
 		graph_step(tracee->graph);
 	return STEP_NS;
 }
@@ -172,5 +174,5 @@ void tracee_finish(struct tracee *tracee, bool exited)
 	pins_finish(tracee->pins, !exited);
 	carriers_flush(tracee->carriers);
 	if (exited && tracee->introduced)
-		recording_emit(tracee->recording, .type = EVENT_EXIT, .exited_pid = tracee->pid);
+		context_emit(tracee->context, .type = EVENT_EXIT, .exited_pid = tracee->pid);
 }

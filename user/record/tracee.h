@@ -1,23 +1,23 @@
 /* One program in one process, from when it is first seen to its exec or exit. */
 #pragma once
 
-#include "base/pace.h"
-#include "record/recording.h"
+#include "base/throttle.h"
+#include "record/context.h"
 
 struct tracee {
-	struct recording *recording;
+	struct record_context *context;
 	int pid;
 	struct target *target;
-	struct runtime_context context;
+	struct runtime_context adapter;
 
 	enum detection detection;
 	struct runtime *runtime; /* NULL unless the detection is DETECTION_FOUND */
 	GError *refusal;
-	struct grab_config configured;
+	struct inspector_config configured;
 	uint64_t first_seen_ns, age_ns;
 	bool introduced; /* its EVENT_PROCESS is out */
 	bool code_changed;
-	struct pace detecting, remapping;
+	struct throttle detecting, remapping;
 
 	struct pins *pins;
 	struct carriers *carriers;
@@ -25,7 +25,8 @@ struct tracee {
 };
 
 /* Takes over @target. @age_ns is how long the program has already run. */
-struct tracee *tracee_create(struct recording *recording, struct target *target, uint64_t age_ns);
+struct tracee *tracee_create(struct record_context *context, struct target *target,
+			     uint64_t age_ns);
 void tracee_destroy(struct tracee *tracee);
 
 /* Reads the mappings again, and looks for a runtime, or for a better one than it has. */

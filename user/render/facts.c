@@ -106,8 +106,8 @@ static void tell_harm(GArray *facts, const struct harm *harm)
 
 static void tell_sample(GArray *facts, const struct pin *pin, uint64_t wall_ns)
 {
-	g_autofree char *who = describe_party(&pin->who), *duration = describe_duration(pin);
-	bool on_carrier = party_is_task(&pin->who) && pin->who.thread_name;
+	g_autofree char *who = describe_task_ref(&pin->who), *duration = describe_duration(pin);
+	bool on_carrier = task_ref_is_task(&pin->who) && pin->who.thread_name;
 
 	add_fact(facts, "sample", "%s%s%s: %s at %s", who, on_carrier ? " on " : "",
 		 on_carrier ? pin->who.thread_name : "", duration, CLOCK(wall_ns + pin->start_ns));

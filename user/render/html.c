@@ -37,7 +37,7 @@ static void add_pin(struct observer *observer, const struct pin *pin, const stru
 		    const struct carrier *carrier)
 {
 	struct html *html = container_of(observer, struct html, observer);
-	g_autofree char *task = describe_party(&pin->who);
+	g_autofree char *task = describe_task_ref(&pin->who);
 	uint64_t end_ns = pin->start_ns + pin->duration_ns;
 
 	profile_add(html->pins.profile, pin, site);

@@ -215,7 +215,7 @@ static json_t *waiter_data(struct builder *builder, const struct waiter *waiter,
 {
 	const struct lock_wait *wait = &waiter->waiting_for;
 	const struct site *site = g_hash_table_lookup(builder->stack_sites, waiter->stack);
-	g_autofree char *who = describe_party(&waiter->who);
+	g_autofree char *who = describe_task_ref(&waiter->who);
 	json_t *data = json_object();
 
 	SET(data, "who", name_json(who));

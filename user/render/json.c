@@ -109,11 +109,11 @@ json_t *stack_json(const struct stack *stack)
 			 stack_state_names[stack->state], "frames", frames_json(stack));
 }
 
-static json_t *party_json(const struct party *party, const char *thread_key)
+static json_t *task_ref_json(const struct task_ref *task_ref, const char *thread_key)
 {
-	return json_pack("{s:{s:o, s:s?}, s:{s:o, s:s?}}", thread_key, "tid", id_json(party->tid),
-			 "name", party->thread_name, "task", "id", id_json(party->task_id), "name",
-			 party->task_name);
+	return json_pack("{s:{s:o, s:s?}, s:{s:o, s:s?}}", thread_key, "tid",
+			 id_json(task_ref->tid), "name", task_ref->thread_name, "task", "id",
+			 id_json(task_ref->task_id), "name", task_ref->task_name);
 }
 
 static json_t *lock_wait_json(const struct lock_wait *wait)
@@ -148,7 +148,7 @@ json_t *bare_pin_json(const struct pin *pin, const char *site)
 				   "duration_ns", count_json(pin->duration_ns), "ongoing",
 				   pin->ongoing, "pid", pin->pid);
 
-	merge_json(object, party_json(&pin->who, "carrier"));
+	merge_json(object, task_ref_json(&pin->who, "carrier"));
 	return merge_json(
 		object, json_pack("{s:s, s:o, s:s, s:o, s:o, s:s?, s:o, s:b, s:b, s:b, s:o}",
 				  "reason", reason_names[pin->reason], "operation",
@@ -176,7 +176,7 @@ json_t *graph_json(const struct graph_event *graph, unsigned carriers)
 	for (unsigned i = 0; i < graph->count; i++) {
 		const struct waiter *waiter = &graph->waiters[i];
 		const struct graph_node *node = &diagnosis->nodes[i];
-		json_t *object = party_json(&waiter->who, "thread");
+		json_t *object = task_ref_json(&waiter->who, "thread");
 		bool fits = waiter->stack->frame_count <= frames_left;
 
 		merge_json(object,

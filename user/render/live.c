@@ -76,12 +76,12 @@ static void end_second(struct live *live, uint64_t now_ns)
 static void print_pin_head(struct live *live, const struct pin *pin, bool with_carrier)
 {
 	struct page *page = live->page;
-	g_autofree char *duration = describe_duration(pin), *who = describe_party(&pin->who);
+	g_autofree char *duration = describe_duration(pin), *who = describe_task_ref(&pin->who);
 
 	print_clock(live, pin->start_ns);
 	text_print(page, STYLE_BOLD, " %9s", duration);
 	text_print(page, STYLE_PLAIN, "  %s", who);
-	if (with_carrier && party_is_task(&pin->who) && pin->who.thread_name)
+	if (with_carrier && task_ref_is_task(&pin->who) && pin->who.thread_name)
 		text_print(page, STYLE_PLAIN, " on %s", pin->who.thread_name);
 	text_print(page, STYLE_CODE, "  reason:%s", reason_names[pin->reason]);
 }

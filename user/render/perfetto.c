@@ -84,8 +84,8 @@ static void add_carrier_step(struct perfetto *perfetto, const struct task_event 
 	struct track *track = tracks_thread(perfetto->tracks, step->pid, step->tid, NULL);
 
 	if (!leaves) {
-		g_autofree char *task = describe_party(
-			&(struct party){ .task_id = step->task_id, .task_name = step->name });
+		g_autofree char *task = describe_task_ref(
+			&(struct task_ref){ .task_id = step->task_id, .task_name = step->name });
 
 		tracks_enter_state(perfetto->tracks, track, task, time_ns);
 		track->task_id = step->task_id;
@@ -116,16 +116,16 @@ static void add_pin(struct observer *observer, const struct pin *pin, const stru
 		    const struct carrier *carrier G_GNUC_UNUSED)
 {
 	struct perfetto *perfetto = container_of(observer, struct perfetto, observer);
-	const struct party *who = &pin->who;
+	const struct task_ref *who = &pin->who;
 	const struct track *task =
 		tracks_task(perfetto->tracks, pin->pid, who->task_id, who->task_name);
 	const uint64_t end_ns = pin->start_ns + pin->duration_ns;
-	g_autofree char *place = describe_site(site), *party = describe_party(who);
+	g_autofree char *place = describe_site(site), *task_ref = describe_task_ref(who);
 	g_autofree char *name = g_strdup_printf("%s in %s", reason_names[pin->reason], place);
 	g_autofree char *wait = describe_lock_wait(&pin->waiting_for);
 	json_auto_t *args =
-		json_pack("{s:s,s:s,s:s,s:s*,s:s*,s:o*,s:o*}", "site", site->key.id, "task", party,
-			  "operation", operation_names[pin->operation], "lock",
+		json_pack("{s:s,s:s,s:s,s:s*,s:s*,s:o*,s:o*}", "site", site->key.id, "task",
+			  task_ref, "operation", operation_names[pin->operation], "lock",
 			  site->key.lock ? site->key.lock->name : NULL, "waiting_for", wait,
 			  "ongoing", pin->ongoing ? json_true() : NULL, "lower_bound",
 			  pin->began_earlier || pin->sampled ? json_true() : NULL);

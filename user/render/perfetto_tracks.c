@@ -132,7 +132,7 @@ struct track *tracks_task(struct tracks *tracks, int pid, uint64_t id, const cha
 	}
 
 	g_autofree char *title =
-		describe_party(&(struct party){ .task_id = id, .task_name = name });
+		describe_task_ref(&(struct task_ref){ .task_id = id, .task_name = name });
 
 	track = g_new(struct track, 1);
 	*track =

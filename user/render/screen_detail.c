@@ -10,7 +10,7 @@
 
 static void print_pin(struct page *page, const struct pin *pin, bool full_stack)
 {
-	g_autofree char *who = describe_party(&pin->who);
+	g_autofree char *who = describe_task_ref(&pin->who);
 	g_autofree char *wait = describe_lock_wait(&pin->waiting_for);
 
 	text_line(page, STYLE_PLAIN, "%s%s, %s (%s)",

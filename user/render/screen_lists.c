@@ -32,7 +32,7 @@ static void draw_gauge(const struct screen *screen, const struct carrier_event *
 static void draw_hold(const struct screen *screen, const struct pin *pin)
 {
 	const struct frame *frame = site_key_of(pin->stack, pin->reason).frame;
-	g_autofree char *who = describe_party(&pin->who);
+	g_autofree char *who = describe_task_ref(&pin->who);
 	g_autofree char *brief = g_strdup_printf("%s %s %s", DURATION(pin->duration_ns),
 						 reason_names[pin->reason], who);
 	g_autofree char *full =

@@ -73,14 +73,14 @@ static void print_summary(struct page *page, const struct process *process)
 
 static void print_carrier(struct page *page, const struct waiter *waiter, const struct pin *pin)
 {
-	const struct party *who = &waiter->who;
-	g_autofree char *task = describe_party(who);
+	const struct task_ref *who = &waiter->who;
+	g_autofree char *task = describe_task_ref(who);
 
 	text_print(page, STYLE_PLAIN, "  %7d  ", who->tid);
 	text_cell(page, STYLE_PLAIN, NAME_COLUMNS, who->thread_name);
 	text_print(page, waiter->activity == ACTIVITY_PINNED ? STYLE_WARNING : STYLE_PLAIN, "  %s",
 		   activity_names[waiter->activity]);
-	if (party_is_task(who))
+	if (task_ref_is_task(who))
 		text_print(page, STYLE_PLAIN, "%s%s",
 			   waiter->activity == ACTIVITY_PINNED ? " by " : " ", task);
 	if (pin) {

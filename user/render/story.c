@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/tally.h"
+#include "analysis/task_totals.h"
 #include "base/duration.h"
 #include "render/tasks.h"
 #include "render/words.h"
@@ -158,9 +158,9 @@ static void tell(GString *text, struct actor *actor, const struct task_event *st
 void story_print(struct story *story, struct page *page, const struct event *event)
 {
 	const struct task_event *step = &event->task;
-	const struct frame *frame = telling_frame(step->stack);
+	const struct frame *frame = shown_frame(step->stack);
 	struct actor *actor = actor_of(story, step);
-	g_autofree char *who = describe_party(&(struct party){
+	g_autofree char *who = describe_task_ref(&(struct task_ref){
 		.task_id = actor->id, .task_name = actor->name, .tid = actor->tid });
 	g_autofree char *where = frame ? describe_frame(frame) : NULL;
 	g_autoptr(GString) text = g_string_new(NULL);

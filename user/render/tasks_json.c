@@ -90,18 +90,18 @@ static json_t *overrun_json(const struct overrun *overrun)
 		      durations_json(&overrun->durations));
 }
 
-static json_t *children_json(const struct family *parent)
+static json_t *children_json(const struct task_group *parent)
 {
 	json_t *list = json_array();
 
-	list_for_each(struct family, family, parent->children)
-		json_array_append_new(list,
-				      json_pack("{ss? so so so so so}", "name", family->name,
-						"tasks", count_json(family->tasks), "first_task_id",
-						count_json(family->first_task_id), "spawned_at",
-						frame_json(family->spawned_at), "lifetimes",
-						durations_json(&family->lifetimes), "children",
-						children_json(family)));
+	list_for_each(struct task_group, task_group, parent->children)
+		json_array_append_new(
+			list, json_pack("{ss? so so so so so}", "name", task_group->name, "tasks",
+					count_json(task_group->tasks), "first_task_id",
+					count_json(task_group->first_task_id), "spawned_at",
+					frame_json(task_group->spawned_at), "lifetimes",
+					durations_json(&task_group->lifetimes), "children",
+					children_json(task_group)));
 	return list;
 }
 

@@ -14,7 +14,7 @@
 
 #define LABEL_COLUMNS 43
 #define NUMBER_COLUMNS (-11)
-#define FAMILY_COLUMNS 32
+#define TASK_GROUP_COLUMNS 32
 #define INDENT 2
 #define DETAIL_INDENT 6
 
@@ -228,9 +228,9 @@ static void print_overruns(struct page *page, const GPtrArray *overruns)
 		const struct task_wait *wait = overrun->wait;
 		g_autofree char *where = describe_place(overrun->frame);
 		g_autofree char *what = wait ? describe_wait(wait->kind, wait->name) : NULL;
-		g_autofree char *who =
-			describe_party(&(struct party){ .task_id = overrun->longest_task_id,
-							.task_name = overrun->longest_task_name });
+		g_autofree char *who = describe_task_ref(
+			&(struct task_ref){ .task_id = overrun->longest_task_id,
+					    .task_name = overrun->longest_task_name });
 
 		print_durations(page,
 				overrun->cause == OVERRUN_DEADLINE ? "after their deadline"
@@ -262,27 +262,27 @@ static void print_refusals(struct page *page, const struct task_report *tasks)
 	print_omitted(page, count, SHOWN_ROWS);
 }
 
-static void print_children(struct page *page, const struct family *parent, unsigned indent,
+static void print_children(struct page *page, const struct task_group *parent, unsigned indent,
 			   unsigned *count)
 {
-	list_for_each(struct family, family, parent->children) {
-		g_autofree char *where = describe_place(family->spawned_at);
+	list_for_each(struct task_group, task_group, parent->children) {
+		g_autofree char *where = describe_place(task_group->spawned_at);
 
 		if ((*count)++ < SHOWN_FAMILIES) {
 			text_pad(page, indent);
-			text_print(page, STYLE_PLAIN, "%s x %s", COUNT(family->tasks),
-				   family->name ?: "(unnamed)");
-			text_pad(page, FAMILY_COLUMNS);
-			text_print(page, STYLE_DIM, "first #%" PRIu64, family->first_task_id);
-			if (family->lifetimes.count)
-				text_print(
-					page, STYLE_DIM, ", median life %s",
-					DURATION(distribution_percentile(&family->lifetimes, 50)));
-			if (family->spawned_at)
+			text_print(page, STYLE_PLAIN, "%s x %s", COUNT(task_group->tasks),
+				   task_group->name ?: "(unnamed)");
+			text_pad(page, TASK_GROUP_COLUMNS);
+			text_print(page, STYLE_DIM, "first #%" PRIu64, task_group->first_task_id);
+			if (task_group->lifetimes.count)
+				text_print(page, STYLE_DIM, ", median life %s",
+					   DURATION(distribution_percentile(&task_group->lifetimes,
+									    50)));
+			if (task_group->spawned_at)
 				text_print(page, STYLE_CODE, "  %s", where);
 			text_end_line(page);
 		}
-		print_children(page, family, indent + INDENT, count);
+		print_children(page, task_group, indent + INDENT, count);
 	}
 }
 

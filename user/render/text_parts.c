@@ -76,7 +76,7 @@ static void print_frame(struct page *page, unsigned indent, const struct stack *
 /* When folding: the marked frames, and after each of them a few others. */
 static void choose_frames(const struct stack *stack, bool *shown)
 {
-	static const unsigned allowance[ORIGIN_COUNT] = {
+	static const unsigned memory_budget[ORIGIN_COUNT] = {
 		[ORIGIN_APP] = 8, [ORIGIN_LIBRARY] = 4, [ORIGIN_RUNTIME] = 2
 	};
 	unsigned used[ORIGIN_COUNT] = { 0 };
@@ -97,7 +97,8 @@ static void choose_frames(const struct stack *stack, bool *shown)
 			shown[i] = true;
 			memset(used, 0, sizeof(used));
 		} else if (origin != ORIGIN_RUNTIME || is_called) {
-			shown[i] = used[origin]++ < allowance[origin] || (int)i + 1 == first_app;
+			shown[i] =
+				used[origin]++ < memory_budget[origin] || (int)i + 1 == first_app;
 		}
 	}
 }
@@ -135,8 +136,8 @@ void print_stack(struct page *page, unsigned indent, const struct stack *stack, 
 
 static void print_waiter(struct page *page, const struct waiter *waiter, bool in_cycle)
 {
-	const struct party *who = &waiter->who;
-	g_autofree char *name = describe_party(who),
+	const struct task_ref *who = &waiter->who;
+	g_autofree char *name = describe_task_ref(who),
 			*wait = describe_lock_wait(&waiter->waiting_for);
 	bool grave = in_cycle || waiter->activity == ACTIVITY_RUNNABLE;
 
@@ -144,7 +145,7 @@ static void print_waiter(struct page *page, const struct waiter *waiter, bool in
 	text_print(page, STYLE_BOLD, "%s", name);
 	text_print(page, grave ? STYLE_BAD : STYLE_PLAIN, " %s",
 		   describe_activity(waiter->activity));
-	if (party_is_task(who) && who->tid)
+	if (task_ref_is_task(who) && who->tid)
 		text_print(page, STYLE_PLAIN, " on %s (%d)", who->thread_name ?: "thread",
 			   who->tid);
 	if (in_cycle)
@@ -167,7 +168,7 @@ void print_graph(struct page *page, const struct graph_event *graph, bool full)
 	}
 	for (unsigned i = 0; i < graph->count; i++) {
 		const struct waiter *waiter = &graph->waiters[i];
-		const struct party *twin = g_hash_table_lookup(first_with_stack, waiter->stack);
+		const struct task_ref *twin = g_hash_table_lookup(first_with_stack, waiter->stack);
 		bool at_ease =
 			waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_RUNNING;
 
@@ -182,7 +183,7 @@ void print_graph(struct page *page, const struct graph_event *graph, bool full)
 			text_end_line(page);
 		print_waiter(page, waiter, diagnosis->nodes[i].in_cycle);
 		if (twin && waiter->stack->frame_count) {
-			g_autofree char *name = describe_party(twin);
+			g_autofree char *name = describe_task_ref(twin);
 
 			text_pad(page, 6);
 			text_line(page, STYLE_DIM, "the same stack as %s", name);

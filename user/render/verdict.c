@@ -4,7 +4,7 @@
 #include "render/words.h"
 
 #define PROCESSES_NAMED 3
-#define STARVED_STRETCH_NS (20 * MILLISECOND)
+#define STARVED_INTERVAL_NS (20 * MILLISECOND)
 #define STARVED_SHARE 0.01
 
 const char *const severity_names[] = {
@@ -44,7 +44,7 @@ static bool was_starved(const struct report *report)
 	list_for_each(struct process, process, report->processes) {
 		double held_ns = MIN(process->harm.all_held_ns, recurring_ns);
 		bool for_long =
-			MIN(process->longest_all_held_ns, harm_ns(held_ns)) >= STARVED_STRETCH_NS;
+			MIN(process->longest_all_held_ns, harm_ns(held_ns)) >= STARVED_INTERVAL_NS;
 		bool often =
 			held_ns > STARVED_SHARE * (double)(process->end_ns - process->start_ns);
 

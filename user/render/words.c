@@ -7,21 +7,21 @@
 
 #define CYCLE_STEPS_TOLD 6
 
-bool party_is_task(const struct party *party)
+bool task_ref_is_task(const struct task_ref *task_ref)
 {
-	return party->task_id && (party->task_id != (uint64_t)party->tid ||
-				  g_strcmp0(party->task_name, party->thread_name) != 0);
+	return task_ref->task_id && (task_ref->task_id != (uint64_t)task_ref->tid ||
+				     g_strcmp0(task_ref->task_name, task_ref->thread_name) != 0);
 }
 
-char *describe_party(const struct party *party)
+char *describe_task_ref(const struct task_ref *task_ref)
 {
-	const char *name = party->task_id ? party->task_name : party->thread_name;
+	const char *name = task_ref->task_id ? task_ref->task_name : task_ref->thread_name;
 	GString *text = g_string_new(NULL);
 
-	if (party_is_task(party))
-		g_string_printf(text, "task #%" PRIu64, party->task_id);
-	else if (party->tid)
-		g_string_printf(text, "thread %d", party->tid);
+	if (task_ref_is_task(task_ref))
+		g_string_printf(text, "task #%" PRIu64, task_ref->task_id);
+	else if (task_ref->tid)
+		g_string_printf(text, "thread %d", task_ref->tid);
 	else
 		g_string_assign(text, "an unknown task");
 	if (name && *name)
@@ -29,9 +29,9 @@ char *describe_party(const struct party *party)
 	return g_string_free(text, false);
 }
 
-static bool is_known(const struct party *party)
+static bool is_known(const struct task_ref *task_ref)
 {
-	return party->task_id || party->tid;
+	return task_ref->task_id || task_ref->tid;
 }
 
 char *describe_frame(const struct frame *frame)
@@ -66,14 +66,14 @@ char *describe_lock_wait(const struct lock_wait *wait)
 		return NULL;
 
 	const char *lock = wait->lock ?: "a lock";
-	g_autofree char *party = describe_party(awaited_party(wait));
+	g_autofree char *task_ref = describe_task_ref(awaited_task_ref(wait));
 
-	if (!is_known(awaited_party(wait)))
+	if (!is_known(awaited_task_ref(wait)))
 		return g_strdup_printf("waits for %s%s", lock, wait->free ? ", which is free" : "");
 	if (wait->free)
 		return g_strdup_printf("waits for %s, which is free; next in line is %s", lock,
-				       party);
-	return g_strdup_printf("waits for %s, held by %s", lock, party);
+				       task_ref);
+	return g_strdup_printf("waits for %s, held by %s", lock, task_ref);
 }
 
 char *describe_process(const struct process *process)
@@ -152,12 +152,12 @@ static char *explain_deadlock(const struct graph_event *graph, const struct grap
 	while (!nodes[first].in_cycle)
 		first++;
 
-	g_autofree char *start = describe_party(&graph->waiters[first].who);
+	g_autofree char *start = describe_task_ref(&graph->waiters[first].who);
 	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "This is a deadlock: %s", start);
 	for (int at = first; !steps || at != first; at = nodes[at].next) {
-		g_autofree char *owner = describe_party(&graph->waiters[nodes[at].next].who);
+		g_autofree char *owner = describe_task_ref(&graph->waiters[nodes[at].next].who);
 
 		if (++steps <= CYCLE_STEPS_TOLD)
 			g_string_append_printf(
@@ -189,7 +189,7 @@ static char *explain_starvation(const struct graph_event *graph, const struct gr
 				unsigned carriers)
 {
 	const struct lock_wait *wait = starved_wait(graph, nodes);
-	g_autofree char *party = describe_party(awaited_party(wait));
+	g_autofree char *task_ref = describe_task_ref(awaited_task_ref(wait));
 	GString *text = g_string_new(
 		carriers == 1 ? "The only carrier is held by a pinned task that waits"
 			      : "Every carrier is held by a pinned task, and they wait");
@@ -199,13 +199,13 @@ static char *explain_starvation(const struct graph_event *graph, const struct gr
 		g_string_append_printf(text,
 				       "That lock is free, but it is the turn of %s, which needs a "
 				       "carrier to take it. ",
-				       party);
+				       task_ref);
 	else
 		g_string_append_printf(
 			text,
 			"Its owner is %s, which needs a carrier to finish and release "
 			"it. ",
-			party);
+			task_ref);
 	g_string_append(text,
 			"No carrier comes free until the pinned tasks get the lock, so neither "
 			"side can go on.");

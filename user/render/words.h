@@ -7,10 +7,10 @@
 #include "analysis/analysis.h"
 
 /* False for a plain thread, also where it counts as a task with the thread's own id and name. */
-bool party_is_task(const struct party *party);
+bool task_ref_is_task(const struct task_ref *task_ref);
 
 /* `task #18 "payment-1"`, or `thread 4140 "main"` where there is no task. */
-char *describe_party(const struct party *party);
+char *describe_task_ref(const struct task_ref *task_ref);
 
 /* "shop.Gateway.backOff (Gateway.java:61)", or "libc.so.6+0x8f1e0" if that is all we know. */
 char *describe_frame(const struct frame *frame);

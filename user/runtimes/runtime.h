@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/grab/config.h"
+#include "bpf/inspectors/config.h"
 #include "target/copies.h"
 #include "target/target.h"
 #include "trace/event.h"
@@ -31,12 +31,12 @@ struct runtime_context {
 /* Embedded in an adapter's state. */
 struct runtime {
 	const struct runtime_ops *ops;
-	struct process_event description; /* the recorder adds pid, name, command and carriers */
-	struct grab_config grab;	  /* a change takes effect after the next poll */
+	struct process_event description;  /* the recorder adds pid, name, command and carriers */
+	struct inspector_config inspector; /* a change takes effect after the next poll */
 	/*
 	 * Only a stack tells its idle waits from pins, so blocks under the threshold are unknown.
 	 */
-	bool judges_by_stack;
+	bool classifies_by_stack;
 };
 
 enum detection {

@@ -45,7 +45,7 @@ enum operation {
 };
 
 /* A task, a thread, or a task on a thread. */
-struct party {
+struct task_ref {
 	uint64_t task_id; /* 0: none, or unknown */
 	const char *task_name;
 	int tid; /* 0: not on a thread, or unknown */
@@ -56,9 +56,9 @@ struct lock_wait {
 	bool waiting;	  /* the rest is set only if this is */
 	const char *lock; /* its symbol, its class or its type */
 	uint64_t address; /* tells locks of one name apart within one event; 0: unknown */
-	struct party owner;
-	bool free;	   /* it is known to have no owner */
-	struct party next; /* who takes a free lock next */
+	struct task_ref owner;
+	bool free;	      /* it is known to have no owner */
+	struct task_ref next; /* who takes a free lock next */
 };
 
 /* The first event of every trace. */
@@ -90,7 +90,7 @@ struct pin {
 	uint64_t id; /* unique in a session; ties a pin to its progress events */
 	uint64_t start_ns, duration_ns;
 	int pid;
-	struct party who; /* the task and its carrier */
+	struct task_ref who; /* the task and its carrier */
 	enum reason reason;
 	enum operation operation;
 	const char *syscall;
@@ -137,7 +137,7 @@ enum activity {
 };
 
 struct waiter {
-	struct party who;
+	struct task_ref who;
 	enum activity activity;
 	const struct stack *stack;
 	struct lock_wait waiting_for;

@@ -97,7 +97,7 @@ static bool pin_passes(struct filter *filter, const struct pin *pin)
 static bool graph_passes(const struct filter *filter, const struct graph_event *graph)
 {
 	for (unsigned i = 0; i < graph->count; i++) {
-		const struct party *who = &graph->waiters[i].who;
+		const struct task_ref *who = &graph->waiters[i].who;
 
 		if (task_passes(filter, who->task_id, who->task_name))
 			return pid_passes(filter, graph->pid);

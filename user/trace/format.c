@@ -18,7 +18,7 @@
 	{ .type = FIELD_LIST, .offset = offsetof(OWNER, member), .item_fields = (fields), \
 	  .item_size = sizeof(*((OWNER *)0)->member), .length_offset = offsetof(OWNER, length) }
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a member's name
-#define PARTY(of) FIELD(of.task_id), FIELD(of.task_name), FIELD(of.tid), FIELD(of.thread_name)
+#define TASK_REF(of) FIELD(of.task_id), FIELD(of.task_name), FIELD(of.tid), FIELD(of.thread_name)
 #define FIELDS(...) { __VA_ARGS__, { .type = FIELD_END } }
 
 #define OWNER struct frame
@@ -38,9 +38,9 @@ const struct field stack_fields[] = FIELDS(
 
 #define OWNER struct waiter
 static const struct field waiter_fields[] = FIELDS(
-	PARTY(who), ENUM(activity, ACTIVITY_COUNT, ACTIVITY_UNKNOWN), FIELD(stack),
+	TASK_REF(who), ENUM(activity, ACTIVITY_COUNT, ACTIVITY_UNKNOWN), FIELD(stack),
 	FIELD(waiting_for.waiting), FIELD(waiting_for.lock), FIELD(waiting_for.address),
-	FIELD(waiting_for.free), PARTY(waiting_for.owner), PARTY(waiting_for.next));
+	FIELD(waiting_for.free), TASK_REF(waiting_for.owner), TASK_REF(waiting_for.next));
 #undef OWNER
 
 #define OWNER struct census_group
@@ -69,7 +69,7 @@ const struct field pin_context_fields[] = FIELDS(
 	FIELD(pin.waiting_for.lock), FIELD(pin.waiting_for.address), FIELD(pin.waiting_for.free));
 
 static const struct field pin_fields[] = FIELDS(
-	PARTY(pin.waiting_for.owner), PARTY(pin.waiting_for.next),
+	TASK_REF(pin.waiting_for.owner), TASK_REF(pin.waiting_for.next),
 	FIELD(pin.earlier_ns));
 
 static const struct field carrier_fields[] = FIELDS(

@@ -88,21 +88,21 @@ static void drop_awaited_monitor(struct inquiry *inquiry)
 }
 
 /* The thread may have another task by now, or have ended. */
-static struct party noted_thread(const struct inquiry *inquiry)
+static struct task_ref noted_thread(const struct inquiry *inquiry)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
 	struct vm *vm = inquiry->vm;
-	struct party party = {};
+	struct task_ref task_ref = {};
 	struct java_thread thread;
 
 	if (notes->owner_thread && threads_read(vm, notes->owner_thread, &thread))
-		party = threads_party(vm, &thread);
+		task_ref = threads_task_ref(vm, &thread);
 	if (!heap_is_unmoved(vm, heap_epoch(vm)))
-		party.thread_name = party.task_name = NULL;
-	if (party.task_id != notes->owner_id)
-		party.task_name = NULL;
-	party.task_id = notes->owner_id;
-	return party;
+		task_ref.thread_name = task_ref.task_name = NULL;
+	if (task_ref.task_id != notes->owner_id)
+		task_ref.task_name = NULL;
+	task_ref.task_id = notes->owner_id;
+	return task_ref;
 }
 
 static bool may_be_in_progress(const struct inquiry *inquiry)
@@ -144,18 +144,18 @@ static struct lock_wait monitor_wait(struct inquiry *inquiry)
 	return wait;
 }
 
-static struct party noted_lock_owner(const struct inquiry *inquiry)
+static struct task_ref noted_lock_owner(const struct inquiry *inquiry)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
 	struct vm *vm = inquiry->vm;
-	struct party owner = waits_party(vm, noted_object(inquiry, notes->owner));
+	struct task_ref owner = waits_task_ref(vm, noted_object(inquiry, notes->owner));
 
 	/* A task can be on another carrier by now. */
 	if (owner.task_id)
-		owner = (struct party){ .task_id = owner.task_id, .task_name = owner.task_name };
+		owner = (struct task_ref){ .task_id = owner.task_id, .task_name = owner.task_name };
 	if (inquiry->unmoved && heap_is_sound(vm))
 		return owner;
-	return (struct party){ .task_id = notes->owner_id };
+	return (struct task_ref){ .task_id = notes->owner_id };
 }
 
 static struct lock_wait park_wait(struct inquiry *inquiry)

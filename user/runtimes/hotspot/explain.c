@@ -3,7 +3,7 @@
 #include "runtimes/hotspot/inquiry.h"
 #include "runtimes/hotspot/streams.h"
 
-static void name_task(struct inquiry *inquiry, struct party *who)
+static void name_task(struct inquiry *inquiry, struct task_ref *who)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
 	struct vm *vm = inquiry->vm;

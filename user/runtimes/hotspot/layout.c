@@ -294,6 +294,6 @@ void layout_update(struct vm *vm)
 {
 	if (!vm->layout.carrier_class)
 		describe_scheduler(vm);
-	vm->runtime.grab.kind = GRAB_HOTSPOT;
-	memcpy(vm->runtime.grab.layout, &vm->layout, sizeof(vm->layout));
+	vm->runtime.inspector.kind = INSPECTOR_HOTSPOT;
+	memcpy(vm->runtime.inspector.layout, &vm->layout, sizeof(vm->layout));
 }

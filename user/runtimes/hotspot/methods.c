@@ -123,10 +123,10 @@ static uint64_t read_constant(const struct vm *vm, uint64_t address, uint8_t *co
 
 	if (!target_read(vm->context.target, address, copy, at->const_method.size))
 		return 0;
-	hash = grab_mix(copied_word(copy, at->const_method.pool),
+	hash = hash_mix(copied_word(copy, at->const_method.pool),
 			copied_int(copy, at->const_method.words));
-	hash = grab_mix(hash, copied_short(copy, at->const_method.name));
-	return grab_mix(hash, copied_short(copy, at->const_method.code_size)) | 1;
+	hash = hash_mix(hash, copied_short(copy, at->const_method.name));
+	return hash_mix(hash, copied_short(copy, at->const_method.code_size)) | 1;
 }
 
 static void find_origin(struct vm *vm, struct entry *entry)

@@ -66,7 +66,7 @@ const char *threads_name(struct vm *vm, oop thread)
 
 const char *threads_carrier_name(struct vm *vm, uint64_t address, int tid)
 {
-	void *key = (void *)grab_mix(address, tid);
+	void *key = (void *)hash_mix(address, tid);
 	const char *name = g_hash_table_lookup(vm->carrier_names, key);
 
 	if (name)
@@ -80,9 +80,9 @@ const char *threads_carrier_name(struct vm *vm, uint64_t address, int tid)
 	return name;
 }
 
-struct party threads_party(struct vm *vm, const struct java_thread *thread)
+struct task_ref threads_task_ref(struct vm *vm, const struct java_thread *thread)
 {
-	return (struct party){
+	return (struct task_ref){
 		.task_id = thread->task_id,
 		.task_name = threads_name(vm, thread->task),
 		.tid = target_outer_tid(vm->context.target, thread->inner_tid),

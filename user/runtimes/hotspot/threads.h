@@ -31,7 +31,7 @@ const char *threads_name(struct vm *vm, oop thread);
 const char *threads_carrier_name(struct vm *vm, uint64_t address, int tid);
 
 /* The thread, with its task if it has one. */
-struct party threads_party(struct vm *vm, const struct java_thread *thread);
+struct task_ref threads_task_ref(struct vm *vm, const struct java_thread *thread);
 
 /* What a lock on @object is called: its class, or "shop.Cart.class" for a class's own lock. */
 const char *threads_lock_name(struct vm *vm, oop object);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "bpf/grab/hotspot_layout.h"
+#include "bpf/inspectors/hotspot_layout.h"
 #include "runtimes/hotspot/offsets.h"
 #include "runtimes/runtime.h"
 

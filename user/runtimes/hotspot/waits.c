@@ -123,22 +123,23 @@ static bool read_thread_of(struct vm *vm, oop object, struct java_thread *thread
 	return address && threads_read(vm, address, thread_ret) && thread_ret->object == platform;
 }
 
-struct party waits_party(struct vm *vm, oop object)
+struct task_ref waits_task_ref(struct vm *vm, oop object)
 {
-	struct party party = { 0 };
+	struct task_ref task_ref = { 0 };
 	struct java_thread thread;
 
 	if (read_thread_of(vm, object, &thread))
-		party = threads_party(vm, &thread);
+		task_ref = threads_task_ref(vm, &thread);
 	if (task_is_virtual(vm, object)) {
-		party.task_id = heap_integer(vm, object, "tid");
-		party.task_name = threads_name(vm, object);
+		task_ref.task_id = heap_integer(vm, object, "tid");
+		task_ref.task_name = threads_name(vm, object);
 		remember(vm, object);
 	} else if (object) {
 		/* It may have ended, or be a carrier that took the lock for itself. */
-		party = (struct party){ .tid = party.tid, .thread_name = threads_name(vm, object) };
+		task_ref = (struct task_ref){ .tid = task_ref.tid,
+					      .thread_name = threads_name(vm, object) };
 	}
-	return party;
+	return task_ref;
 }
 
 struct lock_wait waits_of_park(struct vm *vm, oop thread)
@@ -149,9 +150,9 @@ struct lock_wait waits_of_park(struct vm *vm, oop thread)
 		.waiting = lock.object != 0,
 		.lock = lock.name,
 		.address = lock.object,
-		.owner = waits_party(vm, lock.owner),
+		.owner = waits_task_ref(vm, lock.owner),
 		.free = lock.free,
-		.next = waits_party(vm, lock.next),
+		.next = waits_task_ref(vm, lock.next),
 	};
 }
 
@@ -202,8 +203,8 @@ struct lock_wait waits_of_monitor(struct vm *vm, uint64_t address)
 	wait.lock = threads_lock_name(vm, monitor.object);
 	wait.address = monitor.object;
 	wait.free = monitor.ownership == OWNERSHIP_FREE;
-	wait.owner = monitor.ownership == OWNERSHIP_THREAD ? threads_party(vm, &monitor.thread)
-							   : waits_party(vm, task);
+	wait.owner = monitor.ownership == OWNERSHIP_THREAD ? threads_task_ref(vm, &monitor.thread)
+							   : waits_task_ref(vm, task);
 	if (monitor.ownership == OWNERSHIP_TASK)
 		wait.owner.task_id = monitor.task_id;
 	return wait;
@@ -224,14 +225,14 @@ static struct lock_wait thread_wait(struct vm *vm, const struct java_thread *thr
 	wait.lock = class->name;
 	wait.address = class->address;
 	if (threads_read(vm, initializer, &owner))
-		wait.owner = threads_party(vm, &owner);
+		wait.owner = threads_task_ref(vm, &owner);
 	return wait;
 }
 
 static void describe_thread(struct vm *vm, const struct java_thread *thread, bool asleep,
 			    struct waiter *waiter)
 {
-	waiter->who = threads_party(vm, thread);
+	waiter->who = threads_task_ref(vm, thread);
 	waiter->stack = walk_thread(vm, thread);
 	if (!asleep) {
 		waiter->activity = ACTIVITY_RUNNING;
@@ -250,7 +251,7 @@ static void describe_unmounted(struct vm *vm, oop task, struct waiter *waiter)
 
 	if (state == TASK_ABSENT)
 		return;
-	waiter->who = waits_party(vm, task);
+	waiter->who = waits_task_ref(vm, task);
 	if (state == TASK_MOUNTED) {
 		waiter->activity = ACTIVITY_RUNNING;
 		return;
@@ -290,7 +291,7 @@ static bool read_thread(struct vm *vm, int tid, struct java_thread *thread_ret)
 
 static void describe(struct vm *vm, const struct sample *asleep, struct waiter *waiter)
 {
-	const struct party who = waiter->who;
+	const struct task_ref who = waiter->who;
 	struct java_thread thread;
 
 	if (who.tid && read_thread(vm, who.tid, &thread) &&

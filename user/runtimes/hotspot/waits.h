@@ -4,7 +4,7 @@
 #include "runtimes/hotspot/threads.h"
 
 /* A Thread or VirtualThread, with the thread that it is on now. */
-struct party waits_party(struct vm *vm, oop object);
+struct task_ref waits_task_ref(struct vm *vm, oop object);
 
 /* For a parked Thread or VirtualThread: its blocker, with the owner or the next taker. */
 struct lock_wait waits_of_park(struct vm *vm, oop thread);

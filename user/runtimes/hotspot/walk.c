@@ -322,7 +322,7 @@ const char *walk_vet_lock(struct vm *vm, const struct frame *frame, int nth, con
 			  bool certain)
 {
 	GHashTable *history = vm->walker->lock_history;
-	void *key = (void *)grab_mix((uintptr_t)frame, nth);
+	void *key = (void *)hash_mix((uintptr_t)frame, nth);
 	const char *before = g_hash_table_lookup(history, key);
 
 	if (!certain || !name)

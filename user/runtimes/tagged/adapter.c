@@ -46,7 +46,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	tagged->seen_tasks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 	tagged->runtime = (struct runtime){
 		.ops = &tagged_runtime,
-		.grab.kind = GRAB_TAGGED,
+		.inspector.kind = INSPECTOR_TAGGED,
 		.description = {
 			.runtime = tagged_name(context->catalog, anchor.runtime) ?: "tagged tasks",
 			.build = "libpinsnoop-tag, layout " G_STRINGIFY(PINSNOOP_LAYOUT_VERSION),
@@ -54,7 +54,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 		},
 	};
 	memcpy(tagged->runtime.description.remedies, remedies, sizeof(remedies));
-	memcpy(tagged->runtime.grab.layout, &layout, sizeof(layout));
+	memcpy(tagged->runtime.inspector.layout, &layout, sizeof(layout));
 	if (context->options->tasks)
 		tagged->feed = task_feed_create(&tagged->context, layout.anchor, &anchor);
 	*runtime_ret = &tagged->runtime;
@@ -102,7 +102,7 @@ static enum explanation explain(struct runtime *runtime, const struct sample *sa
 	const struct tagged_notes *notes = tagged_notes(sample);
 
 	/* Another adapter's grab, in charge until the first carrier began, saw no task. */
-	if (sample->grab_kind != GRAB_TAGGED)
+	if (sample->inspector_kind != INSPECTOR_TAGGED)
 		return EXPLANATION_IDLE;
 	tagged_unwind(tagged, sample);
 	if (sample_is_running(sample))

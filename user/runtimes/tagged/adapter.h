@@ -11,7 +11,8 @@ struct tagged {
 	struct runtime_context context;
 	struct tagged_layout layout;
 	struct task_feed *feed; /* NULL without --tasks */
-	GHashTable *seen_tasks; /* of struct tagged_party, by task id: where to find each again */
+	GHashTable
+		*seen_tasks; /* of struct tagged_task_ref, by task id: where to find each again */
 	struct native_stack stack;
 };
 

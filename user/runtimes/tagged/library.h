@@ -1,7 +1,7 @@
 /* libpinsnoop-tag in a process, whether a runtime uses it or it was only preloaded. */
 #pragma once
 
-#include "bpf/grab/tagged.h"
+#include "bpf/inspectors/tagged.h"
 #include "native/native.h"
 
 /*

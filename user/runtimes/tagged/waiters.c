@@ -17,60 +17,60 @@ static const char *const resource_types[] = {
 	[PINSNOOP_CONDITION] = "a condition",
 };
 
-static void remember(struct tagged *tagged, const struct tagged_party *party)
+static void remember(struct tagged *tagged, const struct tagged_task_ref *task_ref)
 {
-	struct tagged_party *copy = g_memdup2(party, sizeof(*party));
+	struct tagged_task_ref *copy = g_memdup2(task_ref, sizeof(*task_ref));
 
 	if (g_hash_table_size(tagged->seen_tasks) >= SEEN_TASKS_KEPT)
 		g_hash_table_remove_all(tagged->seen_tasks);
 	g_hash_table_replace(tagged->seen_tasks, &copy->task_id, copy);
 }
 
-static struct party party_of(struct tagged *tagged, const struct tagged_party *saved)
+static struct task_ref task_ref_of(struct tagged *tagged, const struct tagged_task_ref *saved)
 {
-	struct party party = { .tid = target_outer_tid(tagged->context.target,
-						       (int)saved->inner_tid) };
+	struct task_ref task_ref = { .tid = target_outer_tid(tagged->context.target,
+							     (int)saved->inner_tid) };
 
 	if ((int64_t)saved->task_id > 0) {
-		party.task_id = saved->task_id;
-		party.task_name = tagged_name(tagged->context.catalog, saved->name);
+		task_ref.task_id = saved->task_id;
+		task_ref.task_name = tagged_name(tagged->context.catalog, saved->name);
 		remember(tagged, saved);
-	} else if (party.tid) {
-		party.thread_name =
+	} else if (task_ref.tid) {
+		task_ref.thread_name =
 			catalog_string(tagged->context.catalog,
-				       target_thread_name(tagged->context.target, party.tid));
+				       target_thread_name(tagged->context.target, task_ref.tid));
 	}
-	return party;
+	return task_ref;
 }
 
-/* As the grab's tagged_save_party(), from the live process. */
-static struct tagged_party read_party(const struct tagged *tagged, uint64_t who)
+/* As the grab's tagged_save_task_ref(), from the live process. */
+static struct tagged_task_ref read_task_ref(const struct tagged *tagged, uint64_t who)
 {
-	struct tagged_party party = { .task = who };
+	struct tagged_task_ref task_ref = { .task = who };
 	struct pinsnoop_status status;
 	struct pinsnoop_task task;
 
 	if (who & 1) {
 		target_value(tagged->context.target, who - 1, &status);
-		party.inner_tid = status.tid;
-		party.task = status.task;
+		task_ref.inner_tid = status.tid;
+		task_ref.task = status.task;
 	}
-	if (party.task && target_value(tagged->context.target, party.task, &task)) {
-		party.task_id = task.id;
-		memcpy(party.name, task.name, sizeof(party.name));
+	if (task_ref.task && target_value(tagged->context.target, task_ref.task, &task)) {
+		task_ref.task_id = task.id;
+		memcpy(task_ref.name, task.name, sizeof(task_ref.name));
 	}
-	return party;
+	return task_ref;
 }
 
 /* The thread @inner_tid, with the task that it has now. */
-static struct tagged_party read_thread(const struct tagged *tagged, unsigned inner_tid)
+static struct tagged_task_ref read_thread(const struct tagged *tagged, unsigned inner_tid)
 {
 	g_autoptr(GArray) carriers = tagged_read_carriers(tagged);
 
 	array_for_each(struct pinsnoop_carrier, carrier, carriers)
 		if (carrier->tid == inner_tid)
-			return read_party(tagged, carrier->record | 1);
-	return (struct tagged_party){ .inner_tid = inner_tid };
+			return read_task_ref(tagged, carrier->record | 1);
+	return (struct tagged_task_ref){ .inner_tid = inner_tid };
 }
 
 /* A timer or a socket is no lock: nobody in the process has to act for the wait to end. */
@@ -89,7 +89,8 @@ static void wait_for_resource(struct tagged *tagged, const struct tagged_notes *
 		.address = notes->blocked_on,
 		.free = !notes->resource_owned && (kind == PINSNOOP_MUTEX || notes->blocker.task),
 	};
-	*(notes->resource_owned ? &wait->owner : &wait->next) = party_of(tagged, &notes->blocker);
+	*(notes->resource_owned ? &wait->owner : &wait->next) =
+		task_ref_of(tagged, &notes->blocker);
 }
 
 static void read_resource_wait(struct tagged *tagged, uint64_t address, struct lock_wait *wait)
@@ -100,7 +101,7 @@ static void read_resource_wait(struct tagged *tagged, uint64_t address, struct l
 	notes.resource_read = target_value(tagged->context.target, address, &resource);
 	notes.resource_kind = resource.kind;
 	notes.resource_owned = resource.owner;
-	notes.blocker = read_party(tagged, resource.owner ?: resource.next);
+	notes.blocker = read_task_ref(tagged, resource.owner ?: resource.next);
 	memcpy(notes.resource_name, resource.name, sizeof(resource.name));
 	wait_for_resource(tagged, &notes, wait);
 }
@@ -110,7 +111,7 @@ static bool find_unwrapped_wait(struct tagged *tagged, const struct sample *samp
 				struct lock_wait *wait)
 {
 	struct native_lock_wait found;
-	struct tagged_party owner = { 0 };
+	struct tagged_task_ref owner = { 0 };
 
 	if (!native_lock_wait(tagged->context.native, sample, &tagged->stack, &found))
 		return false;
@@ -122,7 +123,7 @@ static bool find_unwrapped_wait(struct tagged *tagged, const struct sample *samp
 		.waiting = true,
 		.lock = found.name,
 		.address = found.address,
-		.owner = party_of(tagged, &owner),
+		.owner = task_ref_of(tagged, &owner),
 	};
 	return true;
 }
@@ -142,7 +143,7 @@ bool tagged_find_wait(struct tagged *tagged, const struct sample *sample, struct
 		.lock = native_data_name(tagged->context.native, notes->wanted)
 				?: tagged_lock_type(notes->wanted_kind),
 		.address = notes->wanted,
-		.owner = party_of(tagged, &notes->blocker),
+		.owner = task_ref_of(tagged, &notes->blocker),
 	};
 	return true;
 }
@@ -186,19 +187,19 @@ static void describe_plain_thread(struct tagged *tagged, const struct sample *as
 }
 
 /* The owner of one of the runtime's own locks is known by its id, even while it has a carrier. */
-static void find_carrier(const struct tagged *tagged, struct party *party)
+static void find_carrier(const struct tagged *tagged, struct task_ref *task_ref)
 {
 	g_autoptr(GArray) carriers = NULL;
 
-	if (!party->task_id || party->tid)
+	if (!task_ref->task_id || task_ref->tid)
 		return;
 	carriers = tagged_read_carriers(tagged);
 	array_for_each(struct pinsnoop_carrier, carrier, carriers) {
 		struct pinsnoop_status status;
 
 		if (target_value(tagged->context.target, carrier->record, &status) &&
-		    status.task_id == party->task_id) {
-			party->tid = target_outer_tid(tagged->context.target, (int)carrier->tid);
+		    status.task_id == task_ref->task_id) {
+			task_ref->tid = target_outer_tid(tagged->context.target, (int)carrier->tid);
 			return;
 		}
 	}
@@ -230,7 +231,7 @@ static void describe_unmounted(struct tagged *tagged, uint64_t address,
 
 static void describe_task(struct tagged *tagged, struct waiter *waiter)
 {
-	const struct tagged_party *seen =
+	const struct tagged_task_ref *seen =
 		g_hash_table_lookup(tagged->seen_tasks, &waiter->who.task_id);
 	struct pinsnoop_task task;
 
@@ -243,7 +244,7 @@ static void describe_task(struct tagged *tagged, struct waiter *waiter)
 
 static void describe_running(struct tagged *tagged, struct waiter *waiter)
 {
-	struct tagged_party now =
+	struct tagged_task_ref now =
 		read_thread(tagged, target_inner_tid(tagged->context.target, waiter->who.tid));
 
 	waiter->activity = ACTIVITY_RUNNING;
@@ -257,7 +258,7 @@ void tagged_describe(struct runtime *runtime, const struct sample *asleep, struc
 {
 	struct tagged *tagged = tagged_of(runtime);
 
-	if (asleep && asleep->task_id && asleep->grab_kind == GRAB_TAGGED) {
+	if (asleep && asleep->task_id && asleep->inspector_kind == INSPECTOR_TAGGED) {
 		describe_pinned(tagged, asleep, waiter);
 	} else if (waiter->who.task_id && (asleep || !waiter->who.tid)) {
 		describe_task(tagged, waiter);

@@ -100,7 +100,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	choose_threads(&threads->layout->loop, context);
 	if (!options->idle_frames)
 		choose_idle_syscalls(&threads->layout->loop);
-	threads->runtime.judges_by_stack = true;
+	threads->runtime.classifies_by_stack = true;
 	threads->runtime.description = (struct process_event){
 		.runtime = "event loop",
 		.has_tasks = true,

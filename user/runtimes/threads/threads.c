@@ -35,10 +35,10 @@ struct threads *threads_create(const struct runtime_context *context, const stru
 		memset(g_new(struct threads, 1), 0, offsetof(struct threads, stack));
 
 	threads->runtime.ops = ops;
-	threads->runtime.grab.kind = GRAB_THREADS;
+	threads->runtime.inspector.kind = INSPECTOR_THREADS;
 	threads->context = *context;
 	threads->rules = rules;
-	threads->layout = (struct threads_layout *)threads->runtime.grab.layout;
+	threads->layout = (struct threads_layout *)threads->runtime.inspector.layout;
 	threads->layout->mode = mode;
 	threads->seen_carriers = g_hash_table_new(NULL, NULL);
 	threads->tags_generation = target_mappings_generation(context->target) - 1;
@@ -124,7 +124,7 @@ static void add_held_locks(struct threads *threads, const struct sample *sample,
 	const struct threads_notes *notes = (const void *)sample->notes;
 	struct native *native = threads->context.native;
 
-	if (sample->grab_kind == GRAB_THREADS)
+	if (sample->inspector_kind == INSPECTOR_THREADS)
 		tagged_add_locks(native, sample, &notes->locks, &threads->stack);
 	if (threads->stack.lock_count)
 		return;
@@ -141,12 +141,12 @@ static void add_held_locks(struct threads *threads, const struct sample *sample,
 }
 
 /* Where each thread is its own task, its tid is the task's id. */
-static void name_task(const struct threads *threads, struct party *party)
+static void name_task(const struct threads *threads, struct task_ref *task_ref)
 {
 	if (threads->layout->mode != THREADS_PLAIN)
 		return;
-	party->task_id = party->tid;
-	party->task_name = party->thread_name;
+	task_ref->task_id = task_ref->tid;
+	task_ref->task_name = task_ref->thread_name;
 }
 
 static struct lock_wait find_wait(struct threads *threads, const struct sample *sample)

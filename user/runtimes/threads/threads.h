@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/grab/threads.h"
+#include "bpf/inspectors/threads.h"
 #include "native/native.h"
 #include "runtimes/runtime.h"
 

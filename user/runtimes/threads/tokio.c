@@ -198,7 +198,7 @@ static struct threads *create(const struct runtime_context *context)
 	struct threads *threads = threads_create(context, &tokio_runtime, &rules, THREADS_TOKIO);
 	bool has_ids = (threads->layout->tokio = read_layout(context->native)).task_id;
 
-	threads->runtime.judges_by_stack = !has_ids;
+	threads->runtime.classifies_by_stack = !has_ids;
 	threads->runtime.description = (struct process_event){
 		.has_tasks = true,
 		.scope = has_ids ? NO_CPU_PINS

@@ -1,0 +1,45 @@
+/* What a futex wait says of pthread locks, whichever runtime the thread belongs to. */
+#pragma once
+
+#include <linux/futex.h>
+
+#include "../glibc.h"
+#include "inspector.h"
+
+#ifndef __bpf__
+#include <sys/syscall.h>
+#endif
+
+/* Enough on either side of a futex word to take in the pthread mutex or rwlock around it. */
+#define FUTEX_BYTES_BEFORE 16
+#define FUTEX_BYTES 64
+
+/* By the value waited for, which spares the waits of conditions, semaphores and joins a copy. */
+shared_inline bool may_wait_for_lock(const struct position *position)
+{
+	__u32 command = position->args[1] & FUTEX_CMD_MASK, expected = position->args[2], flags;
+
+	if (position->syscall != SYS_futex)
+		return false;
+	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
+		return true;
+	if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
+		return false;
+	if (expected == GLIBC_MUTEX_CONTENDED || expected == GLIBC_RWLOCK_CONTENDED)
+		return true;
+	if (expected & FUTEX_WAITERS)
+		return expected & FUTEX_TID_MASK && (expected & FUTEX_TID_MASK) <= GLIBC_MAX_TID;
+	return expected & GLIBC_RWLOCK_READERS_WAIT &&
+	       user_field(&flags, position->args[0], glibc_rwlock, flags) &&
+	       flags == GLIBC_RWLOCK_PREFERS_WRITERS;
+}
+
+shared_inline void save_awaited_lock(struct sample_buffer *buffer)
+{
+	__u64 word = buffer->sample.position.args[0];
+
+	/* A small lock can end its mapping or begin one, so the copy may start at the word. */
+	if (may_wait_for_lock(&buffer->sample.position) &&
+	    !copy_segment(buffer, word - FUTEX_BYTES_BEFORE, FUTEX_BYTES))
+		copy_segment(buffer, word, FUTEX_BYTES - FUTEX_BYTES_BEFORE);
+}

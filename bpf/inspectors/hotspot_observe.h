@@ -1,0 +1,162 @@
+/* What a JVM's thread is doing, from its own fields and the futex that it sleeps on. */
+#pragma once
+
+#include <asm/unistd.h>
+
+#include "hotspot_mount.h"
+
+/* OSThread::_state */
+#define HOTSPOT_OS_MONITOR_WAIT 3
+#define HOTSPOT_OS_OBJECT_WAIT 5
+
+/* Sets @thread_ret to the JavaThread, or to 0 on any other thread. */
+shared_inline bool hotspot_find_thread(const struct hotspot_layout *layout,
+				       const struct position *position, __u64 *thread_ret)
+{
+	__u64 thread;
+
+	*thread_ret = 0;
+	if (!position->tls)
+		return true;
+	if (!user_value(&thread, position->tls + layout->tls_slot))
+		return false;
+	if (thread && layout->tls_index)
+		thread = hotspot_word(thread + layout->tls_index);
+	if (thread && hotspot_word(thread) == layout->thread_vtable)
+		*thread_ret = thread;
+	return true;
+}
+
+/* Up to JDK 23 the scheduler acts as the carrier on a task's stack, to reach its own queues. */
+shared_inline bool hotspot_acts_as_carrier(const struct hotspot_layout *layout, __u64 thread)
+{
+	if (layout->thread.has_task)
+		return !hotspot_byte(thread + layout->thread.has_task);
+	return !layout->thread.owner_id && hotspot_handle(thread + layout->thread.task) ==
+						   hotspot_handle(thread + layout->thread.object);
+}
+
+shared_inline __u64 hotspot_task_id(const struct hotspot_layout *layout, __u64 thread)
+{
+	struct hotspot_object task;
+
+	if (layout->thread.task_id)
+		return hotspot_word(thread + layout->thread.task_id);
+	task = hotspot_object(layout, hotspot_handle(thread + layout->thread.task));
+	return task.class == layout->task_class ? hotspot_word(task.address + layout->field.id) : 0;
+}
+
+shared_inline __u64 hotspot_tail(const struct hotspot_layout *layout, __u64 thread)
+{
+	return thread + layout->thread.statistics;
+}
+
+#define hotspot_tail_field(layout, thread, field)                                                  \
+	(hotspot_tail(layout, thread) + __builtin_offsetof(struct hotspot_thread_tail, field))
+
+/* A thread that the VM calls blocked waits for the program's sake, or else for the VM's own. */
+shared_inline enum hotspot_doing hotspot_why_blocked(const struct hotspot_layout *layout,
+						     const struct position *position, __u64 thread)
+{
+	__u64 futex = position->args[0];
+	__u32 os_state;
+
+	/* A safepoint's barrier, which a thread can meet on its way out of any wait. */
+	if (futex >= layout->libjvm_start && futex < layout->libjvm_end)
+		return HOTSPOT_PAUSED;
+	if (futex >= hotspot_tail_field(layout, thread, parker.conditions) &&
+	    futex < hotspot_tail_field(layout, thread, awaited_class))
+		return HOTSPOT_PARKS;
+	if (hotspot_word(hotspot_tail_field(layout, thread, awaited_class)))
+		return HOTSPOT_AWAITS_CLASS;
+
+	os_state = hotspot_int(hotspot_word(thread + layout->thread.os) + layout->thread.os_state);
+	if (os_state != HOTSPOT_OS_MONITOR_WAIT && os_state != HOTSPOT_OS_OBJECT_WAIT)
+		return HOTSPOT_PAUSED;
+	/* Taking the monitor back is part of a wait. */
+	if (hotspot_word(thread + layout->thread.waiting))
+		return HOTSPOT_WAITS;
+	return hotspot_word(thread + layout->thread.pending) ? HOTSPOT_ENTERS : HOTSPOT_PAUSED;
+}
+
+shared_inline enum hotspot_doing hotspot_doing(const struct hotspot_layout *layout,
+					       const struct position *position, __u64 thread)
+{
+	__u32 state = hotspot_int(thread + layout->thread.state);
+
+	if (state == HOTSPOT_BLOCKED)
+		return position->syscall < 0 ? HOTSPOT_PAUSED
+					     : hotspot_why_blocked(layout, position, thread);
+	if (position->syscall == SYSCALL_RUNNING)
+		return HOTSPOT_COMPUTES;
+	if (position->syscall == SYSCALL_NONE)
+		return HOTSPOT_FAULTS;
+	if (state == HOTSPOT_IN_NATIVE)
+		return HOTSPOT_CALLS_NATIVE;
+	if (state == HOTSPOT_IN_JAVA && position->syscall != __NR_futex)
+		return HOTSPOT_CALLS_UNMARKED;
+	return HOTSPOT_PAUSED;
+}
+
+/* The VM counts a thread's waits, which tells the next one on the same monitor from this one. */
+shared_inline __u64 hotspot_wait_key(const struct hotspot_layout *layout, __u64 thread,
+				     enum hotspot_doing doing)
+{
+	struct hotspot_statistics counts = {};
+
+	if (doing == HOTSPOT_AWAITS_CLASS)
+		return hotspot_word(hotspot_tail_field(layout, thread, awaited_class));
+	if (doing != HOTSPOT_ENTERS && doing != HOTSPOT_WAITS)
+		return 0;
+	user_value(&counts, hotspot_word(hotspot_tail(layout, thread)));
+	if (doing == HOTSPOT_WAITS)
+		return hash_mix(hotspot_word(thread + layout->thread.waiting), counts.waits);
+	return hash_mix(hotspot_word(thread + layout->thread.pending), counts.enters);
+}
+
+/* The Thread of a carrier of the JDK's own scheduler; 0 for any other. */
+shared_inline __u64 hotspot_carrier(const struct hotspot_layout *layout, __u64 thread)
+{
+	struct hotspot_object object =
+		hotspot_object(layout, hotspot_handle(thread + layout->thread.object));
+
+	return object.class == layout->carrier_class ? object.address : 0;
+}
+
+/* By its name, which costs no read: a carrier's is like ForkJoinPool-1-worker-1. */
+shared_inline bool hotspot_in_fork_join_pool(const struct position *position)
+{
+	return position->name[0] == 'F' && position->name[4] == 'J' && position->name[8] == 'P';
+}
+
+shared_inline void hotspot_observe(const struct hotspot_layout *layout,
+				   const struct position *position, struct observation *observation)
+{
+	enum hotspot_doing doing;
+	__u64 thread, entry = 0, carrier;
+
+	if (!hotspot_find_thread(layout, position, &thread) ||
+	    (thread && !user_value(&entry, thread + layout->thread.entry))) {
+		observation->occupancy = OCCUPANCY_UNREADABLE;
+		return;
+	}
+	if (!entry ||
+	    !hotspot_int(entry + __builtin_offsetof(struct hotspot_entry, is_virtual_thread))) {
+		if (thread && hotspot_in_fork_join_pool(position))
+			observation->carrier = hotspot_carrier(layout, thread);
+		return;
+	}
+
+	doing = hotspot_acts_as_carrier(layout, thread) ? HOTSPOT_PAUSED
+							: hotspot_doing(layout, position, thread);
+	observation->carrier = true;
+	observation->occupancy = doing == HOTSPOT_PAUSED ? OCCUPANCY_PAUSED : OCCUPANCY_HELD;
+	observation->task_id = hotspot_task_id(layout, thread);
+	observation->wait_key = hotspot_wait_key(layout, thread, doing);
+	if (position->syscall != SYSCALL_RUNNING)
+		return;
+	/* The adapter learns the class of carriers only a moment after the first one starts. */
+	carrier = hotspot_carrier(layout, thread);
+	if (carrier || (!layout->carrier_class && hotspot_in_fork_join_pool(position)))
+		hotspot_identify_mount(layout, thread, entry, carrier, observation);
+}

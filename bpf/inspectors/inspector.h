@@ -1,0 +1,85 @@
+/*
+ * A grab is the part of an adapter that reads a thread at the instant it blocks. It is compiled
+ * twice: into the probes, and into capture/ for threads that the probes did not see fall asleep.
+ * So it touches the target only through user_read() and copy_segment(), and loops only to a bound.
+ *
+ * Each has a layout, which its adapter fills in, and two functions:
+ *
+ *   void X_observe(const struct X_layout *, const struct position *, struct observation *);
+ *       runs at every sleep of every thread of the process, and at every CPU tick: keep it short.
+ *   void X_save(const struct X_layout *, struct sample_buffer *);
+ *       runs when a task holds the thread. It copies the stack, and whatever else will be gone or
+ *       changed by the time the adapter sees the sample.
+ */
+#pragma once
+
+#include "sample.h"
+
+enum occupancy {
+	OCCUPANCY_IDLE,	  /* no task is on the thread */
+	OCCUPANCY_PAUSED, /* one is, and the runtime itself makes it wait */
+	OCCUPANCY_HELD,	  /* one is, and keeps the thread */
+	OCCUPANCY_UNREADABLE,
+};
+
+/* Starts out as zeros. */
+struct observation {
+	enum occupancy occupancy;
+	bool carrier; /* the thread is one, held or not */
+	__u64 task_id;
+	/* Not 0 in a wait that can take several sleeps, and the same in each of them. */
+	__u64 wait_key;
+	/* Changes when the task leaves the carrier. 0: unknown, so it is never a CPU pin. */
+	__u64 mount_key;
+	/*
+	 * For a runtime whose key also changes for other causes: a second one, with other faults.
+	 */
+	__u64 mount_check;
+};
+
+#define shared_inline static inline __attribute__((always_inline))
+
+#ifdef __bpf__
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+/*
+ * Verified once and on its own, so that its paths do not multiply with its caller's. It must
+ * return a number, and check its pointers for NULL.
+ */
+#define shared_function __attribute__((noinline))
+
+/* Fails on a page that is not resident, as the probes cannot wait for one. */
+shared_inline bool user_read(void *out, __u32 size, __u64 address)
+{
+	return bpf_probe_read_user(out, size, (const void *)address) == 0;
+}
+#else
+#define shared_function static inline
+
+bool user_read(void *out, __u32 size, __u64 address);
+#endif
+
+/* Adds a segment. Returns its size: less than asked when the buffer or readable memory ends. */
+int copy_segment(struct sample_buffer *buffer, __u64 address, __u64 size);
+
+#define user_value(out, address) user_read(out, sizeof(*(out)), address)
+#define user_field(out, address, type, field)                                                      \
+	user_read(out, sizeof(((struct type *)0)->field),                                          \
+		  (address) + __builtin_offsetof(struct type, field))
+
+/* Whether a task has stayed on its carrier between two sightings. */
+shared_inline bool same_mount(const struct observation *before, const struct observation *now)
+{
+	if (!before->mount_key || !now->mount_key ||
+	    (before->task_id && now->task_id && before->task_id != now->task_id))
+		return false;
+	return before->mount_key == now->mount_key ||
+	       (now->mount_check && before->mount_check == now->mount_check);
+}
+
+shared_inline __u64 hash_mix(__u64 key, __u64 value)
+{
+	return (key + value + (key >> 32)) * 0x9e3779b97f4a7c15ULL;
+}

@@ -1,0 +1,282 @@
+/*
+ * The grab for programs that use libpinsnoop-tag. One read of the thread's record tells whether a
+ * task is mounted. If one is, the notes take all that names a pin, so that a sample still says
+ * much when its segments are shed; the segments take the list of locks and the stack.
+ */
+#pragma once
+
+#include "../../user/tag/pinsnoop_layout.h"
+#include "../glibc.h"
+#include "inspector.h"
+
+#define TAGGED_UNKNOWN_STACK (32 * 1024) /* copied of a stack whose top is unknown */
+#define TAGGED_OWNER_SEARCH 256		 /* carriers among which a lock's owner is sought */
+
+#define MUTEX_OWNER_DIED 0x7fffffff /* a robust mutex, taken but not yet made consistent */
+
+struct tagged_layout {
+	__s64 tls_offset; /* 0: the library is not there */
+	__u64 anchor;
+};
+
+/* The locks of a thread. If it holds any, a segment of the sample has their list. */
+struct tagged_locks {
+	__u64 list;
+	__u32 held; /* a bit for each entry that counts */
+	__u32 unlisted;
+};
+
+struct tagged_task_ref {
+	__u64 task, task_id;
+	__u64 inner_tid;
+	char name[PINSNOOP_NAME_SIZE];
+};
+
+struct tagged_notes {
+	struct tagged_locks locks;
+	__u64 stack_high; /* of the task's own stack, if the thread is on it; else 0 */
+	__u64 wanted, blocked_on;
+	__u32 wanted_kind, pin_depth;
+	char name[PINSNOOP_NAME_SIZE];
+	struct tagged_task_ref blocker; /* the owner of what it waits for, or else the next taker */
+	__u32 resource_kind;
+	bool resource_read, resource_owned;
+	char resource_name[PINSNOOP_NAME_SIZE];
+};
+
+_Static_assert(sizeof(struct tagged_notes) <= SAMPLE_NOTES_SIZE, "the notes must fit a sample");
+
+/* For the arguments of the prctl() by which the library announces itself, carriers or not. */
+shared_inline bool tagged_library_announced(__u64 magic, __u64 address, struct tagged_layout *out)
+{
+	struct {
+		__u64 magic;
+		__u32 version, adopted;
+		__s64 tls_offset;
+	} head;
+
+	if (magic != PINSNOOP_MAGIC || !user_value(&head, address) ||
+	    head.magic != PINSNOOP_MAGIC || head.version != PINSNOOP_LAYOUT_VERSION)
+		return false;
+	out->tls_offset = head.tls_offset;
+	out->anchor = address;
+	return true;
+}
+
+/* The same, but only once the process has tasks. */
+shared_inline bool tagged_announced(__u64 magic, __u64 address, struct tagged_layout *out)
+{
+	__u32 adopted;
+
+	return magic == PINSNOOP_MAGIC && user_field(&adopted, address, pinsnoop_anchor, adopted) &&
+	       adopted && tagged_library_announced(magic, address, out);
+}
+
+shared_inline void tagged_observe(const struct tagged_layout *layout,
+				  const struct position *position, struct observation *observation)
+{
+	struct pinsnoop_status status;
+
+	/* The adapter knows the thread pointer of every carrier. */
+	if (!position->tls)
+		return;
+	if (!user_value(&status, position->tls + layout->tls_offset)) {
+		observation->occupancy = OCCUPANCY_UNREADABLE;
+		return;
+	}
+	/* A thread made by a bare clone() shares its parent's record. */
+	if (!status.carrier || status.tid != position->inner_tid)
+		return;
+	observation->carrier = true;
+	if (!status.task_id)
+		return;
+	if ((__s64)status.task_id < 0) {
+		observation->occupancy = OCCUPANCY_UNREADABLE;
+		return;
+	}
+	observation->occupancy = status.pause_depth ? OCCUPANCY_PAUSED : OCCUPANCY_HELD;
+	observation->task_id = status.task_id;
+	observation->mount_key = status.mounts;
+	if (status.blocked_on)
+		observation->wait_key = hash_mix(status.blocked_on, status.blocks);
+	else if (status.wanted)
+		observation->wait_key = hash_mix(status.wanted, status.lock_calls);
+}
+
+/*
+ * Which entries of a record's list its task, or its thread if that has none, holds now. A mutex
+ * stays listed through a condition wait, and after another thread has unlocked it.
+ */
+shared_function int tagged_find_locks(__u64 record, __u32 inner_tid, struct tagged_locks *locks)
+{
+	struct pinsnoop_status status;
+
+	if (!locks)
+		return 0;
+	locks->list = record + __builtin_offsetof(struct pinsnoop_record, locks);
+	locks->held = locks->unlisted = 0;
+	if (!user_value(&status, record))
+		return 0;
+	locks->unlisted = status.unlisted_locks;
+	for (__u32 i = 0; i < PINSNOOP_MAX_LOCKS && i < status.lock_count; i++) {
+		struct {
+			__u64 address, task_id;
+			__u32 kind;
+		} lock;
+		__u32 owner;
+
+		if (!user_value(&lock, locks->list + i * sizeof(struct pinsnoop_lock)) ||
+		    lock.task_id != status.task_id)
+			continue;
+		if (lock.kind != PINSNOOP_LOCK_MUTEX ||
+		    !user_field(&owner, lock.address, glibc_mutex, owner) || owner == inner_tid ||
+		    owner == MUTEX_OWNER_DIED)
+			locks->held |= 1U << i;
+	}
+	return 0;
+}
+
+/* For the grab of plain threads, into which the library can be preloaded. */
+shared_inline bool tagged_holds_lock(const struct tagged_layout *layout,
+				     const struct position *position)
+{
+	struct tagged_locks locks = { 0 };
+
+	if (!layout->tls_offset || !position->tls)
+		return false;
+	tagged_find_locks(position->tls + layout->tls_offset, position->inner_tid, &locks);
+	return locks.held || locks.unlisted;
+}
+
+shared_inline void tagged_save_locks(const struct tagged_layout *layout,
+				     struct sample_buffer *buffer, struct tagged_locks *locks)
+{
+	const struct position *position = &buffer->sample.position;
+
+	locks->held = locks->unlisted = 0;
+	if (!layout->tls_offset || !position->tls)
+		return;
+	tagged_find_locks(position->tls + layout->tls_offset, position->inner_tid, locks);
+	if (locks->held)
+		copy_segment(buffer, locks->list,
+			     PINSNOOP_MAX_LOCKS * sizeof(struct pinsnoop_lock));
+}
+
+/* The record of the carrier that the target calls @inner_tid, or 0. */
+shared_inline __u64 tagged_find_record(const struct tagged_layout *layout, __u64 inner_tid)
+{
+	struct pinsnoop_carrier carrier;
+	__u64 carriers;
+	__u32 slots;
+
+	if (!user_field(&carriers, layout->anchor, pinsnoop_anchor, carriers) ||
+	    !user_field(&slots, layout->anchor, pinsnoop_anchor, carrier_slots))
+		return 0;
+	for (__u32 i = 0; i < TAGGED_OWNER_SEARCH && i < slots; i++)
+		if (user_value(&carrier, carriers + i * sizeof(carrier)) &&
+		    carrier.tid == inner_tid)
+			return carrier.record;
+	return 0;
+}
+
+/* @who is as in pinsnoop_resource.owner. */
+shared_inline void tagged_save_task_ref(__u64 who, struct tagged_task_ref *task_ref)
+{
+	__u32 tid;
+
+	task_ref->task = who;
+	if (who & 1) {
+		if (user_field(&tid, who - 1, pinsnoop_status, tid) && tid)
+			task_ref->inner_tid = tid;
+		user_field(&task_ref->task, who - 1, pinsnoop_status, task);
+	}
+	if (task_ref->task && user_field(&task_ref->task_id, task_ref->task, pinsnoop_task, id))
+		user_field(task_ref->name, task_ref->task, pinsnoop_task, name);
+}
+
+shared_inline void tagged_save_resource(__u64 resource, struct tagged_notes *notes)
+{
+	__u64 who;
+
+	if (!user_field(&notes->resource_kind, resource, pinsnoop_resource, kind) ||
+	    !user_field(notes->resource_name, resource, pinsnoop_resource, name) ||
+	    !user_field(&who, resource, pinsnoop_resource, owner))
+		return;
+	notes->resource_read = true;
+	notes->resource_owned = who;
+	if (!who)
+		user_field(&who, resource, pinsnoop_resource, next);
+	tagged_save_task_ref(who, &notes->blocker);
+}
+
+shared_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
+					  struct tagged_notes *notes)
+{
+	__u32 owner = 0;
+	__u64 record;
+
+	if (notes->wanted_kind == PINSNOOP_LOCK_MUTEX)
+		user_field(&owner, notes->wanted, glibc_mutex, owner);
+	else
+		user_field(&owner, notes->wanted, glibc_rwlock, writer);
+	if (!owner || owner > GLIBC_MAX_TID)
+		return;
+	notes->blocker.inner_tid = owner;
+	record = tagged_find_record(layout, owner);
+	if (record)
+		tagged_save_task_ref(record | 1, &notes->blocker);
+}
+
+/* The top of the carrier's own stack, if @sp is on it; else 0. */
+shared_inline __u64 tagged_carrier_stack_top(__u64 record, __u64 sp)
+{
+	struct {
+		__u64 low, high;
+	} stack;
+
+	if (!user_value(&stack, record + __builtin_offsetof(struct pinsnoop_record, stack_low)))
+		return 0;
+	return sp >= stack.low && sp < stack.high ? stack.high : 0;
+}
+
+shared_function int tagged_save_task(__u64 address, __u64 sp, struct tagged_notes *notes)
+{
+	struct pinsnoop_task task;
+
+	if (!notes || !user_value(&task, address))
+		return 0;
+	notes->pin_depth = task.pin_depth;
+	__builtin_memcpy(notes->name, task.name, sizeof(notes->name));
+	if (sp >= task.stack_low && sp < task.stack_high)
+		notes->stack_high = task.stack_high;
+	return 0;
+}
+
+/* A read costs far more than its bytes do, so this takes whole structs. */
+shared_inline void tagged_save(const struct tagged_layout *layout, struct sample_buffer *buffer)
+{
+	struct tagged_notes *notes = (struct tagged_notes *)buffer->sample.notes;
+	__u64 record = buffer->sample.position.tls + layout->tls_offset;
+	__u64 sp = buffer->sample.position.sp, top;
+	struct pinsnoop_status status;
+
+	if (!user_value(&status, record))
+		return;
+	tagged_save_task(status.task, sp, notes);
+	if (status.lock_count || status.unlisted_locks)
+		tagged_save_locks(layout, buffer, &notes->locks);
+
+	notes->blocked_on = status.blocked_on;
+	if (status.blocked_on) {
+		tagged_save_resource(status.blocked_on, notes);
+	} else if (status.wanted) {
+		notes->wanted = status.wanted;
+		notes->wanted_kind = status.wanted_kind;
+		tagged_save_lock_owner(layout, notes);
+	}
+
+	if (!sp)
+		return;
+	top = notes->stack_high ?: tagged_carrier_stack_top(record, sp);
+	copy_segment(buffer, sp, top ? top - sp : TAGGED_UNKNOWN_STACK);
+}

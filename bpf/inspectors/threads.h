@@ -1,0 +1,93 @@
+/*
+ * The grab for native programs that were not built for us: plain threads, event loops and Tokio.
+ * It rules out the sleeps that cannot be pins, and saves the stack of the rest. The adapter has
+ * the last word.
+ */
+#pragma once
+
+#include "futex.h"
+#include "tagged.h"
+#include "tokio.h"
+
+#define THREAD_NAME_SIZE 16
+#define LOOP_IDLE_SYSCALLS 3
+#define MAX_THREAD_STACK (1ULL << 30)
+
+enum threads_mode {
+	THREADS_PLAIN,
+	THREADS_LOOP,
+	THREADS_TOKIO,
+};
+
+struct loop_layout {
+	__u32 inner_tid; /* of the only carrier; 0: any thread whose name begins with the prefix */
+	__u32 prefix_size;
+	char prefix[THREAD_NAME_SIZE];
+	__u32 idle_syscall_count;
+	__s32 idle_syscalls[LOOP_IDLE_SYSCALLS];
+};
+
+struct threads_layout {
+	struct tagged_layout tagged; /* of the tag library, if it was preloaded */
+	__u32 mode;		     /* enum threads_mode */
+	struct loop_layout loop;
+	struct tokio_layout tokio;
+};
+
+struct threads_notes {
+	struct tagged_locks locks;
+};
+
+/* A preloaded tag library makes itself known, so that a program's first lock is seen. */
+shared_inline bool threads_announced(__u64 magic, __u64 address, struct threads_layout *out)
+{
+	out->mode = THREADS_PLAIN;
+	return tagged_library_announced(magic, address, &out->tagged);
+}
+
+shared_inline bool loop_may_have(const struct loop_layout *layout, const struct position *position)
+{
+	for (__u32 i = 0; i < LOOP_IDLE_SYSCALLS && i < layout->idle_syscall_count; i++) {
+		if (position->syscall == layout->idle_syscalls[i])
+			return false;
+	}
+	if (layout->inner_tid)
+		return position->inner_tid == layout->inner_tid;
+	for (__u32 i = 0; i < THREAD_NAME_SIZE && i < layout->prefix_size; i++) {
+		if (position->name[i] != layout->prefix[i])
+			return false;
+	}
+	return true;
+}
+
+/* Nothing here counts how often a task was mounted, so there is no mount key and no CPU pin. */
+shared_inline void threads_observe(const struct threads_layout *layout,
+				   const struct position *position, struct observation *observation)
+{
+	bool held;
+
+	if (position->syscall == SYSCALL_RUNNING)
+		return;
+	if (layout->mode == THREADS_TOKIO)
+		held = tokio_may_poll(&layout->tokio, position, observation);
+	else if (layout->mode == THREADS_LOOP)
+		held = loop_may_have(&layout->loop, position);
+	else
+		held = may_wait_for_lock(position) || position->probed_lock_count ||
+		       tagged_holds_lock(&layout->tagged, position);
+	if (held)
+		observation->occupancy = OCCUPANCY_HELD;
+}
+
+shared_inline void threads_save(const struct threads_layout *layout, struct sample_buffer *buffer)
+{
+	struct threads_notes *notes = (struct threads_notes *)buffer->sample.notes;
+	const struct position *position = &buffer->sample.position;
+	/* glibc keeps a thread's own data just above its stack. The main stack ends by itself. */
+	__u64 size = position->tls - position->sp;
+
+	tagged_save_locks(&layout->tagged, buffer, &notes->locks);
+	if (position->sp)
+		copy_segment(buffer, position->sp,
+			     size < MAX_THREAD_STACK ? size : SAMPLE_DATA_SIZE);
+}

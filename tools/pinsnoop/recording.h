@@ -1,0 +1,32 @@
+/* What attach and run share: recording to a file with a live view, and the report at the end. */
+#pragma once
+
+#include <stdio.h>
+
+#include "trace/writer.h"
+#include "tracing.h"
+
+struct recording_options {
+	struct tracing tracing;
+	struct writer_options writer;
+	uint64_t duration_ns; /* 0: no limit */
+	const char *listen;
+	bool json, quiet;
+};
+
+/* An argp child like tracing_argp, which it includes. Its option keys begin at 0x3000. */
+extern const struct argp recording_argp;
+
+struct recording;
+
+/* The file is named after @subject unless the options name it. The live view goes to @view. */
+struct recording *recording_create(struct recording_options *options, const char *subject,
+				   FILE *view, GError **error);
+void recording_destroy(struct recording *recording);
+DEFINE_AUTO(recording)
+
+/* Attaches, and prints the line that begins with "Tracing". */
+bool recording_start(struct recording *recording, int pid, const char *subject, GError **error);
+
+/* Records until the process ends, time is up or an interrupt comes, and prints the report. */
+bool recording_record(struct recording *recording, GError **error);

@@ -1,0 +1,61 @@
+/* Holds a trace against budgets, once the allowed pins are taken out. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+#define NO_BUDGET UINT64_MAX
+
+enum test {
+	TEST_MAX_PIN,
+	TEST_MAX_TOTAL,
+	TEST_MAX_COUNT,
+	/* With any of the rest failed, pins may be missing, so the budgets prove nothing. */
+	TEST_WHOLE,
+	TEST_NOTHING_LOST,
+	TEST_RUNTIME,
+	TEST_THRESHOLD,
+	TEST_COUNT,
+};
+
+#define BUDGET_TESTS (TEST_MAX_COUNT + 1)
+
+struct check_options {
+	uint64_t budgets[BUDGET_TESTS]; /* nanoseconds or a count; NO_BUDGET for none */
+	bool waived[TEST_COUNT];
+	const char **allowed; /* NULL-ended: patterns as for stack_matches(), or ids of sites */
+	bool allow_startup;
+};
+
+enum outcome {
+	OUTCOME_UNTESTED,
+	OUTCOME_PASSED,
+	OUTCOME_WAIVED, /* it would have failed */
+	OUTCOME_FAILED,
+};
+
+struct test_result {
+	enum outcome outcome;
+	uint64_t measured;
+};
+
+struct check_result {
+	const struct check_options *options;
+	const struct report *report; /* without the pins that a pattern allows */
+	struct test_result tests[TEST_COUNT];
+	bool over_budget, untrusted;
+	GPtrArray *offenders;	      /* the sites that break a budget, worst first */
+	const uint64_t *allowed_pins; /* for each pattern, those that it was the first to allow */
+	uint64_t startup_pins;	      /* that were let off */
+};
+
+struct check;
+
+/* @options must outlive the gate. */
+struct check *check_create(const struct check_options *options);
+void check_destroy(struct check *check);
+DEFINE_AUTO(check)
+
+struct sink *check_sink(struct check *check);
+
+/* No event may follow. */
+const struct check_result *check_finish(struct check *check);
