@@ -45,8 +45,9 @@ struct process {
 	uint64_t longest_all_held_ns;
 	struct graph_event graph; /* the gravest, and the latest of those; its count may be 0 */
 	uint64_t graph_ns;
-	unsigned graph_carriers; /* how many could run tasks then */
-	enum hang hang;		 /* of that graph */
+	unsigned graph_carriers;	   /* how many could run tasks then */
+	const struct diagnosis *diagnosis; /* of that graph; NULL if there is none */
+	enum hang hang;			   /* of that graph */
 	bool hung; /* and a pin of that time has not ended: no timeout or spare carrier helped */
 };
 
@@ -84,6 +85,12 @@ struct note {
 	const char *text;
 };
 
+/* What a live analysis has dropped to stay small. Its pins and times are still in the totals. */
+struct folded {
+	uint64_t processes; /* that had exited */
+	uint64_t pins;	    /* of sites that had been quiet and did least harm */
+};
+
 struct report {
 	GPtrArray *sessions, *processes, *carriers; /* in order of first appearance */
 	GPtrArray *sites; /* recurring ones first, then start-up ones; each by falling score */
@@ -98,6 +105,7 @@ struct report {
 	struct carrier_event carrier_totals;
 	struct loss_event lost;
 	uint64_t shed_stacks;
+	struct folded folded;
 	bool sampled;	/* some session used the /proc sampler */
 	bool cut_short; /* some session has no end; set by analysis_finish() */
 	bool saw_runtime;
@@ -127,7 +135,8 @@ void analysis_set_filtered(struct analysis *analysis, bool filtered);
 
 /*
  * The report so far, with its sites ranked; harm trails the events by two seconds. It changes
- * with the next event, but sessions, processes, carriers and sites keep their addresses.
+ * with the next event. Sessions, processes, carriers and sites keep their addresses, unless a live
+ * analysis folds them.
  */
 const struct report *analysis_report(struct analysis *analysis);
 

@@ -291,6 +291,8 @@ static void on_graph(struct tracker *tracker, const struct event *event)
 	process->graph_ns = event->time_ns;
 	process->graph_carriers = state->capacity;
 	process->hang = diagnosis->hang;
+	g_free((void *)process->diagnosis);
+	process->diagnosis = g_steal_pointer(&diagnosis);
 }
 
 static void on_exit_of(struct tracker *tracker, const struct event *event)
@@ -367,6 +369,7 @@ static void free_process(void *item)
 	g_hash_table_destroy(state->carriers);
 	g_free(state->about);
 	g_free(state->graph);
+	g_free((void *)state->process.diagnosis);
 	g_free(state);
 }
 

@@ -34,6 +34,13 @@ bool fail_as(GError **error, enum failure kind, const char *format, ...) G_GNUC_
 	for (__typeof__(type) *(value) = (g_hash_table_iter_init(iter, table), NULL);              \
 	     g_hash_table_iter_next(iter, NULL, (void **)&(value));)
 
+/* Call before adding to a cache that is keyed by ids, of which there is no end. */
+static inline void cache_limit(GHashTable *cache, unsigned max_entries)
+{
+	if (g_hash_table_size(cache) >= max_entries)
+		g_hash_table_remove_all(cache);
+}
+
 /* A descriptor that is closed at the end of its scope, unless it is negative. */
 #define auto_fd __attribute__((cleanup(close_fd)))
 void close_fd(int *fd);

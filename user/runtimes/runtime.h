@@ -79,6 +79,12 @@ struct runtime_ops {
 
 	/* The rest may be NULL. */
 
+	/*
+	 * Drops every pointer into the catalog, which is about to be collected. It comes between
+	 * other calls. The description outlasts it, so its strings cannot be the catalog's.
+	 */
+	void (*forget_names)(struct runtime *runtime);
+
 	/* Fills in all but the pid. It is called up to a hundred times a second. */
 	void (*read_scheduler)(struct runtime *runtime, struct scheduler_event *scheduler);
 

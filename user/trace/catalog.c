@@ -3,11 +3,13 @@
 #include <string.h>
 
 #define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+#define ENTRY_OVERHEAD 40 /* in a table and in the allocator */
 
 struct catalog {
 	GHashTable *strings, *frames, *stacks; /* sets that own their members */
 	char **app_prefixes;
-	size_t stack_budget;
+	uint64_t next_frame_id, next_stack_id;
+	size_t stack_budget, stack_bytes, growth;
 };
 
 static uint64_t mix(uint64_t hash, uint64_t value)
@@ -62,13 +64,25 @@ static gboolean stack_equal(const void *left, const void *right)
 	       memcmp(a->frames, b->frames, a->frame_count * sizeof(*a->frames)) == 0;
 }
 
+static void create_tables(struct catalog *catalog)
+{
+	catalog->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	catalog->frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
+	catalog->stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL);
+}
+
+static void destroy_tables(struct catalog *catalog)
+{
+	g_hash_table_destroy(catalog->stacks);
+	g_hash_table_destroy(catalog->frames);
+	g_hash_table_destroy(catalog->strings);
+}
+
 struct catalog *catalog_create(const char *const *app_prefixes, size_t stack_budget)
 {
 	struct catalog *catalog = g_new0(struct catalog, 1);
 
-	catalog->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	catalog->frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
-	catalog->stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL);
+	create_tables(catalog);
 	if (app_prefixes && *app_prefixes)
 		catalog->app_prefixes = g_strdupv((char **)app_prefixes);
 	catalog->stack_budget = stack_budget;
@@ -79,9 +93,7 @@ void catalog_destroy(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
-	g_hash_table_destroy(catalog->stacks);
-	g_hash_table_destroy(catalog->frames);
-	g_hash_table_destroy(catalog->strings);
+	destroy_tables(catalog);
 	g_strfreev(catalog->app_prefixes);
 	g_free(catalog);
 }
@@ -108,6 +120,7 @@ const char *catalog_string(struct catalog *catalog, const char *text)
 	if (known)
 		return known;
 	g_hash_table_add(catalog->strings, valid);
+	catalog->growth += strlen(valid) + ENTRY_OVERHEAD;
 	return g_steal_pointer(&valid);
 }
 
@@ -136,7 +149,9 @@ const struct frame *catalog_frame(struct catalog *catalog, const struct frame *f
 	key.origin = origin_of(catalog, &key);
 	entry = g_hash_table_lookup(catalog->frames, &key);
 	if (!entry) {
-		key.id = g_hash_table_size(catalog->frames);
+		key.id = catalog->next_frame_id++;
+		key.references = 0;
+		catalog->growth += sizeof(key) + ENTRY_OVERHEAD;
 		entry = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(catalog->frames, entry);
 	}
@@ -160,10 +175,13 @@ static const struct stack *add_stack(struct catalog *catalog, const struct stack
 	for (unsigned i = 0; i < key->frame_count; i++)
 		frames[i] = key->frames[i];
 	*entry = *key;
-	entry->id = g_hash_table_size(catalog->stacks);
+	entry->id = catalog->next_stack_id++;
+	entry->references = 0;
 	entry->locks = locks;
 	entry->frames = frames;
 	g_hash_table_add(catalog->stacks, entry);
+	catalog->stack_bytes += sizeof(*entry) + arrays_size(entry);
+	catalog->growth += sizeof(*entry) + arrays_size(entry) + ENTRY_OVERHEAD;
 	return entry;
 }
 
@@ -188,9 +206,8 @@ const struct stack *catalog_stack(struct catalog *catalog, const struct stack *s
 	entry = g_hash_table_lookup(catalog->stacks, &key);
 	if (entry)
 		return entry;
-	if (arrays_size(&key) > catalog->stack_budget)
+	if (catalog->stack_bytes + arrays_size(&key) > catalog->stack_budget)
 		return catalog_empty_stack(catalog, STACK_SHED);
-	catalog->stack_budget -= MIN(catalog->stack_budget, sizeof(key) + arrays_size(&key));
 	return add_stack(catalog, &key);
 }
 
@@ -199,4 +216,88 @@ const struct stack *catalog_empty_stack(struct catalog *catalog, enum stack_stat
 	const struct stack key = { .state = state };
 
 	return g_hash_table_lookup(catalog->stacks, &key) ?: add_stack(catalog, &key);
+}
+
+static void move_string(struct catalog *from, struct catalog *to, const char *text)
+{
+	if (text && g_hash_table_steal(from->strings, text))
+		g_hash_table_add(to->strings, (void *)text);
+}
+
+static void add_frame(struct catalog *from, struct catalog *to, const struct frame *frame)
+{
+	g_hash_table_add(to->frames, (void *)frame);
+	move_string(from, to, frame->function);
+	move_string(from, to, frame->file);
+	move_string(from, to, frame->module);
+}
+
+static void move_frame(struct catalog *from, struct catalog *to, const struct frame *frame)
+{
+	if (frame && g_hash_table_steal(from->frames, frame))
+		add_frame(from, to, frame);
+}
+
+/*
+ * Moves what is referenced into new tables, and destroys the old ones with the rest. Stacks come
+ * first, as another thread may reference a frame and then drop the stack that it came from.
+ */
+void catalog_collect(struct catalog *catalog)
+{
+	struct catalog old = *catalog;
+	GHashTableIter iter;
+
+	create_tables(catalog);
+	catalog->stack_bytes = catalog->growth = 0;
+	table_for_each(struct stack, stack, &iter, old.stacks) {
+		if (!g_atomic_int_get(&stack->references))
+			continue;
+		g_hash_table_iter_steal(&iter);
+		g_hash_table_add(catalog->stacks, stack);
+		catalog->stack_bytes += sizeof(*stack) + arrays_size(stack);
+		for (unsigned i = 0; i < stack->frame_count; i++)
+			move_frame(&old, catalog, stack->frames[i]);
+		for (unsigned i = 0; i < stack->lock_count; i++) {
+			move_string(&old, catalog, stack->locks[i].name);
+			move_frame(&old, catalog, stack->locks[i].taken_at);
+		}
+	}
+	table_for_each(struct frame, frame, &iter, old.frames) {
+		if (!g_atomic_int_get(&frame->references))
+			continue;
+		g_hash_table_iter_steal(&iter);
+		add_frame(&old, catalog, frame);
+	}
+	destroy_tables(&old);
+}
+
+size_t catalog_growth(const struct catalog *catalog)
+{
+	return catalog->growth;
+}
+
+const struct stack *stack_ref(const struct stack *stack)
+{
+	if (stack)
+		g_atomic_int_inc((int *)&stack->references);
+	return stack;
+}
+
+void stack_unref(const struct stack *stack)
+{
+	if (stack)
+		g_atomic_int_add((int *)&stack->references, -1);
+}
+
+const struct frame *frame_ref(const struct frame *frame)
+{
+	if (frame)
+		g_atomic_int_inc((int *)&frame->references);
+	return frame;
+}
+
+void frame_unref(const struct frame *frame)
+{
+	if (frame)
+		g_atomic_int_add((int *)&frame->references, -1);
 }

@@ -1,7 +1,11 @@
 /*
  * The catalog interns what events repeat: strings, frames and stacks. Equal values share one
- * address, which stays valid as long as the catalog. Ids count up from 0, so that a consumer can
- * keep what it knows of a frame or a stack in an array.
+ * address, which stays valid until the next catalog_collect(), or for as long as it is referenced.
+ *
+ * An address can be used again, but an id never is. So whoever keeps a frame or a stack takes a
+ * reference, and whoever only remembers something about one goes by its id.
+ *
+ * One thread owns a catalog. Any thread may read what it has a reference to, and take or drop one.
  */
 #pragma once
 
@@ -19,7 +23,7 @@ enum origin {
 };
 
 struct frame {
-	uint32_t id;
+	uint64_t id;
 	const char *function; /* any of the three strings is NULL when unknown */
 	const char *file;
 	const char *module; /* the executable, shared library or jar, without its directory */
@@ -27,6 +31,7 @@ struct frame {
 	uint32_t line;	    /* 0: unknown */
 	enum origin origin;
 	bool inlined; /* into the next frame */
+	int references;
 };
 
 struct held_lock {
@@ -45,7 +50,8 @@ enum stack_state {
 };
 
 struct stack {
-	uint32_t id;
+	uint64_t id;
+	int references;
 	enum stack_state state;
 	unsigned frame_count, lock_count;
 	const struct frame *const *frames; /* innermost first */
@@ -57,7 +63,7 @@ struct catalog;
 /*
  * Given @app_prefixes (a NULL-ended list, or NULL), a frame is the application's exactly when its
  * function, file or module begins with one of them. Once stacks fill @stack_budget bytes, a new
- * one comes back empty and marked STACK_SHED.
+ * one comes back empty and marked STACK_SHED, until a collection makes room.
  */
 struct catalog *catalog_create(const char *const *app_prefixes, size_t stack_budget);
 void catalog_destroy(struct catalog *catalog);
@@ -71,3 +77,15 @@ const struct frame *catalog_frame(struct catalog *catalog, const struct frame *f
 const struct stack *catalog_stack(struct catalog *catalog, const struct stack *stack);
 
 const struct stack *catalog_empty_stack(struct catalog *catalog, enum stack_state state);
+
+/* Frees all that no referenced stack or frame leads to. */
+void catalog_collect(struct catalog *catalog);
+
+/* About how many bytes it has gained since the last collection. */
+size_t catalog_growth(const struct catalog *catalog);
+
+/* All four take NULL. Drop every reference before the catalog is destroyed. */
+const struct stack *stack_ref(const struct stack *stack);
+void stack_unref(const struct stack *stack);
+const struct frame *frame_ref(const struct frame *frame);
+void frame_unref(const struct frame *frame);

@@ -18,7 +18,7 @@ struct decoder {
 	GPtrArray *contexts, *frames, *stacks; /* number 0 of each is NULL */
 	GByteArray *items;		       /* the current record's list */
 	size_t weight, names_bytes;
-	uint32_t frames_seen, stacks_seen; /* catalog ids from these on are new */
+	uint64_t frames_seen, stacks_seen; /* catalog ids from these on are new */
 	uint64_t expansion, expansion_limit;
 	uint64_t time_ns, pin_id, task_id, task_name;
 	const char *fault;
