@@ -22,3 +22,13 @@ void close_fd(int *fd)
 	*fd = -1;
 	errno = saved;
 }
+
+GThread *thread_start(const char *name, GThreadFunc run, void *data, GError **error)
+{
+	GThread *thread = g_thread_try_new(name, run, data, NULL);
+
+	if (!thread)
+		fail(error, "cannot start a thread for the %s; check the limits in ulimit -a",
+		     name);
+	return thread;
+}

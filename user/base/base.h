@@ -45,6 +45,12 @@ static inline void cache_limit(GHashTable *cache, unsigned max_entries)
 #define auto_fd __attribute__((cleanup(close_fd)))
 void close_fd(int *fd);
 
+/* Holds a GMutex to the end of the scope. */
+#define auto_lock(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(mutex)
+
+/* The kernel shows the first 15 bytes of @name. */
+GThread *thread_start(const char *name, GThreadFunc run, void *data, GError **error);
+
 /* `auto_ptr(foo) x = foo_create()` calls foo_destroy(), which takes NULL, at the end of scope. */
 #define auto_ptr(name) __attribute__((cleanup(name##_cleanup))) struct name *
 #define DEFINE_AUTO(name)                                                                          \

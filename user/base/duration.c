@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
@@ -22,14 +21,6 @@ static const struct unit {
 	{ HOUR, { "h", "hr", "hour", "hours" } },
 	{ DAY, { "d", "day", "days" } },
 };
-
-uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
-}
 
 static uint64_t unit_ns(const char *name)
 {
