@@ -24,7 +24,7 @@ struct log {
 
 static void log_event(struct sink *sink, const struct event *event)
 {
-	g_autofree struct event *copy = event_copy(event);
+	struct event *copy = event_copy(event);
 	g_autofree char *json = json_text(event_json(copy, 0));
 	GString *line = g_string_new(json);
 
@@ -38,6 +38,7 @@ static void log_event(struct sink *sink, const struct event *event)
 				       event->task.limit);
 	}
 	g_ptr_array_add(container_of(sink, struct log, sink)->lines, g_string_free(line, false));
+	event_free(copy);
 }
 
 static struct log log_create(void)

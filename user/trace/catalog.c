@@ -3,13 +3,15 @@
 #include <string.h>
 
 #define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
-#define ENTRY_OVERHEAD 40 /* in a table and in the allocator */
+#define ENTRY_OVERHEAD 24      /* in a table and in the allocator */
+#define LEAST_GROWTH (4 << 20) /* that is worth a collection */
 
 struct catalog {
 	GHashTable *strings, *frames, *stacks; /* sets that own their members */
 	char **app_prefixes;
 	uint64_t next_frame_id, next_stack_id;
-	size_t stack_budget, stack_bytes, growth;
+	size_t stack_budget, stack_bytes, name_bytes;
+	size_t surviving_bytes; /* of the last collection */
 };
 
 static uint64_t mix(uint64_t hash, uint64_t value)
@@ -107,6 +109,18 @@ static char *make_valid(const char *text)
 	return valid;
 }
 
+static void add_string(struct catalog *catalog, const char *text)
+{
+	g_hash_table_add(catalog->strings, (void *)text);
+	catalog->name_bytes += strlen(text) + ENTRY_OVERHEAD;
+}
+
+static void add_frame(struct catalog *catalog, const struct frame *frame)
+{
+	g_hash_table_add(catalog->frames, (void *)frame);
+	catalog->name_bytes += sizeof(*frame) + ENTRY_OVERHEAD;
+}
+
 const char *catalog_string(struct catalog *catalog, const char *text)
 {
 	const char *known = text ? g_hash_table_lookup(catalog->strings, text) : NULL;
@@ -119,8 +133,7 @@ const char *catalog_string(struct catalog *catalog, const char *text)
 	known = g_hash_table_lookup(catalog->strings, valid);
 	if (known)
 		return known;
-	g_hash_table_add(catalog->strings, valid);
-	catalog->growth += strlen(valid) + ENTRY_OVERHEAD;
+	add_string(catalog, valid);
 	return g_steal_pointer(&valid);
 }
 
@@ -151,9 +164,8 @@ const struct frame *catalog_frame(struct catalog *catalog, const struct frame *f
 	if (!entry) {
 		key.id = catalog->next_frame_id++;
 		key.references = 0;
-		catalog->growth += sizeof(key) + ENTRY_OVERHEAD;
 		entry = g_memdup2(&key, sizeof(key));
-		g_hash_table_add(catalog->frames, entry);
+		add_frame(catalog, entry);
 	}
 	return entry;
 }
@@ -181,7 +193,6 @@ static const struct stack *add_stack(struct catalog *catalog, const struct stack
 	entry->frames = frames;
 	g_hash_table_add(catalog->stacks, entry);
 	catalog->stack_bytes += sizeof(*entry) + arrays_size(entry);
-	catalog->growth += sizeof(*entry) + arrays_size(entry) + ENTRY_OVERHEAD;
 	return entry;
 }
 
@@ -221,12 +232,12 @@ const struct stack *catalog_empty_stack(struct catalog *catalog, enum stack_stat
 static void move_string(struct catalog *from, struct catalog *to, const char *text)
 {
 	if (text && g_hash_table_steal(from->strings, text))
-		g_hash_table_add(to->strings, (void *)text);
+		add_string(to, text);
 }
 
-static void add_frame(struct catalog *from, struct catalog *to, const struct frame *frame)
+static void add_frame_and_names(struct catalog *from, struct catalog *to, const struct frame *frame)
 {
-	g_hash_table_add(to->frames, (void *)frame);
+	add_frame(to, frame);
 	move_string(from, to, frame->function);
 	move_string(from, to, frame->file);
 	move_string(from, to, frame->module);
@@ -235,7 +246,7 @@ static void add_frame(struct catalog *from, struct catalog *to, const struct fra
 static void move_frame(struct catalog *from, struct catalog *to, const struct frame *frame)
 {
 	if (frame && g_hash_table_steal(from->frames, frame))
-		add_frame(from, to, frame);
+		add_frame_and_names(from, to, frame);
 }
 
 /*
@@ -248,7 +259,7 @@ void catalog_collect(struct catalog *catalog)
 	GHashTableIter iter;
 
 	create_tables(catalog);
-	catalog->stack_bytes = catalog->growth = 0;
+	catalog->stack_bytes = catalog->name_bytes = 0;
 	table_for_each(struct stack, stack, &iter, old.stacks) {
 		if (!g_atomic_int_get(&stack->references))
 			continue;
@@ -266,14 +277,22 @@ void catalog_collect(struct catalog *catalog)
 		if (!g_atomic_int_get(&frame->references))
 			continue;
 		g_hash_table_iter_steal(&iter);
-		add_frame(&old, catalog, frame);
+		add_frame_and_names(&old, catalog, frame);
 	}
 	destroy_tables(&old);
+	catalog->surviving_bytes = catalog->stack_bytes + catalog->name_bytes;
 }
 
-size_t catalog_growth(const struct catalog *catalog)
+bool catalog_collection_is_due(const struct catalog *catalog)
 {
-	return catalog->growth;
+	size_t growth = catalog->stack_bytes + catalog->name_bytes - catalog->surviving_bytes;
+
+	return growth >= MAX(LEAST_GROWTH, catalog->surviving_bytes / 2);
+}
+
+size_t catalog_name_bytes(const struct catalog *catalog)
+{
+	return catalog->name_bytes;
 }
 
 const struct stack *stack_ref(const struct stack *stack)

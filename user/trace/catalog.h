@@ -81,8 +81,11 @@ const struct stack *catalog_empty_stack(struct catalog *catalog, enum stack_stat
 /* Frees all that no referenced stack or frame leads to. */
 void catalog_collect(struct catalog *catalog);
 
-/* About how many bytes it has gained since the last collection. */
-size_t catalog_growth(const struct catalog *catalog);
+/* Once it has grown by enough to pay for a collection. */
+bool catalog_collection_is_due(const struct catalog *catalog);
+
+/* About what its strings and frames take up. */
+size_t catalog_name_bytes(const struct catalog *catalog);
 
 /* All four take NULL. Drop every reference before the catalog is destroyed. */
 const struct stack *stack_ref(const struct stack *stack);

@@ -4,58 +4,66 @@
 
 #include "trace/format.h"
 
-/* A first pass, without a block, only measures. */
-struct arena {
+/* A pass over every pointer in an event. */
+struct pass {
+	enum {
+		PASS_MEASURE,
+		PASS_COPY,
+		PASS_RELEASE,
+	} kind;
 	char *block;
 	size_t used;
 };
 
-static void adopt(struct arena *arena, const void **pointer, size_t size)
+static void visit_bytes(struct pass *pass, const void **pointer, size_t size)
 {
-	if (arena->block && size)
-		*pointer = memcpy(arena->block + arena->used, *pointer, size);
-	arena->used += (size + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
+	if (pass->kind == PASS_COPY && size)
+		*pointer = memcpy(pass->block + pass->used, *pointer, size);
+	pass->used += (size + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
 }
 
-static void adopt_text(struct arena *arena, const void **text)
+static void visit_text(struct pass *pass, const void **text)
 {
-	adopt(arena, text, *text ? strlen(*text) + 1 : 0);
+	if (*text && pass->kind != PASS_RELEASE)
+		visit_bytes(pass, text, strlen(*text) + 1);
 }
 
-static void adopt_fields(struct arena *arena, const struct field *fields, const void *object)
+static void visit_fields(struct pass *pass, const struct field *fields, const void *object)
 {
 	for (const struct field *field = fields; field->type != FIELD_END; field++) {
 		const void **pointer = (const void **)((const char *)object + field->offset);
 
 		if (field->type == FIELD_TEXT || field->type == FIELD_TEXTS) {
 			for (unsigned i = 0; i < MAX(field->count, 1); i++)
-				adopt_text(arena, pointer + i);
+				visit_text(pass, pointer + i);
 		} else if (field->type == FIELD_LIST) {
 			unsigned length = MEMBER(unsigned, object, field->length_offset);
 
-			adopt(arena, pointer, length * field->item_size);
+			visit_bytes(pass, pointer, length * field->item_size);
 			for (unsigned i = 0; i < length; i++)
-				adopt_fields(arena, field->item_fields,
+				visit_fields(pass, field->item_fields,
 					     (const char *)*pointer + i * field->item_size);
+		} else if (field->type == FIELD_STACK && pass->kind == PASS_COPY) {
+			stack_ref(*pointer);
+		} else if (field->type == FIELD_STACK && pass->kind == PASS_RELEASE) {
+			stack_unref(*pointer);
 		}
 	}
 }
 
-static size_t adopt_event(char *block, const struct event *event)
+static size_t visit_event(struct pass pass, const struct event *event)
 {
-	struct arena arena = { .block = block, .used = sizeof(*event) };
-
-	adopt_fields(&arena, event_fields[event->type], event);
+	visit_fields(&pass, event_fields[event->type], event);
 	if (is_pin_event(event->type)) {
-		adopt_fields(&arena, pin_context_fields, event);
-		adopt_text(&arena, (const void **)&event->pin.who.task_name);
+		visit_fields(&pass, pin_context_fields, event);
+		visit_text(&pass, (const void **)&event->pin.who.task_name);
 	}
-	return arena.used;
+	return sizeof(*event) + pass.used;
 }
 
 size_t event_size(const struct event *event)
 {
-	return adopt_event(NULL, event);
+	return visit_event((struct pass){ .kind = PASS_MEASURE }, event);
 }
 
 struct event *event_copy(const struct event *event)
@@ -63,6 +71,13 @@ struct event *event_copy(const struct event *event)
 	struct event *copy = g_malloc(event_size(event));
 
 	*copy = *event;
-	adopt_event((char *)copy, copy);
+	visit_event((struct pass){ .kind = PASS_COPY, .block = (char *)(copy + 1) }, copy);
 	return copy;
+}
+
+void event_free(struct event *copy)
+{
+	if (copy)
+		visit_event((struct pass){ .kind = PASS_RELEASE }, copy);
+	g_free(copy);
 }

@@ -2,9 +2,8 @@
 
 #include "trace/format.h"
 
-#define DEFINITIONS_MAX (2 << 20)   /* frames, and stacks, in one file */
-#define NAMES_MAX_BYTES (128 << 20) /* what frames and lock names add to the catalog */
-#define FRAME_WEIGHT 96
+#define DEFINITIONS_MAX (2 << 20)   /* frames, and stacks, between two releases */
+#define NAMES_MAX_BYTES (128 << 20) /* of the catalog */
 
 struct string {
 	char *text;
@@ -12,19 +11,24 @@ struct string {
 	uint64_t task_id; /* the id that last had it as a name */
 };
 
+/* Entries by their number. Number 0 is NULL, and so is index 0. */
+struct table {
+	GPtrArray *entries;
+	uint64_t released; /* how many numbers have no entry any more */
+};
+
 struct decoder {
 	struct catalog *catalog;
 	GArray *strings;
-	GPtrArray *contexts, *frames, *stacks; /* number 0 of each is NULL */
-	GByteArray *items;		       /* the current record's list */
-	size_t weight, names_bytes;
-	uint64_t frames_seen, stacks_seen; /* catalog ids from these on are new */
+	struct table contexts, frames, stacks;
+	GByteArray *items; /* the current record's list */
+	size_t weight;
 	uint64_t expansion, expansion_limit;
 	uint64_t time_ns, pin_id, task_id, task_name;
 	const char *fault;
 };
 
-static void take_fields(struct decoder *decoder, struct cursor *record, const struct field *fields,
+static void read_fields(struct decoder *decoder, struct cursor *record, const struct field *fields,
 			void *object);
 
 static void require(struct decoder *decoder, bool condition, const char *fault)
@@ -41,24 +45,24 @@ static void expand(struct decoder *decoder, size_t bytes)
 }
 
 /* A field that the record ends before is 0. */
-static inline uint64_t take_number(struct cursor *record)
+static inline uint64_t read_number(struct cursor *record)
 {
 	return cursor_left(record) ? cursor_uleb128(record) : 0;
 }
 
-static inline uint64_t take_change(struct cursor *record, uint64_t *latest)
+static inline uint64_t read_change(struct cursor *record, uint64_t *latest)
 {
-	return *latest += (uint64_t)unzigzag(take_number(record));
+	return *latest += (uint64_t)unzigzag(read_number(record));
 }
 
-static inline uint64_t take_time(struct decoder *decoder, struct cursor *record)
+static inline uint64_t read_time(struct decoder *decoder, struct cursor *record)
 {
-	require(decoder, take_change(record, &decoder->time_ns) <= TIME_MAX_NS,
+	require(decoder, read_change(record, &decoder->time_ns) <= TIME_MAX_NS,
 		"a time is out of range");
 	return decoder->time_ns;
 }
 
-static struct cursor take_sized(struct cursor *outer)
+static struct cursor read_sized(struct cursor *outer)
 {
 	uint64_t size = cursor_uleb128(outer);
 	const void *bytes = cursor_take(outer, size);
@@ -72,9 +76,17 @@ static uint64_t if_defined(struct decoder *decoder, uint64_t number, unsigned co
 	return number < count ? number : 0;
 }
 
-static void *take_reference(struct decoder *decoder, struct cursor *record, const GPtrArray *table)
+static void *read_reference(struct decoder *decoder, struct cursor *record,
+			    const struct table *table)
 {
-	return table->pdata[if_defined(decoder, take_number(record), table->len)];
+	uint64_t number = read_number(record);
+
+	if (!number)
+		return NULL;
+	require(decoder, number > table->released,
+		"a record refers to something that was released");
+	return table->entries
+		->pdata[if_defined(decoder, number - table->released, table->entries->len)];
 }
 
 static inline struct string *use_string(struct decoder *decoder, uint64_t number)
@@ -86,43 +98,43 @@ static inline struct string *use_string(struct decoder *decoder, uint64_t number
 	return string;
 }
 
-static const char *take_text(struct decoder *decoder, struct cursor *record)
+static const char *read_text(struct decoder *decoder, struct cursor *record)
 {
-	return use_string(decoder, take_number(record))->text;
+	return use_string(decoder, read_number(record))->text;
 }
 
-static unsigned take_count(struct decoder *decoder, struct cursor *record, unsigned limit)
+static unsigned read_count(struct decoder *decoder, struct cursor *record, unsigned limit)
 {
-	uint64_t count = take_number(record);
+	uint64_t count = read_number(record);
 	bool fits = count <= limit && count <= cursor_left(record);
 
 	require(decoder, fits, "a count is too large");
 	return fits ? count : 0;
 }
 
-static void take_texts(struct decoder *decoder, struct cursor *record, const char **texts,
+static void read_texts(struct decoder *decoder, struct cursor *record, const char **texts,
 		       unsigned room)
 {
-	unsigned count = take_count(decoder, record, LIST_MAX_ITEMS);
+	unsigned count = read_count(decoder, record, LIST_MAX_ITEMS);
 
 	for (unsigned i = 0; i < count; i++) {
-		const char *text = take_text(decoder, record);
+		const char *text = read_text(decoder, record);
 
 		if (i < room)
 			texts[i] = text;
 	}
 }
 
-static void take_list(struct decoder *decoder, struct cursor *record, const struct field *field,
+static void read_list(struct decoder *decoder, struct cursor *record, const struct field *field,
 		      void *object)
 {
-	unsigned length = take_count(decoder, record, LIST_MAX_ITEMS);
+	unsigned length = read_count(decoder, record, LIST_MAX_ITEMS);
 	uint8_t *items = g_byte_array_set_size(decoder->items, length * field->item_size)->data;
 
 	for (unsigned i = 0; i < length; i++) {
-		struct cursor item = take_sized(record);
+		struct cursor item = read_sized(record);
 
-		take_fields(decoder, &item, field->item_fields,
+		read_fields(decoder, &item, field->item_fields,
 			    memset(items + i * field->item_size, 0, field->item_size));
 		record->failed |= item.failed;
 	}
@@ -130,7 +142,7 @@ static void take_list(struct decoder *decoder, struct cursor *record, const stru
 	MEMBER(unsigned, object, field->length_offset) = length;
 }
 
-static void take_field(struct decoder *decoder, struct cursor *record, const struct field *field,
+static void read_field(struct decoder *decoder, struct cursor *record, const struct field *field,
 		       void *object)
 {
 	void *at = (char *)object + field->offset;
@@ -138,51 +150,51 @@ static void take_field(struct decoder *decoder, struct cursor *record, const str
 
 	switch (field->type) {
 	case FIELD_BOOL:
-		*(bool *)at = take_number(record);
+		*(bool *)at = read_number(record);
 		break;
 	case FIELD_INT:
-		*(int *)at = (int)unzigzag(take_number(record));
+		*(int *)at = (int)unzigzag(read_number(record));
 		break;
 	case FIELD_I64:
-		*(int64_t *)at = unzigzag(take_number(record));
+		*(int64_t *)at = unzigzag(read_number(record));
 		break;
 	case FIELD_U32:
-		*(uint32_t *)at = take_number(record);
+		*(uint32_t *)at = read_number(record);
 		break;
 	case FIELD_U64:
-		*(uint64_t *)at = take_number(record);
+		*(uint64_t *)at = read_number(record);
 		break;
 	case FIELD_ENUM:
-		value = take_number(record);
+		value = read_number(record);
 		*(uint32_t *)at = value < field->count ? value : field->fallback;
 		break;
 	case FIELD_TEXT:
-		*(const char **)at = take_text(decoder, record);
+		*(const char **)at = read_text(decoder, record);
 		break;
 	case FIELD_TEXTS:
-		take_texts(decoder, record, at, field->count);
+		read_texts(decoder, record, at, field->count);
 		break;
 	case FIELD_FRAME:
-		*(const struct frame **)at = take_reference(decoder, record, decoder->frames);
+		*(const struct frame **)at = read_reference(decoder, record, &decoder->frames);
 		break;
 	case FIELD_STACK:
 		*(const struct stack **)at =
-			take_reference(decoder, record, decoder->stacks)
+			read_reference(decoder, record, &decoder->stacks)
 				?: catalog_empty_stack(decoder->catalog, STACK_UNREADABLE);
 		break;
 	case FIELD_LIST:
-		take_list(decoder, record, field, object);
+		read_list(decoder, record, field, object);
 		break;
 	case FIELD_END:
 		break;
 	}
 }
 
-static void take_fields(struct decoder *decoder, struct cursor *record, const struct field *fields,
+static void read_fields(struct decoder *decoder, struct cursor *record, const struct field *fields,
 			void *object)
 {
 	for (const struct field *field = fields; field->type != FIELD_END; field++)
-		take_field(decoder, record, field, object);
+		read_field(decoder, record, field, object);
 }
 
 static void add_weight(struct decoder *decoder, size_t weight)
@@ -207,69 +219,71 @@ static void define_context(struct decoder *decoder, struct cursor *record)
 {
 	struct event event = { 0 };
 
-	take_fields(decoder, record, pin_context_fields, &event);
+	read_fields(decoder, record, pin_context_fields, &event);
 	add_weight(decoder, CONTEXT_WEIGHT);
-	g_ptr_array_add(decoder->contexts, g_memdup2(&event.pin, sizeof(event.pin)));
+	g_ptr_array_add(decoder->contexts.entries, g_memdup2(&event.pin, sizeof(event.pin)));
 }
 
-/* The catalog keeps names for good, across files, and has a budget only for stacks. */
-static void define(struct decoder *decoder, GPtrArray *table, const void *entry, size_t new_bytes)
+/* The catalog has a budget only for stacks. */
+static void define(struct decoder *decoder, struct table *table, const void *entry)
 {
-	decoder->names_bytes += new_bytes;
-	require(decoder, decoder->names_bytes <= NAMES_MAX_BYTES && table->len <= DEFINITIONS_MAX,
+	require(decoder,
+		catalog_name_bytes(decoder->catalog) <= NAMES_MAX_BYTES &&
+			table->entries->len <= DEFINITIONS_MAX,
 		"it defines too many frames or stacks");
-	g_ptr_array_add(table, (void *)entry);
+	g_ptr_array_add(table->entries, (void *)entry);
 }
 
 static void define_frame(struct decoder *decoder, struct cursor *record)
 {
-	uint64_t before = decoder->expansion;
 	struct frame key = { 0 };
 
-	take_fields(decoder, record, frame_fields, &key);
-
-	const struct frame *frame = catalog_frame(decoder->catalog, &key);
-	bool is_new = frame->id >= decoder->frames_seen;
-
-	decoder->frames_seen = MAX(decoder->frames_seen, frame->id + 1);
-	define(decoder, decoder->frames, frame,
-	       is_new ? FRAME_WEIGHT + decoder->expansion - before : 0);
+	read_fields(decoder, record, frame_fields, &key);
+	define(decoder, &decoder->frames, frame_ref(catalog_frame(decoder->catalog, &key)));
 }
 
 static void define_stack(struct decoder *decoder, struct cursor *record)
 {
-	uint64_t before = decoder->expansion;
 	const struct frame *frames[STACK_MAX_FRAMES];
 	struct stack key = { .frames = frames };
 
-	key.frame_count = take_count(decoder, record, STACK_MAX_FRAMES);
+	key.frame_count = read_count(decoder, record, STACK_MAX_FRAMES);
 	for (unsigned i = 0; i < key.frame_count; i++) {
-		frames[i] = take_reference(decoder, record, decoder->frames);
+		frames[i] = read_reference(decoder, record, &decoder->frames);
 		require(decoder, frames[i], "a stack lacks a frame");
 	}
-	take_fields(decoder, record, stack_fields, &key);
-	if (decoder->fault)
-		return;
-
-	const struct stack *stack = catalog_stack(decoder->catalog, &key);
-	bool is_new = stack->id >= decoder->stacks_seen || stack->state == STACK_SHED;
-
-	decoder->stacks_seen = MAX(decoder->stacks_seen, stack->id + 1);
-	define(decoder, decoder->stacks, stack, is_new ? decoder->expansion - before : 0);
+	read_fields(decoder, record, stack_fields, &key);
+	if (!decoder->fault)
+		define(decoder, &decoder->stacks, stack_ref(catalog_stack(decoder->catalog, &key)));
 }
 
 static void forget_strings(struct decoder *decoder)
 {
 	g_array_set_size(decoder->strings, 1);
-	g_ptr_array_set_size(decoder->contexts, 1);
+	g_ptr_array_set_size(decoder->contexts.entries, 1);
 	decoder->weight = 0;
 }
 
-static void take_pin(struct decoder *decoder, struct cursor *record, struct event *event)
+static void release_table(struct table *table)
 {
-	uint64_t end_ns = take_time(decoder, record), duration_ns = take_number(record);
-	const struct pin *context = take_reference(decoder, record, decoder->contexts);
-	struct string *name = use_string(decoder, take_change(record, &decoder->task_name));
+	table->released += MAX(table->entries->len, 1) - 1;
+	g_ptr_array_set_size(table->entries, 1);
+}
+
+static void release_stacks(struct decoder *decoder)
+{
+	forget_strings(decoder); /* a context holds a stack */
+	release_table(&decoder->frames);
+	release_table(&decoder->stacks);
+	if (catalog_collection_is_due(decoder->catalog))
+		catalog_collect(decoder->catalog);
+}
+
+static void read_pin(struct decoder *decoder, struct cursor *record, struct event *event)
+{
+	uint64_t end_ns = read_time(decoder, record), duration_ns = read_number(record);
+	const struct pin *context = read_reference(decoder, record, &decoder->contexts);
+	struct string *name = use_string(decoder, read_change(record, &decoder->task_name));
 
 	require(decoder, context && duration_ns <= end_ns, "a pin makes no sense");
 	if (!context)
@@ -279,32 +293,32 @@ static void take_pin(struct decoder *decoder, struct cursor *record, struct even
 	event->pin.start_ns = end_ns - duration_ns;
 	event->pin.duration_ns = duration_ns;
 	event->pin.who.task_name = name->text;
-	event->pin.who.task_id = decoder->task_id = take_change(record, &name->task_id);
-	event->pin.id = take_change(record, &decoder->pin_id);
+	event->pin.who.task_id = decoder->task_id = read_change(record, &name->task_id);
+	event->pin.id = read_change(record, &decoder->pin_id);
 	for (const struct field *field = event_fields[EVENT_PIN];
 	     cursor_left(record) && field->type != FIELD_END; field++)
-		take_field(decoder, record, field, event);
+		read_field(decoder, record, field, event);
 }
 
-static void take_event(struct decoder *decoder, struct cursor *record, enum event_type type,
+static void read_event(struct decoder *decoder, struct cursor *record, enum event_type type,
 		       struct event *event)
 {
 	if (is_pin_event(type)) {
 		event->type = type;
-		take_pin(decoder, record, event);
+		read_pin(decoder, record, event);
 		return;
 	}
 	memset(event, 0, sizeof(*event));
 	event->type = type;
-	event->time_ns = take_time(decoder, record);
-	take_fields(decoder, record, event_fields[type], event);
+	event->time_ns = read_time(decoder, record);
+	read_fields(decoder, record, event_fields[type], event);
 }
 
-static enum decoded take_record(struct decoder *decoder, uint64_t kind, struct cursor *record,
+static enum decoded read_record(struct decoder *decoder, uint64_t kind, struct cursor *record,
 				struct event *event)
 {
 	if (kind >= RECORD_EVENT && kind < RECORD_EVENT + EVENT_TYPE_COUNT) {
-		take_event(decoder, record, kind - RECORD_EVENT, event);
+		read_event(decoder, record, kind - RECORD_EVENT, event);
 		return DECODED_EVENT;
 	}
 	switch (kind) {
@@ -323,14 +337,17 @@ static enum decoded take_record(struct decoder *decoder, uint64_t kind, struct c
 	case RECORD_RESET:
 		forget_strings(decoder);
 		break;
+	case RECORD_RELEASE:
+		release_stacks(decoder);
+		break;
 	case RECORD_CONTINUED:
-		event->time_ns = take_time(decoder, record);
+		event->time_ns = read_time(decoder, record);
 		return DECODED_CONTINUED;
 	default:
 		require(decoder, kind, "a record has no kind");
 		/* An event that a later version added still moves the clock. */
 		if (kind >= RECORD_EVENT)
-			take_time(decoder, record);
+			read_time(decoder, record);
 	}
 	return DECODED_NOTHING;
 }
@@ -341,10 +358,10 @@ enum decoded decoder_next(struct decoder *decoder, struct cursor *chunk, struct 
 
 	while (decoded == DECODED_NOTHING && !decoder->fault && cursor_left(chunk)) {
 		uint64_t kind = cursor_uleb128(chunk);
-		struct cursor record = take_sized(chunk);
+		struct cursor record = read_sized(chunk);
 
 		if (!chunk->failed)
-			decoded = take_record(decoder, kind, &record, event_ret);
+			decoded = read_record(decoder, kind, &record, event_ret);
 		require(decoder, !chunk->failed && !record.failed, "a record overruns its bounds");
 	}
 	return decoder->fault ? DECODED_FAULT : decoded;
@@ -364,9 +381,8 @@ const char *decoder_fault(const struct decoder *decoder)
 
 void decoder_begin_file(struct decoder *decoder)
 {
-	forget_strings(decoder);
-	g_ptr_array_set_size(decoder->frames, 1);
-	g_ptr_array_set_size(decoder->stacks, 1);
+	release_stacks(decoder);
+	decoder->frames.released = decoder->stacks.released = 0;
 	g_array_index(decoder->strings, struct string, 0).task_id = 0;
 	decoder->time_ns = decoder->pin_id = decoder->task_id = decoder->task_name = 0;
 	decoder->fault = NULL;
@@ -389,9 +405,9 @@ struct decoder *decoder_create(struct catalog *catalog)
 	decoder->catalog = catalog;
 	decoder->strings = g_array_new(false, true, sizeof(struct string));
 	g_array_set_clear_func(decoder->strings, clear_string);
-	decoder->contexts = g_ptr_array_new_with_free_func(g_free);
-	decoder->frames = g_ptr_array_new();
-	decoder->stacks = g_ptr_array_new();
+	decoder->contexts.entries = g_ptr_array_new_with_free_func(g_free);
+	decoder->frames.entries = g_ptr_array_new_with_free_func((GDestroyNotify)frame_unref);
+	decoder->stacks.entries = g_ptr_array_new_with_free_func((GDestroyNotify)stack_unref);
 	decoder->items = g_byte_array_new();
 	return decoder;
 }
@@ -401,9 +417,9 @@ void decoder_destroy(struct decoder *decoder)
 	if (!decoder)
 		return;
 	g_array_unref(decoder->strings);
-	g_ptr_array_unref(decoder->contexts);
-	g_ptr_array_unref(decoder->frames);
-	g_ptr_array_unref(decoder->stacks);
+	g_ptr_array_unref(decoder->contexts.entries);
+	g_ptr_array_unref(decoder->frames.entries);
+	g_ptr_array_unref(decoder->stacks.entries);
 	g_byte_array_unref(decoder->items);
 	g_free(decoder);
 }

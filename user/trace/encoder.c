@@ -1,6 +1,6 @@
 /*
- * Frames and stacks are defined once a file: the catalog bounds them. Strings and contexts are
- * not bounded, as every task can have a new name, so both sides forget them now and then.
+ * A string, frame, stack or context is defined at its first use, and goes by its number from then
+ * on. There is no end to new ones, so the encoder tells the decoder to forget them now and then.
  */
 #include "trace/encoder.h"
 
@@ -9,14 +9,18 @@
 #include "trace/format.h"
 
 #define RESET_WEIGHT (2 << 20)
+#define RELEASE_BYTES (8 << 20) /* of the frames and stacks that the encoder references */
+#define ENTRY_BYTES 96
 
 struct encoder {
 	record_consumer *consume;
 	void *context;
 	GHashTable *strings, *contexts; /* each maps to its number */
 	GHashTable *frames, *stacks;
-	size_t weight, text_bytes;
-	GArray *task_ids; /* by the number of a name: the id that last had it */
+	size_t frame_count, stack_count; /* released ones included */
+	size_t weight, text_bytes, referenced_bytes;
+	GString *event, *record; /* buffers, to spare two allocations an event */
+	GArray *task_ids;	 /* by the number of a name: the id that last had it */
 	uint64_t time_ns, pin_id, task_id,
 		task_name; /* the latest, which the next ones are relative to */
 };
@@ -45,7 +49,7 @@ static void put_sized(GString *out, const char *bytes, size_t size)
 
 static void put_record(struct encoder *encoder, unsigned kind, const char *bytes, size_t size)
 {
-	g_autoptr(GString) record = g_string_sized_new(size + 8);
+	GString *record = g_string_truncate(encoder->record, 0);
 
 	put_number(record, kind);
 	put_sized(record, bytes, size);
@@ -53,25 +57,28 @@ static void put_record(struct encoder *encoder, unsigned kind, const char *bytes
 	encoder->text_bytes = 0;
 }
 
-static unsigned number_of(GHashTable *table, const void *key)
+static size_t number_of(GHashTable *table, const void *key)
 {
-	return GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(table, key));
 }
 
-static unsigned number_anew(GHashTable *table, const void *key)
+static size_t set_number(GHashTable *table, const void *key, size_t number)
 {
-	unsigned number = g_hash_table_size(table) + 1;
-
-	g_hash_table_insert(table, (void *)key, GUINT_TO_POINTER(number));
+	g_hash_table_insert(table, (void *)key, GSIZE_TO_POINTER(number));
 	return number;
 }
 
-static unsigned text_number(struct encoder *encoder, const char *text)
+static size_t number_anew(GHashTable *table, const void *key)
+{
+	return set_number(table, key, g_hash_table_size(table) + 1);
+}
+
+static size_t text_number(struct encoder *encoder, const char *text)
 {
 	if (!text)
 		return 0;
 
-	unsigned number = number_of(encoder->strings, text);
+	size_t number = number_of(encoder->strings, text);
 	size_t length = strnlen(text, STRING_MAX_BYTES);
 	size_t weight = length + STRING_WEIGHT;
 
@@ -88,9 +95,9 @@ static unsigned text_number(struct encoder *encoder, const char *text)
 	return number_anew(encoder->strings, g_strdup(text));
 }
 
-static unsigned frame_number(struct encoder *encoder, const struct frame *frame)
+static size_t frame_number(struct encoder *encoder, const struct frame *frame)
 {
-	unsigned number = number_of(encoder->frames, frame);
+	size_t number = number_of(encoder->frames, frame);
 
 	if (number || !frame)
 		return number;
@@ -99,12 +106,13 @@ static unsigned frame_number(struct encoder *encoder, const struct frame *frame)
 
 	put_fields(encoder, out, frame_fields, frame);
 	put_record(encoder, RECORD_FRAME, out->str, out->len);
-	return number_anew(encoder->frames, frame);
+	encoder->referenced_bytes += ENTRY_BYTES + strlen(frame->function ?: "");
+	return set_number(encoder->frames, frame_ref(frame), ++encoder->frame_count);
 }
 
-static unsigned stack_number(struct encoder *encoder, const struct stack *stack)
+static size_t stack_number(struct encoder *encoder, const struct stack *stack)
 {
-	unsigned number = number_of(encoder->stacks, stack);
+	size_t number = number_of(encoder->stacks, stack);
 
 	if (number || !stack)
 		return number;
@@ -116,7 +124,8 @@ static unsigned stack_number(struct encoder *encoder, const struct stack *stack)
 		put_number(out, frame_number(encoder, stack->frames[i]));
 	put_fields(encoder, out, stack_fields, stack);
 	put_record(encoder, RECORD_STACK, out->str, out->len);
-	return number_anew(encoder->stacks, stack);
+	encoder->referenced_bytes += ENTRY_BYTES + stack->frame_count * sizeof(*stack->frames);
+	return set_number(encoder->stacks, stack_ref(stack), ++encoder->stack_count);
 }
 
 static void put_list(struct encoder *encoder, GString *out, const struct field *field,
@@ -180,13 +189,13 @@ static void put_fields(struct encoder *encoder, GString *out, const struct field
 	}
 }
 
-static unsigned context_number(struct encoder *encoder, const struct event *event)
+static size_t context_number(struct encoder *encoder, const struct event *event)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 
 	put_fields(encoder, out, pin_context_fields, event);
 
-	unsigned number = number_of(encoder->contexts, out);
+	size_t number = number_of(encoder->contexts, out);
 
 	if (number)
 		return number;
@@ -199,7 +208,7 @@ static unsigned context_number(struct encoder *encoder, const struct event *even
 static void put_pin(struct encoder *encoder, GString *out, const struct event *event)
 {
 	const struct pin *pin = &event->pin;
-	unsigned name = text_number(encoder, pin->who.task_name);
+	size_t name = text_number(encoder, pin->who.task_name);
 
 	put_change(out, &encoder->time_ns, pin->start_ns + pin->duration_ns);
 	put_number(out, pin->duration_ns);
@@ -213,17 +222,32 @@ static void put_pin(struct encoder *encoder, GString *out, const struct event *e
 		g_string_truncate(out, out->len - 1);
 }
 
+static void reset_strings(struct encoder *encoder)
+{
+	put_record(encoder, RECORD_RESET, "", 0);
+	g_hash_table_remove_all(encoder->strings);
+	g_hash_table_remove_all(encoder->contexts);
+	g_array_set_size(encoder->task_ids, 1);
+	encoder->weight = 0;
+}
+
+static void release_stacks(struct encoder *encoder)
+{
+	reset_strings(encoder); /* a context holds a stack */
+	put_record(encoder, RECORD_RELEASE, "", 0);
+	g_hash_table_remove_all(encoder->frames);
+	g_hash_table_remove_all(encoder->stacks);
+	encoder->referenced_bytes = 0;
+}
+
 void encode_event(struct encoder *encoder, const struct event *event)
 {
-	g_autoptr(GString) out = g_string_new(NULL);
+	GString *out = g_string_truncate(encoder->event, 0);
 
-	if (encoder->weight > RESET_WEIGHT) {
-		put_record(encoder, RECORD_RESET, "", 0);
-		g_hash_table_remove_all(encoder->strings);
-		g_hash_table_remove_all(encoder->contexts);
-		g_array_set_size(encoder->task_ids, 1);
-		encoder->weight = 0;
-	}
+	if (encoder->referenced_bytes > RELEASE_BYTES)
+		release_stacks(encoder);
+	else if (encoder->weight > RESET_WEIGHT)
+		reset_strings(encoder);
 	if (is_pin_event(event->type)) {
 		put_pin(encoder, out, event);
 	} else {
@@ -255,8 +279,10 @@ struct encoder *encoder_create(record_consumer *consume, void *context)
 	encoder->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	encoder->contexts = g_hash_table_new_full((GHashFunc)g_string_hash,
 						  (GEqualFunc)g_string_equal, free_context, NULL);
-	encoder->frames = g_hash_table_new(NULL, NULL);
-	encoder->stacks = g_hash_table_new(NULL, NULL);
+	encoder->frames = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)frame_unref, NULL);
+	encoder->stacks = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)stack_unref, NULL);
+	encoder->event = g_string_new(NULL);
+	encoder->record = g_string_new(NULL);
 	encoder->task_ids = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), 1);
 	return encoder;
 }
@@ -270,5 +296,7 @@ void encoder_destroy(struct encoder *encoder)
 	g_hash_table_destroy(encoder->frames);
 	g_hash_table_destroy(encoder->stacks);
 	g_array_unref(encoder->task_ids);
+	g_string_free(encoder->event, true);
+	g_string_free(encoder->record, true);
 	g_free(encoder);
 }

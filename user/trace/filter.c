@@ -6,17 +6,13 @@
 #include "trace/site_key.h"
 #include "trace/task_step.h"
 
-enum answer {
-	NOT_ASKED,
-	PASSES,
-	FAILS
-};
+#define MAX_ANSWERS (1 << 16)
 
 struct filter {
 	struct sink sink, *next;
 	const struct filter_options *options;
 	uint64_t from_ns, to_ns;
-	GArray *answers; /* an enum answer in a byte, for each stack and reason */
+	GHashTable *answers; /* whether a pin passes, by pin_place() */
 	GHashTable *task_ids;
 	GHashTable *found_ids; /* live tasks with a given name, or descended from a given task */
 };
@@ -50,18 +46,16 @@ static bool place_matches(const struct filter_options *options, const struct pin
 
 static bool place_passes(struct filter *filter, const struct pin *pin)
 {
-	size_t index = GPOINTER_TO_SIZE(pin_place(pin));
+	void *passes;
 
 	if (!filter->options->frames && !filter->options->sites)
 		return true;
-	if (index >= filter->answers->len)
-		g_array_set_size(filter->answers, index + 1);
-
-	char *answer = &filter->answers->data[index];
-
-	if (*answer == NOT_ASKED)
-		*answer = place_matches(filter->options, pin) ? PASSES : FAILS;
-	return *answer == PASSES;
+	if (!g_hash_table_lookup_extended(filter->answers, pin_place(pin), NULL, &passes)) {
+		passes = GINT_TO_POINTER(place_matches(filter->options, pin));
+		cache_limit(filter->answers, MAX_ANSWERS);
+		g_hash_table_insert(filter->answers, pin_place(pin), passes);
+	}
+	return passes;
 }
 
 static bool task_passes(const struct filter *filter, uint64_t id, const char *name)
@@ -197,7 +191,7 @@ struct filter *filter_create(const struct filter_options *options, struct sink *
 	filter->next = next;
 	filter->options = options;
 	filter->to_ns = UINT64_MAX;
-	filter->answers = g_array_new(false, true, 1);
+	filter->answers = g_hash_table_new(NULL, NULL);
 	filter->task_ids = g_hash_table_new(NULL, NULL);
 	filter->found_ids = g_hash_table_new(NULL, NULL);
 	for (const char **task = options->tasks; task && *task; task++) {
@@ -212,7 +206,7 @@ void filter_destroy(struct filter *filter)
 {
 	if (!filter)
 		return;
-	g_array_unref(filter->answers);
+	g_hash_table_destroy(filter->answers);
 	g_hash_table_destroy(filter->task_ids);
 	g_hash_table_destroy(filter->found_ids);
 	g_free(filter);

@@ -34,6 +34,7 @@ enum record_kind {
 	RECORD_CONTEXT,	   /* the fields that the pins of one site and carrier repeat */
 	RECORD_RESET,	   /* forget the strings and contexts */
 	RECORD_CONTINUED,  /* the session goes on in the next file */
+	RECORD_RELEASE,	   /* the frames and stacks so far are not used again */
 	RECORD_EVENT = 16, /* plus the enum event_type */
 };
 

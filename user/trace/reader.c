@@ -137,7 +137,7 @@ static const char *deliver(struct reader *reader, struct event *event)
 	if (event->type == EVENT_PIN_PROGRESS) {
 		keep_open(reader, event);
 	} else if (event->type == EVENT_END) {
-		forget_open_pins(reader); /* the recorder had the last word on them */
+		forget_open_pins(reader); /* they proved to be no pins */
 		reader->phase = PHASE_BETWEEN;
 	}
 	sink_emit(reader->sink, event);
@@ -354,7 +354,7 @@ struct reader *reader_create(struct catalog *catalog, struct sink *sink)
 	reader->decoder = decoder_create(catalog);
 	reader->zstd = ZSTD_createDCtx();
 	reader->chunk = g_malloc(CHUNK_MAX_BYTES);
-	reader->open_pins = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	reader->open_pins = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, EVENT_FREE);
 	return reader;
 }
 

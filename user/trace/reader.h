@@ -14,7 +14,7 @@ enum read_result {
 
 struct reader;
 
-/* @catalog and @sink must outlive the reader. */
+/* @catalog and @sink must outlive the reader, which collects the catalog between events. */
 struct reader *reader_create(struct catalog *catalog, struct sink *sink);
 void reader_destroy(struct reader *reader);
 DEFINE_AUTO(reader)

@@ -127,7 +127,7 @@ static bool file_is_due(const struct writer *writer)
 static void remember(struct writer *writer, const struct event *event)
 {
 	if (event->type == EVENT_SESSION) {
-		g_free(writer->session);
+		event_free(writer->session);
 		writer->session = event_copy(event);
 	} else if (event->type == EVENT_PROCESS) {
 		g_hash_table_insert(writer->processes, GINT_TO_POINTER(event->process.pid),
@@ -194,8 +194,8 @@ struct writer *writer_create(const struct writer_options *options, GError **erro
 
 	writer->sink.emit = write_event;
 	writer->chunk = g_string_new(NULL);
-	writer->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	writer->schedulers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	writer->processes = g_hash_table_new_full(NULL, NULL, NULL, EVENT_FREE);
+	writer->schedulers = g_hash_table_new_full(NULL, NULL, NULL, EVENT_FREE);
 	writer->zstd = ZSTD_createCCtx();
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
@@ -224,7 +224,7 @@ void writer_destroy(struct writer *writer)
 	g_string_free(writer->chunk, true);
 	g_hash_table_destroy(writer->processes);
 	g_hash_table_destroy(writer->schedulers);
-	g_free(writer->session);
+	event_free(writer->session);
 	g_free(writer);
 }
 

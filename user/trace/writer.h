@@ -20,7 +20,8 @@ struct writer *writer_create(const struct writer_options *options, GError **erro
 void writer_destroy(struct writer *writer);
 DEFINE_AUTO(writer)
 
-/* All stacks must come from one catalog. Events reach the file within a second of the next one. */
+/* All stacks must come from one catalog, which must outlive the writer. Events reach the file
+ * within a second of the next one. */
 struct sink *writer_sink(struct writer *writer);
 
 /* Writes out events that have waited half a second. For the caller's loop; cheap. */
