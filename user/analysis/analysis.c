@@ -1,9 +1,11 @@
 #include "analysis/analysis.h"
 
+#include "analysis/retention.h"
 #include "analysis/task_analysis.h"
-#include "analysis/tracker.h"
+#include "base/duration.h"
 
 #define NOTES_MAX 1000
+#define RETENTION_INTERVAL_NS (500 * MILLISECOND)
 
 struct tracked_session {
 	struct session session;
@@ -16,9 +18,10 @@ struct analysis {
 	struct memory_budget memory;
 	struct sites *sites;
 	struct tracker *tracker;
-	struct task_analysis *task_analysis;
-	GHashTable *noted;	 /* so that a note is kept once */
-	struct session *session; /* the current one, if any */
+	struct task_analysis *tasks;
+	GHashTable *noted;	   /* so that a note is kept once */
+	struct session *session;   /* the current one, if any */
+	uint64_t retention_due_ns; /* UINT64_MAX unless it is live */
 };
 
 static void close_session(struct analysis *analysis)
@@ -35,7 +38,7 @@ static void open_session(struct analysis *analysis, const struct event *event)
 	struct event *about = NULL;
 
 	close_session(analysis);
-	if (!keep_event(&analysis->memory, &about, event))
+	if (!store_event(&analysis->memory, &about, event))
 		return;
 
 	struct tracked_session *state = g_new0(struct tracked_session, 1);
@@ -61,9 +64,11 @@ static void on_note(struct analysis *analysis, const struct note_event *event)
 	    !g_hash_table_add(analysis->noted, g_strdup_printf("%d %s", event->pid, event->text)))
 		return;
 
-	struct note note = { event->pid, keep_text(&analysis->memory, event->text) ?: "" };
+	struct note note = { .pid = event->pid };
 
-	g_array_append_val(notes, note);
+	store_text(&analysis->memory, &note.text, event->text);
+	if (note.text)
+		g_array_append_val(notes, note);
 }
 
 static void analyse(struct sink *sink, const struct event *event)
@@ -76,7 +81,7 @@ static void analyse(struct sink *sink, const struct event *event)
 	if (!analysis->session)
 		return;
 	analysis->session->end_ns = MAX(analysis->session->end_ns, event->time_ns);
-	sink_emit(task_analysis_sink(analysis->task_analysis), event);
+	sink_emit(task_analysis_sink(analysis->tasks), event);
 	tracker_add(analysis->tracker, event);
 	if (event->type == EVENT_LOSS) {
 		lost->pins += event->loss.pins;
@@ -86,6 +91,10 @@ static void analyse(struct sink *sink, const struct event *event)
 		on_note(analysis, &event->note);
 	} else if (event->type == EVENT_END) {
 		analysis->session->ended = true;
+	}
+	if (analysis->session->end_ns >= analysis->retention_due_ns) {
+		analysis->retention_due_ns = analysis->session->end_ns + RETENTION_INTERVAL_NS;
+		retention_apply(analysis->tracker);
 	}
 }
 
@@ -98,12 +107,9 @@ const struct report *analysis_report(struct analysis *analysis)
 	report->traced_ns = 0;
 	list_for_each(struct session, session, report->sessions)
 		report->traced_ns += session->end_ns - session->start_ns;
-	report->harm = (struct harm){ 0 };
-	list_for_each(struct process, process, report->processes) {
-		report->harm.all_held_ns += process->harm.all_held_ns;
-		report->harm.queued_ns += process->harm.queued_ns;
-		report->harm.peak_queued = MAX(report->harm.peak_queued, process->harm.peak_queued);
-	}
+	report->harm = report->folded.harm;
+	list_for_each(struct process, process, report->processes)
+		harm_add(&report->harm, &process->harm);
 	report->overflowed = analysis->memory.ran_out;
 	sites_rank(analysis->sites, report);
 	return report;
@@ -112,7 +118,7 @@ const struct report *analysis_report(struct analysis *analysis)
 const struct report *analysis_finish(struct analysis *analysis)
 {
 	close_session(analysis);
-	analysis->report.tasks = task_analysis_finish(analysis->task_analysis);
+	analysis->report.tasks = task_analysis_finish(analysis->tasks);
 	return analysis_report(analysis);
 }
 
@@ -120,7 +126,7 @@ static void free_session(void *item)
 {
 	struct tracked_session *state = item;
 
-	g_free(state->about);
+	event_free(state->about);
 	g_free(state);
 }
 
@@ -135,10 +141,18 @@ struct analysis *analysis_create(void)
 		.notes = g_array_new(false, false, sizeof(struct note)),
 	};
 	analysis->sites = sites_create(&analysis->memory);
-	analysis->task_analysis = task_analysis_create();
+	analysis->tasks = task_analysis_create();
 	analysis->noted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	analysis->tracker = tracker_create(&analysis->report, analysis->sites, &analysis->memory);
-	analysis->memory.texts = g_string_chunk_new(STRING_MAX_BYTES);
+	analysis->retention_due_ns = UINT64_MAX;
+	return analysis;
+}
+
+struct analysis *analysis_create_live(void)
+{
+	struct analysis *analysis = analysis_create();
+
+	analysis->retention_due_ns = 0;
 	return analysis;
 }
 
@@ -149,12 +163,13 @@ void analysis_destroy(struct analysis *analysis)
 	g_ptr_array_unref(analysis->report.sessions);
 	tracker_destroy(analysis->tracker);
 	g_ptr_array_unref(analysis->report.sites);
+	array_for_each(struct note, note, analysis->report.notes)
+		store_text(&analysis->memory, &note->text, NULL);
 	g_array_unref(analysis->report.notes);
 	distribution_clear(&analysis->report.durations);
 	sites_destroy(analysis->sites);
-	task_analysis_destroy(analysis->task_analysis);
+	task_analysis_destroy(analysis->tasks);
 	g_hash_table_destroy(analysis->noted);
-	g_string_chunk_free(analysis->memory.texts);
 	g_free(analysis);
 }
 

@@ -1,7 +1,8 @@
 /*
  * Folds events into a report: the model that every renderer reads. It takes any number of
  * sessions, one after another, in memory that follows sites and carriers rather than events.
- * Strings in the model belong to it; frames and stacks belong to the catalog.
+ * Strings in the model belong to it; it references its frames and stacks, so their catalog
+ * must outlive it.
  */
 #pragma once
 
@@ -14,7 +15,7 @@
 
 struct session {
 	struct session_event about;
-	uint64_t start_ns, end_ns; /* the stretch that was read; add about.wall_ns for the date */
+	uint64_t start_ns, end_ns; /* the part that was read; add about.wall_ns for the date */
 	bool ended;		   /* false while it is recorded, or if its trace was cut short */
 };
 
@@ -24,6 +25,13 @@ struct harm {
 	double queued_ns;   /* summed over the runnable tasks that waited for these carriers */
 	uint64_t peak_queued;
 };
+
+static inline void harm_add(struct harm *sum, const struct harm *more)
+{
+	sum->all_held_ns += more->all_held_ns;
+	sum->queued_ns += more->queued_ns;
+	sum->peak_queued = MAX(sum->peak_queued, more->peak_queued);
+}
 
 /* One of those times, rounded; a sum over many tasks can outgrow 64 bits. */
 static inline uint64_t harm_ns(double ns)
@@ -88,6 +96,7 @@ struct note {
 /* What a live analysis has dropped to stay small. Its pins and times are still in the totals. */
 struct folded {
 	uint64_t processes; /* that had exited */
+	struct harm harm;   /* of those */
 	uint64_t pins;	    /* of sites that had been quiet and did least harm */
 };
 
@@ -118,7 +127,7 @@ struct report {
 struct observer {
 	void (*pin)(struct observer *observer, const struct pin *pin, const struct site *site,
 		    const struct carrier *carrier);
-	/* Comes late, in order within a process. One stretch can come as several that touch. */
+	/* Comes late, in order within a process. One interval can come as several that touch. */
 	void (*all_held)(struct observer *observer, const struct process *process,
 			 uint64_t start_ns, uint64_t end_ns);
 };
@@ -126,6 +135,9 @@ struct observer {
 struct analysis;
 
 struct analysis *analysis_create(void);
+
+/* For a session that may never end: see analysis/retention.h for what it lets go of. */
+struct analysis *analysis_create_live(void);
 void analysis_destroy(struct analysis *analysis);
 DEFINE_AUTO(analysis)
 

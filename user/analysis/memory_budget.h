@@ -10,10 +10,9 @@
 struct memory_budget {
 	size_t used;
 	bool ran_out;
-	GStringChunk *texts;
 };
 
-static inline bool memory_budget_charge(struct memory_budget *memory, size_t bytes)
+static inline bool memory_charge(struct memory_budget *memory, size_t bytes)
 {
 	if (memory->used + bytes > ANALYSIS_MAX_BYTES) {
 		memory->ran_out = true;
@@ -23,26 +22,32 @@ static inline bool memory_budget_charge(struct memory_budget *memory, size_t byt
 	return true;
 }
 
-/* A copy that lasts as long as the analysis; NULL for NULL, or if there is no room. */
-static inline const char *keep_text(struct memory_budget *memory, const char *text)
+static inline void memory_refund(struct memory_budget *memory, size_t bytes)
 {
-	if (!text || !memory_budget_charge(memory, strlen(text) + 1))
-		return NULL;
-	return g_string_chunk_insert(memory->texts, text);
+	memory->used -= bytes;
+}
+
+/* Replaces *@slot with a copy of @text, or with NULL if that is NULL or there is no room. */
+static inline void store_text(struct memory_budget *memory, const char **slot, const char *text)
+{
+	if (*slot)
+		memory_refund(memory, strlen(*slot) + 1);
+	g_free((char *)*slot);
+	*slot = text && memory_charge(memory, strlen(text) + 1) ? g_strdup(text) : NULL;
 }
 
 static inline void release_event(struct memory_budget *memory, struct event **slot)
 {
 	if (*slot)
-		memory->used -= event_size(*slot);
-	g_clear_pointer(slot, g_free);
+		memory_refund(memory, event_size(*slot));
+	g_clear_pointer(slot, event_free);
 }
 
 /* Replaces *@slot with a copy of @event, unless there is no room for one. */
-static inline bool keep_event(struct memory_budget *memory, struct event **slot,
-			      const struct event *event)
+static inline bool store_event(struct memory_budget *memory, struct event **slot,
+			       const struct event *event)
 {
-	if (!memory_budget_charge(memory, event_size(event)))
+	if (!memory_charge(memory, event_size(event)))
 		return false;
 	release_event(memory, slot);
 	*slot = event_copy(event);

@@ -30,7 +30,7 @@ enum edge_kind {
 };
 
 struct edge {
-	uint64_t key; /* the time since the last sweep, times EDGE_KINDS, plus the kind */
+	uint64_t key; /* the time since done_ns, times EDGE_KINDS, plus the kind */
 	void *item;
 };
 

@@ -5,11 +5,11 @@
 
 struct overlap;
 
-/* Adds what it finds to @process, and tells *@observer, if that is not NULL. */
+/* Adds what it finds to @process, and calls *@observer, if that is not NULL. */
 struct overlap *overlap_create(struct process *process, struct observer *const *observer);
 void overlap_destroy(struct overlap *overlap);
 
-/* One carrier was held for this stretch, whose share of the harm goes to @blame. */
+/* One carrier was held for this interval, whose share of the harm goes to @blame. */
 void overlap_hold(struct overlap *overlap, uint64_t start_ns, uint64_t end_ns, struct harm *blame);
 
 /* From @time_ns on, there are this many carriers (0: unknown) and queued tasks. */

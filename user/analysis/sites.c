@@ -8,10 +8,14 @@
 #define ONE_OFF_PINS 10
 #define QUIET_FACTOR 4 /* a one-off is followed by this many times as long without a pin */
 #define INDEX_ENTRY_BYTES 32
+#define MAX_INDEXED_STACKS (1 << 16)
 
 struct tracked_site {
 	struct site site;
 	struct event *samples[SITE_SAMPLES];
+	const struct stack *first_stack; /* which the key points into until there is a sample */
+	size_t bytes;
+	uint64_t held_until_ns;		    /* by any of its pins, final or not */
 	bool after_startup;		    /* some pin came too late to be part of it */
 	const struct process *last_process; /* of the latest pin */
 	uint64_t last_end_ns;
@@ -20,6 +24,7 @@ struct tracked_site {
 struct sites {
 	struct memory_budget *memory;
 	GPtrArray *all;
+	unsigned next_index;
 	GHashTable *by_id, *by_stack; /* the second spares a SHA-256 for each pin */
 };
 
@@ -28,9 +33,11 @@ static struct site *find_by_id(struct sites *sites, const struct pin *pin)
 	struct site_key key = site_key_of(pin->stack, pin->reason);
 	struct tracked_site *state = g_hash_table_lookup(sites->by_id, key.id);
 
-	if (!state && memory_budget_charge(sites->memory, sizeof(*state) + INDEX_ENTRY_BYTES)) {
+	if (!state && memory_charge(sites->memory, sizeof(*state) + INDEX_ENTRY_BYTES)) {
 		state = g_new0(struct tracked_site, 1);
-		state->site.index = sites->all->len;
+		state->bytes = sizeof(*state) + INDEX_ENTRY_BYTES;
+		state->first_stack = stack_ref(pin->stack);
+		state->site.index = sites->next_index++;
 		state->site.key = key;
 		state->site.first_wall_ns = UINT64_MAX;
 		g_ptr_array_add(sites->all, state);
@@ -46,9 +53,15 @@ struct site *sites_find(struct sites *sites, const struct pin *pin)
 
 	if (!site) {
 		site = find_by_id(sites, pin);
-		if (site && memory_budget_charge(sites->memory, INDEX_ENTRY_BYTES))
-			g_hash_table_insert(sites->by_stack, key, site);
+		if (!site)
+			return NULL;
+		cache_limit(sites->by_stack, MAX_INDEXED_STACKS);
+		g_hash_table_insert(sites->by_stack, key, site);
 	}
+
+	struct tracked_site *state = container_of(site, struct tracked_site, site);
+
+	state->held_until_ns = MAX(state->held_until_ns, pin->start_ns + pin->duration_ns);
 	return site;
 }
 
@@ -73,7 +86,7 @@ static void offer_sample(struct sites *sites, struct tracked_site *state, const 
 	unsigned at = rival_sample(site, pin);
 
 	if ((at < site->sample_count && pin->duration_ns <= site->samples[at].duration_ns) ||
-	    !keep_event(sites->memory, &state->samples[at], event))
+	    !store_event(sites->memory, &state->samples[at], event))
 		return;
 	site->sample_count = MAX(site->sample_count, at + 1);
 
@@ -105,10 +118,11 @@ void sites_add(struct sites *sites, struct site *site, const struct event *event
 	struct tracked_site *state = container_of(site, struct tracked_site, site);
 	const struct pin *pin = &event->pin;
 	uint64_t wall_ns = process->session->about.wall_ns;
+	size_t growth = distribution_growth(&site->durations, pin->duration_ns);
 
-	if (!memory_budget_charge(sites->memory,
-				  distribution_growth(&site->durations, pin->duration_ns)))
+	if (!memory_charge(sites->memory, growth))
 		return;
+	state->bytes += growth;
 	distribution_add(&site->durations, pin->duration_ns);
 	site->operations[pin->operation]++;
 	site->ongoing += pin->ongoing;
@@ -149,6 +163,11 @@ static bool is_startup(const struct tracked_site *state)
 	       quiet_ns >= QUIET_FACTOR * MAX(process_age(process, state->last_end_ns), SECOND);
 }
 
+static double score_of(const struct site *site)
+{
+	return (double)site->durations.total_ns + site->harm.all_held_ns + site->harm.queued_ns;
+}
+
 static int by_rank(const void *left, const void *right)
 {
 	const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
@@ -167,8 +186,7 @@ void sites_rank(struct sites *sites, struct report *report)
 
 		if (!site->sample_count)
 			continue; /* its only pin is still in progress */
-		site->score = (double)site->durations.total_ns + site->harm.all_held_ns +
-			      site->harm.queued_ns;
+		site->score = score_of(site);
 		site->startup = is_startup(state);
 		report->startup_sites += site->startup;
 		g_ptr_array_add(report->sites, site);
@@ -176,14 +194,60 @@ void sites_rank(struct sites *sites, struct report *report)
 	g_ptr_array_sort(report->sites, by_rank);
 }
 
-static void free_site(void *item)
+static void free_site(struct sites *sites, struct tracked_site *state)
 {
-	struct tracked_site *state = item;
-
+	g_hash_table_remove(sites->by_id, state->site.key.id);
 	for (unsigned i = 0; i < SITE_SAMPLES; i++)
-		g_free(state->samples[i]);
+		release_event(sites->memory, &state->samples[i]);
+	stack_unref(state->first_stack);
 	distribution_clear(&state->site.durations);
+	memory_refund(sites->memory, state->bytes);
 	g_free(state);
+}
+
+static int by_score(const void *left, const void *right)
+{
+	double a = score_of(*(struct site *const *)left),
+	       b = score_of(*(struct site *const *)right);
+
+	return (a < b) - (a > b);
+}
+
+uint64_t sites_drop_quiet(struct sites *sites, unsigned count, uint64_t quiet_ns)
+{
+	uint64_t pins = 0;
+	unsigned kept = 0;
+
+	if (sites->all->len <= count)
+		return 0;
+	g_ptr_array_sort(sites->all, by_score);
+	list_for_each(struct tracked_site, state, sites->all) {
+		if (kept < count || state->held_until_ns > quiet_ns) {
+			sites->all->pdata[kept++] = state;
+			continue;
+		}
+		pins += state->site.durations.count;
+		free_site(sites, state);
+	}
+	g_ptr_array_set_size(sites->all, (int)kept);
+	g_hash_table_remove_all(sites->by_stack);
+	return pins;
+}
+
+unsigned sites_count(const struct sites *sites)
+{
+	return sites->all->len;
+}
+
+GHashTable *sites_processes(const struct sites *sites)
+{
+	GHashTable *processes = g_hash_table_new(NULL, NULL);
+
+	list_for_each(struct tracked_site, state, sites->all) {
+		g_hash_table_add(processes, (void *)state->site.process);
+		g_hash_table_add(processes, (void *)state->last_process);
+	}
+	return processes;
 }
 
 struct sites *sites_create(struct memory_budget *memory)
@@ -191,7 +255,7 @@ struct sites *sites_create(struct memory_budget *memory)
 	struct sites *sites = g_new0(struct sites, 1);
 
 	sites->memory = memory;
-	sites->all = g_ptr_array_new_with_free_func(free_site);
+	sites->all = g_ptr_array_new();
 	sites->by_id = g_hash_table_new(g_str_hash, g_str_equal);
 	sites->by_stack = g_hash_table_new(NULL, NULL);
 	return sites;
@@ -201,6 +265,8 @@ void sites_destroy(struct sites *sites)
 {
 	if (!sites)
 		return;
+	list_for_each(struct tracked_site, state, sites->all)
+		free_site(sites, state);
 	g_hash_table_destroy(sites->by_stack);
 	g_hash_table_destroy(sites->by_id);
 	g_ptr_array_unref(sites->all);

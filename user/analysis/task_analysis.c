@@ -25,19 +25,19 @@ static void add_census(struct task_analysis *analysis, const struct census_event
 
 		g_ptr_array_add(waits, wait);
 		wait->total_ns += group->tasks * census->covers_ns;
-		task_totals_place(wait->places, shown_frame(group->stack),
+		task_totals_place(wait->places, task_totals_frame(&analysis->totals, group->stack),
 				  census->covers_ns ? 0 : group->tasks,
 				  group->tasks * census->covers_ns);
 		wait->now.tasks += group->tasks;
 		wait->now.stack += group->stack_bytes;
 		wait->count = wait->peak_waiters = MAX(wait->peak_waiters, wait->now.tasks);
-		keep_peak_bytes(&wait->peak_bytes, &wait->now);
+		update_peak_bytes(&wait->peak_bytes, &wait->now);
 		all.tasks += group->tasks;
 		all.stack += group->stack_bytes;
 	}
 	for (unsigned i = 0; i < waits->len; i++)
 		((struct task_wait *)waits->pdata[i])->now = (struct held_bytes){ 0 };
-	keep_peak_bytes(&report->peak_bytes, &all);
+	update_peak_bytes(&report->peak_bytes, &all);
 	report->peak_in_flight = MAX(report->peak_in_flight, census->tasks);
 	report->sampled = true;
 	report->over_time |= census->covers_ns > 0;
@@ -80,6 +80,7 @@ static void emit(struct sink *sink, const struct event *event)
 		analysis->totals.report.short_pins_ns += event->carrier.short_ns;
 	} else if (event->type == EVENT_EXIT && has_tasks(analysis, event->exited_pid)) {
 		task_table_abandon(analysis->table, event->exited_pid, event->time_ns);
+		g_hash_table_remove(analysis->pids, GINT_TO_POINTER(event->exited_pid));
 	} else if (event->type == EVENT_LOSS && event->loss.task_events) {
 		analysis->totals.report.lost_events += event->loss.task_events;
 		task_table_abandon(analysis->table, 0, 0);

@@ -2,7 +2,7 @@
 
 #include "trace/task_step.h"
 
-void task_phase_count_waiter(struct task_totals *totals, const struct task *task, int sign)
+void task_count_waiter(struct task_totals *totals, const struct task *task, int sign)
 {
 	struct task_wait *wait = task->wait;
 
@@ -16,8 +16,8 @@ void task_phase_count_waiter(struct task_totals *totals, const struct task *task
 		now->declared += sign * task->declared_bytes;
 	}
 	wait->peak_waiters = MAX(wait->peak_waiters, wait->now.tasks);
-	keep_peak_bytes(&wait->peak_bytes, &wait->now);
-	keep_peak_bytes(&totals->report.peak_bytes, &totals->waiting);
+	update_peak_bytes(&wait->peak_bytes, &wait->now);
+	update_peak_bytes(&totals->report.peak_bytes, &totals->waiting);
 }
 
 static void book_wait(struct task *task, uint64_t ns)
@@ -44,7 +44,7 @@ static void book_wait(struct task *task, uint64_t ns)
 	}
 }
 
-static void book_lateness(struct task *task, uint64_t time_ns)
+static void book_overtime(struct task *task, uint64_t time_ns)
 {
 	uint64_t ns = elapsed(MAX(task->since_ns, due_ns(task)), time_ns);
 
@@ -61,8 +61,8 @@ static bool is_mounted(enum phase phase)
 	return phase == PHASE_RUNNING || phase == PHASE_BLOCKED;
 }
 
-void task_phase_change_phase(struct task_totals *totals, struct task *task, enum phase phase,
-			     struct task_wait *wait, const struct event *event)
+void task_change_phase(struct task_totals *totals, struct task *task, enum phase phase,
+		       struct task_wait *wait, const struct event *event)
 {
 	struct task_report *report = &totals->report;
 	uint64_t time_ns = event->time_ns, ns = elapsed(task->since_ns, time_ns);
@@ -73,7 +73,7 @@ void task_phase_change_phase(struct task_totals *totals, struct task *task, enum
 	if (task->phase == PHASE_QUEUED)
 		distribution_add(&report->queued, ns);
 	else if (task->phase != PHASE_UNKNOWN)
-		book_lateness(task, time_ns);
+		book_overtime(task, time_ns);
 	if (task->phase == PHASE_PARKED)
 		distribution_add(&report->parked, ns);
 	if (is_mounted(task->phase) && !is_mounted(phase))
@@ -81,20 +81,20 @@ void task_phase_change_phase(struct task_totals *totals, struct task *task, enum
 	else if (!is_mounted(task->phase))
 		task->mounted_ns = time_ns;
 
-	task_phase_count_waiter(totals, task, -1);
+	task_count_waiter(totals, task, -1);
 	if (step == STEP_YIELD || step == STEP_PARK || step == STEP_BLOCK)
 		task->stack_bytes = event->task.value;
 	if (step == STEP_YIELD || step == STEP_PARK || step == STEP_BLOCK || step == STEP_SPAWN)
-		task->frame = shown_frame(event->task.stack);
+		task->frame = task_totals_frame(totals, event->task.stack);
 	task->phase = phase;
 	task->since_ns = time_ns;
 	task->wait = wait;
-	task_phase_count_waiter(totals, task, 1);
+	task_count_waiter(totals, task, 1);
 }
 
-void task_phase_book_overrun(struct task_totals *totals, const struct task *task)
+void task_book_overrun(struct task_totals *totals, const struct task *task)
 {
-	const struct lateness *late = &task->late;
+	const struct overtime *late = &task->late;
 	enum overrun_cause cause =
 		due_ns(task) == task->deadline_ns ? OVERRUN_DEADLINE : OVERRUN_CANCELLATION;
 	struct overrun *overrun;

@@ -1,6 +1,6 @@
 /*
- * A live task is always in one phase, and each step that changes it books the stretch that ends.
- * A stretch whose beginning was not seen, before the attach or in a gap of lost events, is not
+ * A live task is always in one phase, and each step that changes it books the interval that ends.
+ * An interval whose beginning was not seen, before the attach or in a gap of lost events, is not
  * booked at all, so totals can only be too low.
  */
 #pragma once
@@ -24,9 +24,9 @@ struct task_lock {
 };
 
 /* What a task did once it should have stopped. */
-struct lateness {
+struct overtime {
 	uint64_t ns, longest_ns, longest_pin_ns;
-	const struct frame *frame, *pin_frame; /* of the longest stretch, and of the longest pin */
+	const struct frame *frame, *pin_frame; /* of the longest interval, and of the longest pin */
 	const struct task_wait *wait;
 };
 
@@ -35,14 +35,14 @@ struct task {
 	int pid;
 	enum phase phase;
 	char *name;
-	struct task_group *task_group;
+	struct task_group *group;
 	uint64_t since_ns, mounted_ns, spawned_ns;
 	bool seen_spawn, cancelled;
 	struct task_wait *wait;	   /* NULL unless it is queued, blocked or parked */
 	const struct frame *frame; /* where it was last seen */
 	uint64_t stack_bytes, declared_bytes;
 	uint64_t deadline_ns, cancelled_ns;
-	struct lateness late;
+	struct overtime late;
 	unsigned lock_count;
 	struct task_lock locks[MAX_HELD_LOCKS];
 };
@@ -60,10 +60,10 @@ static inline uint64_t due_ns(const struct task *task)
 }
 
 /* Counts a waiting task in, with a @sign of 1, or out. */
-void task_phase_count_waiter(struct task_totals *totals, const struct task *task, int sign);
+void task_count_waiter(struct task_totals *totals, const struct task *task, int sign);
 
 /* @wait is what the new phase waits for, if anything. */
-void task_phase_change_phase(struct task_totals *totals, struct task *task, enum phase phase,
-			     struct task_wait *wait, const struct event *event);
+void task_change_phase(struct task_totals *totals, struct task *task, enum phase phase,
+		       struct task_wait *wait, const struct event *event);
 
-void task_phase_book_overrun(struct task_totals *totals, const struct task *task);
+void task_book_overrun(struct task_totals *totals, const struct task *task);

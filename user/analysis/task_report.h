@@ -1,4 +1,4 @@
-/* Where the time of tasks went: the model that the ledger builds and the renderers read. */
+/* Where the time of tasks went: the model that task_analysis.c builds and the renderers read. */
 #pragma once
 
 #include "analysis/distribution.h"
@@ -41,7 +41,7 @@ struct task_wait {
 	uint64_t held_count, held_ns;
 	GArray *held_places;
 
-	struct held_bytes now; /* the ledger's running count */
+	struct held_bytes now; /* while the report is built */
 };
 
 enum overrun_cause {
@@ -59,7 +59,7 @@ struct overrun {
 	char *longest_task_name;
 };
 
-/* The tasks that parents of one family spawned from one line, under names that differ in digits. */
+/* The tasks that parents of one group spawned from one line, under names that differ in digits. */
 struct task_group {
 	const struct task_group *parent;
 	char *name; /* "request-*"; NULL if they have none */
@@ -72,14 +72,14 @@ struct task_group {
 struct task_report {
 	bool traced;	/* there were task events */
 	bool sampled;	/* there were censuses */
-	bool over_time; /* a census covered a stretch of time, unlike that of a snapshot */
+	bool over_time; /* a census covered an interval of time, unlike that of a snapshot */
 	uint64_t counted, examined; /* tasks, summed over the censuses */
 	uint64_t lost_events;
 	uint64_t spawned, ended, expired, cancelled, refused;
 	uint64_t peak_in_flight;
 	struct held_bytes peak_bytes;
 
-	struct distribution queued, mounted, parked; /* each stretch */
+	struct distribution queued, mounted, parked; /* each interval */
 	struct distribution pinned;		     /* pins other than CPU */
 	uint64_t short_pins_ns;			     /* under the threshold */
 

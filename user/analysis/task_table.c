@@ -50,7 +50,7 @@ static void settle_ended(struct task_table *table, uint64_t time_ns)
 
 	while ((task = g_queue_peek_head(&table->ended)) &&
 	       elapsed(task->since_ns, time_ns) > PIN_DELAY_NS) {
-		task_phase_book_overrun(table->totals, g_queue_pop_head(&table->ended));
+		task_book_overrun(table->totals, g_queue_pop_head(&table->ended));
 		g_hash_table_remove(table->tasks, task);
 	}
 }
@@ -59,11 +59,11 @@ static void end_task(struct task_table *table, struct task *task, const struct e
 {
 	struct task_report *report = &table->totals->report;
 
-	task_phase_change_phase(table->totals, task, PHASE_ENDED, NULL, event);
+	task_change_phase(table->totals, task, PHASE_ENDED, NULL, event);
 	report->ended++;
 	report->expired += task->deadline_ns && task->deadline_ns <= event->time_ns;
-	if (task->task_group && task->seen_spawn)
-		distribution_add(&task->task_group->lifetimes,
+	if (task->group && task->seen_spawn)
+		distribution_add(&task->group->lifetimes,
 				 elapsed(task->spawned_ns, event->time_ns));
 	if (task->late.ns >= OVERRUN_THRESHOLD_NS)
 		g_queue_push_tail(&table->ended, task);
@@ -77,10 +77,10 @@ static void abandon_task(struct task_table *table, struct task *task, uint64_t u
 	if (until_ns && task->wait)
 		task->wait->unfinished++;
 	if (until_ns)
-		task_phase_change_phase(table->totals, task, PHASE_UNKNOWN, NULL,
-					&(struct event){ .time_ns = until_ns });
-	task_phase_count_waiter(table->totals, task, -1);
-	task_phase_book_overrun(table->totals, task);
+		task_change_phase(table->totals, task, PHASE_UNKNOWN, NULL,
+				  &(struct event){ .time_ns = until_ns });
+	task_count_waiter(table->totals, task, -1);
+	task_book_overrun(table->totals, task);
 }
 
 void task_table_abandon(struct task_table *table, int pid, uint64_t until_ns)
@@ -97,20 +97,18 @@ void task_table_abandon(struct task_table *table, int pid, uint64_t until_ns)
 		settle_ended(table, UINT64_MAX);
 }
 
-static void join_task_group(struct task_table *table, struct task *task,
-			    const struct task_event *step)
+static void join_group(struct task_table *table, struct task *task, const struct task_event *step)
 {
 	struct task_report *report = &table->totals->report;
 	const struct task *parent = step->value ? find_task(table, step->pid, step->value) : NULL;
-	struct task_group *parent_group =
-		parent && parent->task_group ? parent->task_group : &report->root;
+	struct task_group *parent_group = parent && parent->group ? parent->group : &report->root;
 
-	task->task_group = task_totals_task_group(table->totals, parent_group, step->name,
-						  shown_frame(step->stack));
-	if (!task->task_group)
+	task->group = task_totals_group(table->totals, parent_group, step->name,
+					task_totals_frame(table->totals, step->stack));
+	if (!task->group)
 		report->unplaced++;
-	else if (!task->task_group->tasks++)
-		task->task_group->first_task_id = task->id;
+	else if (!task->group->tasks++)
+		task->group->first_task_id = task->id;
 }
 
 /*
@@ -163,7 +161,7 @@ static struct task_wait *resource_of(struct task_table *table, const struct task
 	if (step->step == STEP_REFUSE) {
 		table->totals->report.refused++;
 		if (!wait->refused++)
-			wait->refused_at = shown_frame(step->stack);
+			wait->refused_at = task_totals_frame(table->totals, step->stack);
 	}
 	return wait;
 }
@@ -178,8 +176,8 @@ static void release_lock(struct task *task, uint64_t object)
 	}
 }
 
-static void take_step(struct task_table *table, struct task *task, struct task_wait *resource,
-		      const struct event *event)
+static void apply_step(struct task_table *table, struct task *task, struct task_wait *resource,
+		       const struct event *event)
 {
 	const struct task_event *step = &event->task;
 
@@ -190,25 +188,25 @@ static void take_step(struct task_table *table, struct task *task, struct task_w
 		table->totals->report.spawned++;
 		task->seen_spawn = true;
 		task->spawned_ns = event->time_ns;
-		join_task_group(table, task, step);
+		join_group(table, task, step);
 		__attribute__((fallthrough));
 	case STEP_YIELD:
-		task_phase_change_phase(table->totals, task, PHASE_QUEUED, table->run_queue, event);
+		task_change_phase(table->totals, task, PHASE_QUEUED, table->run_queue, event);
 		break;
 	case STEP_WAKE:
 		if (task->phase == PHASE_PARKED || task->phase == PHASE_UNKNOWN)
-			task_phase_change_phase(table->totals, task, PHASE_QUEUED, table->run_queue,
-						event);
+			task_change_phase(table->totals, task, PHASE_QUEUED, table->run_queue,
+					  event);
 		break;
 	case STEP_RUN:
 	case STEP_UNBLOCK:
-		task_phase_change_phase(table->totals, task, PHASE_RUNNING, NULL, event);
+		task_change_phase(table->totals, task, PHASE_RUNNING, NULL, event);
 		break;
 	case STEP_PARK:
 	case STEP_BLOCK:
-		task_phase_change_phase(table->totals, task,
-					step->step == STEP_PARK ? PHASE_PARKED : PHASE_BLOCKED,
-					resource, event);
+		task_change_phase(table->totals, task,
+				  step->step == STEP_PARK ? PHASE_PARKED : PHASE_BLOCKED, resource,
+				  event);
 		break;
 	case STEP_ACQUIRE:
 		if (step->kind == WAIT_MUTEX && task->lock_count < MAX_HELD_LOCKS)
@@ -229,9 +227,9 @@ static void take_step(struct task_table *table, struct task *task, struct task_w
 		}
 		break;
 	case STEP_BYTES:
-		task_phase_count_waiter(table->totals, task, -1);
+		task_count_waiter(table->totals, task, -1);
 		task->declared_bytes = step->value;
-		task_phase_count_waiter(table->totals, task, 1);
+		task_count_waiter(table->totals, task, 1);
 		break;
 	case STEP_END:
 		end_task(table, task, event);
@@ -254,7 +252,7 @@ void task_table_add_step(struct task_table *table, const struct event *event)
 	resource = resource_of(table, step);
 	task = task_of(table, step);
 	if (task)
-		take_step(table, task, resource, event);
+		apply_step(table, task, resource, event);
 }
 
 void task_table_add_pin(struct task_table *table, const struct pin *pin)
@@ -269,7 +267,7 @@ void task_table_add_pin(struct task_table *table, const struct pin *pin)
 	late_ns = elapsed(MAX(pin->start_ns, due_ns(task)), pin->start_ns + pin->duration_ns);
 	if (late_ns > task->late.longest_pin_ns) {
 		task->late.longest_pin_ns = late_ns;
-		task->late.pin_frame = shown_frame(pin->stack);
+		task->late.pin_frame = task_totals_frame(table->totals, pin->stack);
 	}
 }
 

@@ -1,4 +1,4 @@
-/* Follows each live task from step to step, and books its time in a tally. */
+/* Follows each live task from step to step, and books its time in the totals. */
 #pragma once
 
 #include "analysis/task_totals.h"

@@ -4,10 +4,11 @@
 
 /* Names and lines come from the target. Past these limits, further ones share an entry. */
 #define MAX_WAITS 4096
+#define MAX_FRAMES (1 << 15)
 #define MAX_PLACES 32
 #define MAX_OVERRUNS 1024
 #define MAX_TASK_GROUPS 1024
-#define MAX_GENERATIONS 16
+#define MAX_GROUP_DEPTH 16
 
 static unsigned hash_wait(const void *key)
 {
@@ -109,15 +110,15 @@ struct overrun *task_totals_overrun(struct task_totals *totals, enum overrun_cau
 	return overrun;
 }
 
-static unsigned hash_task_group(const void *key)
+static unsigned hash_group(const void *key)
 {
-	const struct task_group *task_group = key;
+	const struct task_group *group = key;
 
-	return g_str_hash(task_group->name ?: "") + g_direct_hash(task_group->parent) * 31 +
-	       g_direct_hash(task_group->spawned_at);
+	return g_str_hash(group->name ?: "") + g_direct_hash(group->parent) * 31 +
+	       g_direct_hash(group->spawned_at);
 }
 
-static gboolean same_task_group(const void *a, const void *b)
+static gboolean same_group(const void *a, const void *b)
 {
 	const struct task_group *x = a, *y = b;
 
@@ -125,18 +126,18 @@ static gboolean same_task_group(const void *a, const void *b)
 	       !g_strcmp0(x->name, y->name);
 }
 
-static void free_task_group(void *data)
+static void free_group(void *data)
 {
-	struct task_group *task_group = data;
+	struct task_group *group = data;
 
-	distribution_clear(&task_group->lifetimes);
-	g_ptr_array_unref(task_group->children);
-	g_free(task_group->name);
-	g_free(task_group);
+	distribution_clear(&group->lifetimes);
+	g_ptr_array_unref(group->children);
+	g_free(group->name);
+	g_free(group);
 }
 
 /* "request-17" gives "request-*". */
-static char *task_group_name(const char *task_name)
+static char *group_name(const char *task_name)
 {
 	char *name = g_strdup(task_name), *out = name;
 
@@ -151,37 +152,49 @@ static char *task_group_name(const char *task_name)
 	return name;
 }
 
-struct task_group *task_totals_task_group(struct task_totals *totals, struct task_group *parent,
-					  const char *task_name, const struct frame *spawned_at)
+struct task_group *task_totals_group(struct task_totals *totals, struct task_group *parent,
+				     const char *task_name, const struct frame *spawned_at)
 {
-	g_autofree char *name = task_group_name(task_name);
+	g_autofree char *name = group_name(task_name);
 	struct task_group key = { .parent = parent, .name = name, .spawned_at = spawned_at };
-	struct task_group *task_group = g_hash_table_lookup(totals->groups, &key);
-	unsigned generations = 0;
+	struct task_group *group = g_hash_table_lookup(totals->groups, &key);
+	unsigned depth = 0;
 
-	if (task_group)
-		return task_group;
-	/* Recursion stays in one family. */
+	if (group)
+		return group;
+	/* Recursion stays in one group. */
 	for (struct task_group *ancestor = parent; ancestor->parent;
 	     ancestor = (struct task_group *)ancestor->parent) {
 		if (ancestor->spawned_at == spawned_at && spawned_at &&
 		    !g_strcmp0(ancestor->name, name))
 			return ancestor;
-		generations++;
+		depth++;
 	}
-	if (generations >= MAX_GENERATIONS || g_hash_table_size(totals->groups) >= MAX_TASK_GROUPS)
+	if (depth >= MAX_GROUP_DEPTH || g_hash_table_size(totals->groups) >= MAX_TASK_GROUPS)
 		return NULL;
-	task_group = g_memdup2(&key, sizeof(key));
-	task_group->name = g_steal_pointer(&name);
-	task_group->children = g_ptr_array_new();
-	g_hash_table_add(totals->groups, task_group);
-	g_ptr_array_add(parent->children, task_group);
-	return task_group;
+	group = g_memdup2(&key, sizeof(key));
+	group->name = g_steal_pointer(&name);
+	group->children = g_ptr_array_new();
+	g_hash_table_add(totals->groups, group);
+	g_ptr_array_add(parent->children, group);
+	return group;
 }
 
 const struct frame *shown_frame(const struct stack *stack)
 {
 	return stack->frame_count ? stack->frames[MAX(stack_first_app_frame(stack), 0)] : NULL;
+}
+
+const struct frame *task_totals_frame(struct task_totals *totals, const struct stack *stack)
+{
+	const struct frame *frame = shown_frame(stack);
+
+	if (!frame || g_hash_table_contains(totals->frames, frame))
+		return frame;
+	if (g_hash_table_size(totals->frames) >= MAX_FRAMES)
+		return NULL;
+	g_hash_table_add(totals->frames, (void *)frame_ref(frame));
+	return frame;
 }
 
 void task_totals_init(struct task_totals *totals)
@@ -190,10 +203,10 @@ void task_totals_init(struct task_totals *totals)
 		.report.waits = g_ptr_array_new(),
 		.report.overruns = g_ptr_array_new(),
 		.report.root.children = g_ptr_array_new(),
+		.frames = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)frame_unref, NULL),
 		.waits = g_hash_table_new_full(hash_wait, same_wait, free_wait, NULL),
 		.overruns = g_hash_table_new_full(hash_overrun, same_overrun, free_overrun, NULL),
-		.groups = g_hash_table_new_full(hash_task_group, same_task_group, free_task_group,
-						NULL),
+		.groups = g_hash_table_new_full(hash_group, same_group, free_group, NULL),
 	};
 }
 
@@ -208,6 +221,7 @@ void task_totals_clear(struct task_totals *totals)
 	g_ptr_array_unref(report->waits);
 	g_ptr_array_unref(report->overruns);
 	g_ptr_array_unref(report->root.children);
+	g_hash_table_unref(totals->frames);
 	g_hash_table_unref(totals->waits);
 	g_hash_table_unref(totals->overruns);
 	g_hash_table_unref(totals->groups);

@@ -1,4 +1,4 @@
-/* The tables of a task report while the ledger fills them in. Each is bounded. */
+/* The tables of a task report while they are filled in. Each is bounded. */
 #pragma once
 
 #include "analysis/task_report.h"
@@ -7,6 +7,7 @@ struct task_totals {
 	struct task_report report;
 	struct held_bytes waiting;	       /* now */
 	GHashTable *waits, *overruns, *groups; /* sets, for finding the entries of the report */
+	GHashTable *frames;		       /* a set of references */
 };
 
 void task_totals_init(struct task_totals *totals);
@@ -20,15 +21,18 @@ struct overrun *task_totals_overrun(struct task_totals *totals, enum overrun_cau
 				    const struct frame *frame, const struct task_wait *wait);
 
 /* NULL once the tree is full. */
-struct task_group *task_totals_task_group(struct task_totals *totals, struct task_group *parent,
-					  const char *task_name, const struct frame *spawned_at);
+struct task_group *task_totals_group(struct task_totals *totals, struct task_group *parent,
+				     const char *task_name, const struct frame *spawned_at);
 
 void task_totals_place(GArray *places, const struct frame *frame, uint64_t count, uint64_t ns);
 
 /* The line to show for @stack: the application's if there is one; NULL for an empty stack. */
 const struct frame *shown_frame(const struct stack *stack);
 
-static inline void keep_peak_bytes(struct held_bytes *peak, const struct held_bytes *now)
+/* That line, valid as long as the totals; NULL once they have too many. */
+const struct frame *task_totals_frame(struct task_totals *totals, const struct stack *stack);
+
+static inline void update_peak_bytes(struct held_bytes *peak, const struct held_bytes *now)
 {
 	if (now->stack + now->declared > peak->stack + peak->declared)
 		*peak = *now;

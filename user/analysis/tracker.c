@@ -1,40 +1,12 @@
-#include "analysis/tracker.h"
-
 #include "analysis/overlap.h"
+#include "analysis/tracked.h"
 #include "base/duration.h"
 
 /* A pin's first event comes within half a second of its start; this leaves room for a slow one. */
 #define SETTLE_LAG_NS (2 * SECOND)
-#define BATCH_LEAST 16384 /* holds that wait for a sweep */
+#define BATCH_LEAST 16384 /* holds that wait to be settled */
 #define BATCH_MOST (1 << 19)
-#define ENTRY_BYTES 1024 /* about what a process's tables take up */
-
-struct tracked_process {
-	struct process process;
-	struct event *about, *graph;
-	GHashTable *carriers; /* by tid */
-	struct overlap *overlap;
-	bool has_scheduler;
-	unsigned capacity;
-};
-
-struct tracked_carrier {
-	struct carrier carrier;
-	struct event *pin;
-	uint64_t held_until_ns;
-};
-
-struct tracker {
-	struct report *report;
-	struct sites *sites;
-	struct memory_budget *memory;
-	struct observer *observer;
-	const struct session *session;
-	GHashTable *processes; /* of that session, by pid */
-	struct tracked_process *last_process;
-	uint64_t latest_hold_ns;
-	size_t unsettled, batch;
-};
+#define PROCESS_BYTES (sizeof(struct tracked_process) + 1024) /* with its tables */
 
 static void settle(struct tracker *tracker, uint64_t until_ns)
 {
@@ -45,9 +17,12 @@ static void settle(struct tracker *tracker, uint64_t until_ns)
 		tracker->unsettled += overlap_advance(state->overlap, until_ns);
 }
 
-static void settle_behind(struct tracker *tracker, uint64_t time_ns)
+uint64_t tracker_settle_behind(struct tracker *tracker, uint64_t time_ns)
 {
-	settle(tracker, MAX(time_ns, SETTLE_LAG_NS) - SETTLE_LAG_NS);
+	uint64_t until_ns = MAX(time_ns, SETTLE_LAG_NS) - SETTLE_LAG_NS;
+
+	settle(tracker, until_ns);
+	return until_ns;
 }
 
 /* Goes by the pins' own times, as a recorder that fell behind delivers old ones. */
@@ -56,7 +31,7 @@ static void count_unsettled(struct tracker *tracker, uint64_t time_ns)
 	tracker->latest_hold_ns = MAX(tracker->latest_hold_ns, time_ns);
 	if (++tracker->unsettled < tracker->batch)
 		return;
-	settle_behind(tracker, time_ns);
+	tracker_settle_behind(tracker, time_ns);
 	if (tracker->unsettled > BATCH_MOST)
 		settle(tracker, tracker->latest_hold_ns + 1);
 	tracker->batch = MAX(BATCH_LEAST, 2 * tracker->unsettled);
@@ -88,7 +63,7 @@ static void stamp_processes(struct tracker *tracker)
 
 static struct tracked_process *add_process(struct tracker *tracker, int pid)
 {
-	if (!memory_budget_charge(tracker->memory, sizeof(struct tracked_process) + ENTRY_BYTES))
+	if (!memory_charge(tracker->memory, PROCESS_BYTES))
 		return NULL;
 
 	struct tracked_process *state = g_new0(struct tracked_process, 1);
@@ -115,7 +90,7 @@ static struct tracked_process *find_process(struct tracker *tracker, int pid)
 	return tracker->last_process ?: add_process(tracker, pid);
 }
 
-/* Until the scheduler speaks, counts every carrier ever seen: too many can only hide harm. */
+/* Before any scheduler event, counts every carrier seen: too many can only hide harm. */
 static void update_level(struct tracker *tracker, struct tracked_process *state, uint64_t time_ns)
 {
 	struct process *process = &state->process;
@@ -143,16 +118,18 @@ static struct tracked_carrier *find_carrier(struct tracker *tracker, struct trac
 {
 	struct tracked_carrier *state = g_hash_table_lookup(owner->carriers, GINT_TO_POINTER(tid));
 
-	if (state || !memory_budget_charge(tracker->memory, sizeof(*state)))
+	if (state)
+		state->last_event_ns = tracker->session->end_ns;
+	if (state || !memory_charge(tracker->memory, sizeof(*state)))
 		return state;
 	state = g_new0(struct tracked_carrier, 1);
 	state->carrier = (struct carrier){
 		.index = tracker->report->carriers->len,
 		.process = &owner->process,
-		.totals = { .pid = owner->process.about.pid,
-			    .tid = tid,
-			    .name = keep_text(tracker->memory, name) },
+		.totals = { .pid = owner->process.about.pid, .tid = tid },
 	};
+	state->last_event_ns = tracker->session->end_ns;
+	store_text(tracker->memory, &state->carrier.totals.name, name);
 	g_ptr_array_add(tracker->report->carriers, state);
 	g_hash_table_insert(owner->carriers, GINT_TO_POINTER(tid), state);
 	if (!owner->has_scheduler)
@@ -173,7 +150,7 @@ static void on_process(struct tracker *tracker, const struct event *event)
 	uint64_t age_ns =
 		state && state->about ? state->process.about.age_ns : event->process.age_ns;
 
-	if (!state || !keep_event(tracker->memory, &state->about, event))
+	if (!state || !store_event(tracker->memory, &state->about, event))
 		return;
 	state->process.about = state->about->process;
 	state->process.about.age_ns = age_ns;
@@ -200,7 +177,7 @@ static void set_current_pin(struct tracker *tracker, struct tracked_carrier *sta
 		tracker->report->in_progress -= state->pin->type == EVENT_PIN_PROGRESS;
 		release_event(tracker->memory, &state->pin);
 	}
-	if (event && keep_event(tracker->memory, &state->pin, event))
+	if (event && store_event(tracker->memory, &state->pin, event))
 		tracker->report->in_progress += event->type == EVENT_PIN_PROGRESS;
 	state->carrier.pin = state->pin ? &state->pin->pin : NULL;
 }
@@ -266,7 +243,7 @@ static void on_carrier(struct tracker *tracker, const struct carrier_event *even
 	struct carrier *carrier = &state->carrier;
 
 	if (event->name && g_strcmp0(event->name, carrier->totals.name) != 0)
-		carrier->totals.name = keep_text(tracker->memory, event->name);
+		store_text(tracker->memory, &carrier->totals.name, event->name);
 	add_carrier_time(&carrier->totals, event);
 	carrier->latest = *event;
 	carrier->latest.name = carrier->totals.name;
@@ -285,7 +262,7 @@ static void on_graph(struct tracker *tracker, const struct event *event)
 	if (diagnosis->hang < process->hang ||
 	    (diagnosis->hang == process->hang && graph_has_waits(&process->graph) &&
 	     !graph_has_waits(&event->graph)) ||
-	    !keep_event(tracker->memory, &state->graph, event))
+	    !store_event(tracker->memory, &state->graph, event))
 		return;
 	process->graph = state->graph->graph;
 	process->graph_ns = event->time_ns;
@@ -344,7 +321,7 @@ void tracker_begin_session(struct tracker *tracker, const struct session *sessio
 
 void tracker_catch_up(struct tracker *tracker)
 {
-	settle_behind(tracker, tracker->session->end_ns);
+	tracker_settle_behind(tracker, tracker->session->end_ns);
 	stamp_processes(tracker);
 }
 
@@ -361,23 +338,31 @@ void tracker_observe(struct tracker *tracker, struct observer *observer)
 	tracker->observer = observer;
 }
 
-static void free_process(void *item)
+void tracker_free_process(struct tracker *tracker, struct tracked_process *state)
 {
-	struct tracked_process *state = item;
+	void *pid = GINT_TO_POINTER(state->process.about.pid);
 
+	if (g_hash_table_lookup(tracker->processes, pid) == state)
+		g_hash_table_remove(tracker->processes, pid);
+	tracker->last_process = NULL;
 	overlap_destroy(state->overlap);
 	g_hash_table_destroy(state->carriers);
-	g_free(state->about);
-	g_free(state->graph);
+	release_event(tracker->memory, &state->about);
+	release_event(tracker->memory, &state->graph);
+	memory_refund(tracker->memory, PROCESS_BYTES);
 	g_free((void *)state->process.diagnosis);
 	g_free(state);
 }
 
-static void free_carrier(void *item)
+void tracker_free_carrier(struct tracker *tracker, struct tracked_carrier *state)
 {
-	struct tracked_carrier *state = item;
+	const struct tracked_process *owner =
+		container_of(state->carrier.process, struct tracked_process, process);
 
-	g_free(state->pin);
+	g_hash_table_remove(owner->carriers, GINT_TO_POINTER(state->carrier.totals.tid));
+	set_current_pin(tracker, state, NULL);
+	store_text(tracker->memory, &state->carrier.totals.name, NULL);
+	memory_refund(tracker->memory, sizeof(*state));
 	g_free(state);
 }
 
@@ -391,8 +376,8 @@ struct tracker *tracker_create(struct report *report, struct sites *sites,
 				     .memory = memory,
 				     .processes = g_hash_table_new(NULL, NULL),
 				     .batch = BATCH_LEAST };
-	report->processes = g_ptr_array_new_with_free_func(free_process);
-	report->carriers = g_ptr_array_new_with_free_func(free_carrier);
+	report->processes = g_ptr_array_new();
+	report->carriers = g_ptr_array_new();
 	return tracker;
 }
 
@@ -400,6 +385,10 @@ void tracker_destroy(struct tracker *tracker)
 {
 	if (!tracker)
 		return;
+	list_for_each(struct tracked_carrier, state, tracker->report->carriers)
+		tracker_free_carrier(tracker, state);
+	list_for_each(struct tracked_process, state, tracker->report->processes)
+		tracker_free_process(tracker, state);
 	g_ptr_array_unref(tracker->report->processes);
 	g_ptr_array_unref(tracker->report->carriers);
 	g_hash_table_destroy(tracker->processes);

@@ -1,4 +1,4 @@
-/* Follows the processes and carriers of each session, and takes each pin to its site. */
+/* Follows the processes and carriers of each session, and adds each pin to its site. */
 #pragma once
 
 #include "analysis/sites.h"

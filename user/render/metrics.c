@@ -4,6 +4,8 @@
  */
 #include "render/metrics.h"
 
+#include <string.h>
+
 #include "analysis/analysis.h"
 #include "base/duration.h"
 #include "base/text.h"
@@ -16,13 +18,13 @@
 static const double bucket_seconds[] = { 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1,
 					 0.2,	0.5,   1,     2,    5,	  10,	60 };
 
-struct tally {
+struct pin_counter {
 	uint64_t pins, total_ns;
 };
 
 struct site_series {
-	const struct site *site;
-	struct tally tally;
+	struct site_key key; /* with a reference to its frame, and no lock or holder */
+	struct pin_counter counter;
 	uint64_t last_ns;
 };
 
@@ -30,10 +32,12 @@ struct metrics {
 	struct sink sink;
 	struct observer observer;
 	struct analysis *analysis;
-	struct tally reasons[REASON_COUNT];
+	struct pin_counter reasons[REASON_COUNT];
 	uint64_t buckets[REASON_COUNT][G_N_ELEMENTS(bucket_seconds)];
 	struct site_series sites[METRICS_MAX_SITES];
-	struct tally other_sites;
+	unsigned site_count;
+	struct pin_counter other_sites;
+	struct pin_counter *site_counter; /* of the pin at hand */
 };
 
 static double seconds(double ns)
@@ -41,50 +45,65 @@ static double seconds(double ns)
 	return ns / SECOND;
 }
 
-static struct tally *tally_of_site(struct metrics *metrics, const struct site *site,
-				   uint64_t now_ns)
+/* NULL if every series is in use. */
+static struct site_series *find_series(struct metrics *metrics, const struct site_key *key,
+				       uint64_t now_ns)
 {
 	struct site_series *series = metrics->sites, *quietest = series;
-	const struct site_series *end = series + METRICS_MAX_SITES;
 
-	for (; series < end && series->site && series->site != site; series++) {
+	for (; series < metrics->sites + metrics->site_count; series++) {
+		if (memcmp(series->key.id, key->id, sizeof(key->id)) == 0)
+			return series;
 		if (series->last_ns < quietest->last_ns)
 			quietest = series;
 	}
-	if (series == end) {
-		if (quietest->last_ns + SITE_LEASE_NS > now_ns)
-			return &metrics->other_sites;
+	if (metrics->site_count < METRICS_MAX_SITES)
+		metrics->site_count++;
+	else if (quietest->last_ns + SITE_LEASE_NS <= now_ns)
 		series = quietest;
-	}
-	if (series->site != site)
-		*series = (struct site_series){ .site = site };
-	series->last_ns = now_ns;
-	return &series->tally;
+	else
+		return NULL;
+	frame_unref(series->key.frame);
+	*series = (struct site_series){ .key = { .reason = key->reason,
+						 .frame = frame_ref(key->frame) } };
+	memcpy(series->key.id, key->id, sizeof(key->id));
+	return series;
 }
 
-static void tally_add(struct tally *tally, const struct pin *pin)
-{
-	tally->pins++;
-	tally->total_ns += pin->duration_ns;
-}
-
-static void count_pin(struct observer *observer, const struct pin *pin, const struct site *site,
-		      const struct carrier *carrier G_GNUC_UNUSED)
+static void choose_site_counter(struct observer *observer, const struct pin *pin,
+				const struct site *site,
+				const struct carrier *carrier G_GNUC_UNUSED)
 {
 	struct metrics *metrics = container_of(observer, struct metrics, observer);
+	uint64_t end_ns = pin->start_ns + pin->duration_ns;
+	struct site_series *series = find_series(metrics, &site->key, end_ns);
 
-	tally_add(&metrics->reasons[pin->reason], pin);
-	tally_add(tally_of_site(metrics, site, pin->start_ns + pin->duration_ns), pin);
-	for (size_t i = 0; i < G_N_ELEMENTS(bucket_seconds); i++)
-		metrics->buckets[pin->reason][i] += seconds(pin->duration_ns) <= bucket_seconds[i];
+	if (series) {
+		series->last_ns = end_ns;
+		metrics->site_counter = &series->counter;
+	}
 }
 
+static void count_pin(struct pin_counter *counter, const struct pin *pin)
+{
+	counter->pins++;
+	counter->total_ns += pin->duration_ns;
+}
+
+/* A pin counts even if the analysis has no room for its site. */
 static void emit(struct sink *sink, const struct event *event)
 {
 	struct metrics *metrics = container_of(sink, struct metrics, sink);
+	const struct pin *pin = &event->pin;
 
-	if (event->type != EVENT_TASK && event->type != EVENT_CENSUS)
-		sink_emit(analysis_sink(metrics->analysis), event);
+	metrics->site_counter = &metrics->other_sites;
+	sink_emit(analysis_sink(metrics->analysis), event);
+	if (event->type != EVENT_PIN)
+		return;
+	count_pin(&metrics->reasons[pin->reason], pin);
+	count_pin(metrics->site_counter, pin);
+	for (size_t i = 0; i < G_N_ELEMENTS(bucket_seconds); i++)
+		metrics->buckets[pin->reason][i] += seconds(pin->duration_ns) <= bucket_seconds[i];
 }
 
 struct metrics *metrics_create(void)
@@ -92,8 +111,8 @@ struct metrics *metrics_create(void)
 	struct metrics *metrics = g_new0(struct metrics, 1);
 
 	metrics->sink.emit = emit;
-	metrics->observer.pin = count_pin;
-	metrics->analysis = analysis_create();
+	metrics->observer.pin = choose_site_counter;
+	metrics->analysis = analysis_create_live();
 	analysis_observe(metrics->analysis, &metrics->observer);
 	return metrics;
 }
@@ -102,6 +121,8 @@ void metrics_destroy(struct metrics *metrics)
 {
 	if (!metrics)
 		return;
+	for (unsigned i = 0; i < metrics->site_count; i++)
+		frame_unref(metrics->sites[i].key.frame);
 	analysis_destroy(metrics->analysis);
 	g_free(metrics);
 }
@@ -113,13 +134,13 @@ struct sink *metrics_sink(struct metrics *metrics)
 
 struct exposition {
 	GString *text;
-	const char *family;
+	const char *metric;
 };
 
-static void begin_family(struct exposition *out, const char *type, const char *name,
+static void begin_metric(struct exposition *out, const char *type, const char *name,
 			 const char *help)
 {
-	out->family = name;
+	out->metric = name;
 	g_string_append_printf(out->text, "# HELP pinsnoop_%s %s\n# TYPE pinsnoop_%s %s\n", name,
 			       help, name, type);
 }
@@ -141,7 +162,7 @@ static void append_label(GString *text, const char *name, const char *value)
 static void add_series(struct exposition *out, const char *suffix, const char *const *labels,
 		       double value)
 {
-	g_string_append_printf(out->text, "pinsnoop_%s%s", out->family, suffix);
+	g_string_append_printf(out->text, "pinsnoop_%s%s", out->metric, suffix);
 	for (size_t i = 0; labels && labels[i]; i += 2) {
 		g_string_append_c(out->text, i ? ',' : '{');
 		append_label(out->text, labels[i], labels[i + 1]);
@@ -154,23 +175,23 @@ static void add_series(struct exposition *out, const char *suffix, const char *c
 static void add_single(struct exposition *out, const char *type, const char *name, double value,
 		       const char *help)
 {
-	begin_family(out, type, name, help);
+	begin_metric(out, type, name, help);
 	add_series(out, "", NULL, value);
 }
 
 static void add_reasons(struct exposition *out, const struct metrics *metrics)
 {
-	const struct tally *tallies = metrics->reasons;
+	const struct pin_counter *counters = metrics->reasons;
 
-	begin_family(out, "counter", "pins_total", "Pins over the threshold that have ended.");
+	begin_metric(out, "counter", "pins_total", "Pins over the threshold that have ended.");
 	for (int i = 0; i < REASON_COUNT; i++)
-		add_series(out, "", LABELS("reason", reason_names[i]), tallies[i].pins);
-	begin_family(out, "counter", "pinned_seconds_total", "How long those pins lasted.");
+		add_series(out, "", LABELS("reason", reason_names[i]), counters[i].pins);
+	begin_metric(out, "counter", "pinned_seconds_total", "How long those pins lasted.");
 	for (int i = 0; i < REASON_COUNT; i++)
 		add_series(out, "", LABELS("reason", reason_names[i]),
-			   seconds(tallies[i].total_ns));
+			   seconds(counters[i].total_ns));
 
-	begin_family(out, "histogram", "pin_duration_seconds", "Those pins, by duration.");
+	begin_metric(out, "histogram", "pin_duration_seconds", "Those pins, by duration.");
 	for (int i = 0; i < REASON_COUNT; i++) {
 		const char *reason = reason_names[i];
 
@@ -180,24 +201,25 @@ static void add_reasons(struct exposition *out, const struct metrics *metrics)
 			add_series(out, "_bucket", LABELS("reason", reason, "le", bound),
 				   metrics->buckets[i][bucket]);
 		}
-		add_series(out, "_bucket", LABELS("reason", reason, "le", "+Inf"), tallies[i].pins);
-		add_series(out, "_sum", LABELS("reason", reason), seconds(tallies[i].total_ns));
-		add_series(out, "_count", LABELS("reason", reason), tallies[i].pins);
+		add_series(out, "_bucket", LABELS("reason", reason, "le", "+Inf"),
+			   counters[i].pins);
+		add_series(out, "_sum", LABELS("reason", reason), seconds(counters[i].total_ns));
+		add_series(out, "_count", LABELS("reason", reason), counters[i].pins);
 	}
 }
 
 static void add_sites(struct exposition *out, const struct metrics *metrics, bool time)
 {
-	const struct tally *other = &metrics->other_sites;
+	const struct pin_counter *other = &metrics->other_sites;
 
-	for (size_t i = 0; i < METRICS_MAX_SITES && metrics->sites[i].site; i++) {
-		const struct site_key *key = &metrics->sites[i].site->key;
-		const struct tally *tally = &metrics->sites[i].tally;
+	for (unsigned i = 0; i < metrics->site_count; i++) {
+		const struct site_key *key = &metrics->sites[i].key;
+		const struct pin_counter *counter = &metrics->sites[i].counter;
 
 		add_series(out, "",
 			   LABELS("site", key->id, "reason", reason_names[key->reason], "function",
 				  key->frame ? key->frame->function : NULL),
-			   time ? seconds(tally->total_ns) : tally->pins);
+			   time ? seconds(counter->total_ns) : counter->pins);
 	}
 	add_series(out, "", LABELS("site", "other"), time ? seconds(other->total_ns) : other->pins);
 }
@@ -206,7 +228,7 @@ static void add_carrier_time(struct exposition *out, const struct report *report
 {
 	const struct carrier_event *totals = &report->carrier_totals;
 
-	begin_family(
+	begin_metric(
 		out, "counter", "carrier_seconds_total",
 		"Time of all carriers by state. Pinned includes short, lost and ongoing pins.");
 	add_series(out, "", LABELS("state", "running"), seconds(totals->running_ns));
@@ -248,7 +270,7 @@ static void add_present(struct exposition *out, const struct report *report)
 
 static void add_recording(struct exposition *out, const struct report *report)
 {
-	begin_family(out, "counter", "lost_total", "What the tracer could not keep up with.");
+	begin_metric(out, "counter", "lost_total", "What the tracer could not keep up with.");
 	add_series(out, "", LABELS("kind", "pins"), report->lost.pins);
 	add_series(out, "", LABELS("kind", "stacks"), report->shed_stacks);
 	add_series(out, "", LABELS("kind", "threads"), report->lost.threads);
@@ -261,7 +283,7 @@ static void add_recording(struct exposition *out, const struct report *report)
 
 	add_single(out, "gauge", "threshold_seconds", seconds(session->about.threshold_ns),
 		   "Blocks shorter than this count only in carrier time.");
-	begin_family(out, "gauge", "info", "The tracer and its target. Always 1.");
+	begin_metric(out, "gauge", "info", "The tracer and its target. Always 1.");
 	add_series(out, "",
 		   LABELS("version", session->about.version, "source",
 			  report->sampled ? "proc" : "bpf", "process", target->about.name,
@@ -275,9 +297,9 @@ char *metrics_text(const struct metrics *metrics)
 	struct exposition out = { .text = g_string_new(NULL) };
 
 	add_reasons(&out, metrics);
-	begin_family(&out, "counter", "site_pins_total", "Pins that have ended, by site.");
+	begin_metric(&out, "counter", "site_pins_total", "Pins that have ended, by site.");
 	add_sites(&out, metrics, false);
-	begin_family(&out, "counter", "site_pinned_seconds_total",
+	begin_metric(&out, "counter", "site_pinned_seconds_total",
 		     "How long they lasted, by site.");
 	add_sites(&out, metrics, true);
 	add_carrier_time(&out, report);

@@ -12,6 +12,7 @@ struct metrics *metrics_create(void);
 void metrics_destroy(struct metrics *metrics);
 DEFINE_AUTO(metrics)
 
+/* It has no use for task events and censuses. */
 struct sink *metrics_sink(struct metrics *metrics);
 
 /* The text exposition format. The caller frees it. */

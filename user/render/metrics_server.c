@@ -15,7 +15,7 @@
 
 struct metrics_server {
 	struct sink sink;
-	GMutex lock; /* events come on the recorder's thread, requests on the daemon's */
+	GMutex lock; /* events come on a queue's thread, requests on the daemon's */
 	struct metrics *metrics;
 	struct MHD_Daemon *daemon;
 	char *url;
