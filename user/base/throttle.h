@@ -7,10 +7,16 @@ struct throttle {
 	uint64_t next_ns, began_ns;
 };
 
+/* For a job that cannot wait until it is due. */
+static inline void throttle_begin(struct throttle *throttle)
+{
+	throttle->began_ns = monotonic_ns();
+}
+
 /* Whether the job is due. If so, do it and then call throttle_done(). */
 static inline bool throttle_due(struct throttle *throttle)
 {
-	throttle->began_ns = monotonic_ns();
+	throttle_begin(throttle);
 	return throttle->began_ns >= throttle->next_ns;
 }
 

@@ -9,17 +9,25 @@
 #include "bpf/state.h"
 #include "target/target.h"
 
-struct capture_options {
-	uint64_t threshold_ns, cpu_threshold_ns;
-	bool follow_children;
-	bool probe_locks; /* make ready for loader_probe_lock() */
+enum source_choice {
+	SOURCE_BEST, /* the probes if they are allowed, else the sampler */
+	SOURCE_PROBES,
+	SOURCE_SAMPLER,
 };
 
-enum change {
-	CHANGE_CODE,	/* its executable mappings changed; also the first word of a new process */
-	CHANGE_RUNTIME, /* a runtime made itself known: configure it again */
-	CHANGE_EXEC,	/* its target and its config no longer apply */
-	CHANGE_EXIT,	/* the last word of it */
+struct capture_options {
+	enum source_choice source;
+	uint64_t threshold_ns;
+	uint64_t cpu_threshold_ns; /* 0: no CPU pins */
+	bool follow_children;
+	bool probe_locks; /* make ready for probe_lock() */
+};
+
+enum process_change {
+	PROCESS_MAPPED, /* its executable mappings changed, or it is new */
+	PROCESS_ANNOUNCED, /* a runtime made itself known: configure it again */
+	PROCESS_EXECED, /* its target and its config no longer apply */
+	PROCESS_EXITED, /* nothing more is reported of it */
 };
 
 /* A sleep or a computation that has passed its threshold and is not over. */
@@ -49,7 +57,7 @@ struct thread_totals {
  * over, even if no sample marked SAMPLE_ENDED said so.
  */
 struct capture_listener {
-	void (*changed)(struct capture_listener *listener, int pid, enum change change);
+	void (*changed)(struct capture_listener *listener, int pid, enum process_change change);
 	void (*sample)(struct capture_listener *listener, const struct sample *sample);
 	enum want (*progress)(struct capture_listener *listener, const struct progress *progress);
 	void (*scanned)(struct capture_listener *listener);
@@ -60,6 +68,13 @@ struct thread_hint {
 	int tid;
 	uint64_t tls;
 	bool carrier;
+};
+
+struct lock_function {
+	const char *path; /* of its file, as we can open it */
+	uint64_t offset;
+	enum probed_lock_kind kind;
+	bool unlocks;
 };
 
 struct capture_losses {
@@ -79,14 +94,15 @@ struct capture_ops {
 	void (*destroy)(struct capture *capture);
 	bool (*attach)(struct capture *capture, struct target *target, GError **error);
 
-	/* @target must live until its CHANGE_EXEC or CHANGE_EXIT comes. */
+	/* @target must live until its PROCESS_EXECED or PROCESS_EXITED comes. */
 	void (*configure)(struct capture *capture, struct target *target,
 			  const struct inspector_config *config);
 
 	/* NULL for a source that finds threads by itself. Takes an array of struct thread_hint. */
 	void (*hint_threads)(struct capture *capture, int pid, const GArray *hints);
 
-	/* Waits for under a second, then tells the listener what happened. With 0 it also scans. */
+	/* Waits for under a second, then tells the listener what happened. With 0 it leaves
+	 * nothing out: it hands over all that has been waiting, and scans. */
 	void (*poll)(struct capture *capture, uint64_t timeout_ns);
 
 	/* Gives the listener every thread's totals. Those of a thread that exits come unasked. */
@@ -98,10 +114,18 @@ struct capture_ops {
 	 */
 	const struct sample *(*sample_thread)(struct capture *capture, int pid, int tid,
 					      enum occupancy *occupancy_ret);
+
+	/*
+	 * Uprobes on lock calls, for one process at a time; NULL for the sampler. Probe the unlock
+	 * calls first, or a lock could stay listed after its release.
+	 */
+	bool (*probe_lock)(struct capture *capture, int pid, const struct lock_function *function,
+			   GError **error);
+	void (*drop_lock_probes)(struct capture *capture);
+	uint64_t (*lock_probe_hits)(struct capture *capture);
 };
 
 /* Both arguments must outlive the source. */
-struct capture *probes_create(const struct capture_options *options,
-			      struct capture_listener *listener, GError **error);
-struct capture *sampler_create(const struct capture_options *options,
-			       struct capture_listener *listener);
+struct capture *capture_create(const struct capture_options *options,
+			       struct capture_listener *listener, GError **error);
+void capture_destroy(struct capture *capture);

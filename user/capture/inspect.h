@@ -1,4 +1,4 @@
-/* The grabs, run from user space on a thread that the probes did not see fall asleep. */
+/* The inspectors, run from user space on a thread that the probes did not see fall asleep. */
 #pragma once
 
 #include "capture/capture.h"
@@ -11,7 +11,7 @@ struct observation capture_observe(const struct target *target,
 void capture_save(const struct target *target, const struct inspector_config *config,
 		  struct sample_buffer *buffer);
 
-/* Looks, saves if a task holds the thread, and adds the top of the stack in any case. */
+/* Observes, saves if a task holds the thread, and adds the top of the stack in any case. */
 enum occupancy capture_save_any(const struct target *target, const struct inspector_config *config,
 				struct sample_buffer *buffer);
 

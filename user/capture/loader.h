@@ -1,6 +1,7 @@
 /* The probes as the kernel has them: loaded, attached, and with their tables mapped. */
 #pragma once
 
+#include "bpf/state.h"
 #include "capture/capture.h"
 
 struct loader {
@@ -14,9 +15,6 @@ struct loader {
 struct loader *loader_create(const struct capture_options *options, GError **error);
 void loader_destroy(struct loader *loader);
 DEFINE_AUTO(loader)
-
-/* The loader behind a source that probes_create() made. */
-struct loader *probes_loader(struct capture *capture);
 
 /* Starts the CPU ticks, often enough to find a computation of @threshold_ns. */
 bool loader_start_ticks(struct loader *loader, uint64_t threshold_ns, GError **error);
@@ -35,14 +33,6 @@ void loader_free_process(struct loader *loader, uint32_t index);
 /* Copies the locks that the uprobes listed for a thread, without their state. */
 void loader_read_locks(const struct loader *loader, uint32_t index, struct sample *sample);
 
-struct lock_function {
-	const char *path; /* of its file, as we can open it */
-	uint64_t offset;
-	enum probed_lock_kind kind;
-	bool unlocks;
-};
-
-/* Probe the unlock calls first, or a lock could stay listed after its release. */
 bool loader_probe_lock(struct loader *loader, int pid, const struct lock_function *function,
 		       GError **error);
 void loader_drop_lock_probes(struct loader *loader);

@@ -2,14 +2,13 @@
  * The probes as a capture source. Finished sleeps arrive through the ring. Those in progress are
  * found by scanning the table of threads, which the probes go on changing while we read it.
  */
-#include <bpf/libbpf.h>
-#include <errno.h>
-#include <poll.h>
 #include <string.h>
 
 #include "base/duration.h"
 #include "capture/inspect.h"
 #include "capture/loader.h"
+#include "capture/ring.h"
+#include "capture/sources.h"
 
 #define SCAN_INTERVAL_NS (4 * MILLISECOND)
 #define BUSY_TIMEOUT_NS MILLISECOND
@@ -17,11 +16,8 @@
 /* Most shorter sleeps end before the next scan, and their samples come through the ring. */
 #define WORTH_FETCHING_NS (4 * MILLISECOND)
 
-/* A sleep of unknown cause is left out of the totals for this long, while it may be judged. */
+/* A sleep of unknown cause is left out of the totals for this long, while it may be classified. */
 #define CLASSIFYING_NS (100 * MILLISECOND)
-
-/* Under a flood the ring never runs dry, so a drain has to end by itself. */
-#define RECORDS_PER_DRAIN 2048
 
 struct watched {
 	struct target *target; /* NULL until it is configured */
@@ -31,8 +27,8 @@ struct watched {
 struct source {
 	struct capture capture;
 	struct loader *loader;
-	struct ring_buffer *ring;
-	unsigned drained;
+	struct ring *ring;
+	bool had_records; /* in the latest drain */
 	uint64_t last_record_ns, last_scan_ns;
 	struct watched watched[MAX_PROCESSES];
 	struct sample_buffer buffer;
@@ -41,11 +37,6 @@ struct source {
 static struct source *source_of(struct capture *capture)
 {
 	return container_of(capture, struct source, capture);
-}
-
-struct loader *probes_loader(struct capture *capture)
-{
-	return source_of(capture)->loader;
 }
 
 static uint32_t thread_count(const struct source *source)
@@ -93,13 +84,13 @@ static void handle_notice(struct source *source, const struct notice *notice)
 {
 	struct capture_listener *listener = source->capture.listener;
 	struct watched *watched = &source->watched[notice->process];
-	enum change change = CHANGE_CODE;
+	enum process_change change = PROCESS_MAPPED;
 
 	watched->epoch = notice->epoch;
 	if (notice->record_type == RECORD_ANNOUNCED)
-		change = CHANGE_RUNTIME;
+		change = PROCESS_ANNOUNCED;
 	if (notice->record_type == RECORD_EXEC) {
-		change = CHANGE_EXEC;
+		change = PROCESS_EXECED;
 		watched->target = NULL;
 	}
 	listener->changed(listener, (int)notice->pid, change);
@@ -120,7 +111,7 @@ static void handle_sample(struct capture_listener *listener, const struct sample
 	listener->sample(listener, &whole);
 }
 
-static int handle_record(void *context, void *record, size_t size)
+static void handle_record(void *context, const void *record, size_t size)
 {
 	struct source *source = context;
 
@@ -128,17 +119,17 @@ static int handle_record(void *context, void *record, size_t size)
 		handle_sample(source->capture.listener, record, size);
 	else
 		handle_notice(source, record);
-	return ++source->drained < RECORDS_PER_DRAIN ? 0 : -1;
+	source->had_records = true;
 }
 
 /* Returns whether the ring ran dry. */
-static bool drain(struct source *source)
+static bool drain(struct source *source, bool all)
 {
-	source->drained = 0;
+	source->had_records = false;
 
-	bool dry = ring_buffer__consume(source->ring) >= 0;
+	bool dry = ring_drain(source->ring, all, handle_record, source);
 
-	if (source->drained)
+	if (source->had_records)
 		source->last_record_ns = monotonic_ns();
 	return dry;
 }
@@ -166,7 +157,7 @@ static struct sample *begin_sample(struct source *source, uint32_t index,
 	return sample;
 }
 
-static bool save_afresh(struct source *source, uint32_t index, const struct thread *thread)
+static bool save_now(struct source *source, uint32_t index, const struct thread *thread)
 {
 	const struct target *target = source->watched[thread->process].target;
 	const struct inspector_config *config = &process_of(source, thread)->config;
@@ -204,8 +195,11 @@ static void report_wait(struct source *source, uint32_t index, const struct thre
 
 	if (want == WANT_NOTHING || !asleep || (saved && progress.duration_ns < WORTH_FETCHING_NS))
 		return;
+	/* The end of the thread's wait before this one has to reach the listener first. */
+	if (!drain(source, false))
+		return;
 	if (!(saved ? loader_read_buffer(source->loader, thread, &source->buffer)
-		    : save_afresh(source, index, thread)) ||
+		    : save_now(source, index, thread)) ||
 	    !unchanged(source, index, thread))
 		return;
 	sample->start_ns = progress.start_ns;
@@ -308,18 +302,18 @@ static bool has_threads(const struct source *source, uint32_t process)
 static void release_exited(struct source *source, const GArray *exited)
 {
 	struct capture_listener *listener = source->capture.listener;
-	bool lost_thread[MAX_PROCESSES] = { false };
+	bool had_exit[MAX_PROCESSES] = { false };
 
 	array_for_each(uint32_t, index, exited) {
-		lost_thread[source->loader->threads[*index].process] = true;
+		had_exit[source->loader->threads[*index].process] = true;
 		report_totals(source, *index);
 		loader_free_thread(source->loader, *index);
 	}
 	for (uint32_t i = 0; i < MAX_PROCESSES; i++) {
-		if (!lost_thread[i] || has_threads(source, i))
+		if (!had_exit[i] || has_threads(source, i))
 			continue;
 		source->watched[i] = (struct watched){ 0 };
-		listener->changed(listener, (int)source->loader->processes[i].pid, CHANGE_EXIT);
+		listener->changed(listener, (int)source->loader->processes[i].pid, PROCESS_EXITED);
 		loader_free_process(source->loader, i);
 	}
 }
@@ -338,7 +332,7 @@ static void scan(struct source *source)
 			scan_thread(source, i);
 	}
 	/* The last sample of what the scan left out can still be in the ring. */
-	if (!drain(source))
+	if (!drain(source, false))
 		return;
 	if (exited->len)
 		release_exited(source, exited);
@@ -348,18 +342,18 @@ static void scan(struct source *source)
 static void probes_poll(struct capture *capture, uint64_t timeout_ns)
 {
 	struct source *source = source_of(capture);
-	struct pollfd ring = { .fd = loader_ring_fd(source->loader), .events = POLLIN };
-	struct timespec timeout = { .tv_nsec = (long)timeout_ns };
+	bool all = !timeout_ns;
 
 	/* The probes count on this: they do not wake a reader that has lately had work. */
 	if (monotonic_ns() - source->last_record_ns < READER_IDLE_NS)
-		timeout.tv_nsec = MIN(timeout.tv_nsec, (long)BUSY_TIMEOUT_NS);
-	ppoll(&ring, 1, &timeout, NULL);
-	drain(source);
+		timeout_ns = MIN(timeout_ns, BUSY_TIMEOUT_NS);
+	ring_wait(source->ring, timeout_ns);
 
+	bool dry = drain(source, all);
 	uint64_t now = monotonic_ns();
 
-	if (!timeout_ns || now - source->last_scan_ns >= SCAN_INTERVAL_NS) {
+	/* A scan sees the present, so it has to wait until the past is dealt with. */
+	if (all || (dry && now - source->last_scan_ns >= SCAN_INTERVAL_NS)) {
 		source->last_scan_ns = now;
 		scan(source);
 	}
@@ -431,13 +425,28 @@ static bool probes_attach(struct capture *capture, struct target *target, GError
 	return loader_seed(source_of(capture)->loader, target_pid(target), error);
 }
 
+static bool probes_probe_lock(struct capture *capture, int pid, const struct lock_function *function,
+			      GError **error)
+{
+	return loader_probe_lock(source_of(capture)->loader, pid, function, error);
+}
+
+static void probes_drop_lock_probes(struct capture *capture)
+{
+	loader_drop_lock_probes(source_of(capture)->loader);
+}
+
+static uint64_t probes_lock_probe_hits(struct capture *capture)
+{
+	return source_of(capture)->loader->counters->lock_probe_hits;
+}
+
 static void probes_destroy(struct capture *capture)
 {
 	struct source *source = source_of(capture);
 
-	ring_buffer__free(source->ring);
+	ring_destroy(source->ring);
 	loader_destroy(source->loader);
-	g_free(capture->limitation);
 	g_free(source);
 }
 
@@ -448,6 +457,9 @@ static const struct capture_ops probes_ops = {
 	.poll = probes_poll,
 	.read_totals = probes_read_totals,
 	.sample_thread = probes_sample_thread,
+	.probe_lock = probes_probe_lock,
+	.drop_lock_probes = probes_drop_lock_probes,
+	.lock_probe_hits = probes_lock_probe_hits,
 };
 
 struct capture *probes_create(const struct capture_options *options,
@@ -464,10 +476,8 @@ struct capture *probes_create(const struct capture_options *options,
 	source->capture =
 		(struct capture){ .ops = &probes_ops, .options = options, .listener = listener };
 	source->loader = loader;
-	source->ring = ring_buffer__new(loader_ring_fd(loader), handle_record, source, NULL);
+	source->ring = ring_create(loader_ring_fd(loader), error);
 	if (!source->ring) {
-		fail(error, "cannot map the probes' ring buffer: %s; free some memory",
-		     g_strerror(errno));
 		probes_destroy(&source->capture);
 		return NULL;
 	}

@@ -87,18 +87,18 @@ static void adopt_children(struct process_tree *tree)
 }
 
 /* Returns whether anything changed. */
-static bool find_change(struct member *member, enum change *change_ret)
+static bool find_change(struct member *member, enum process_change *change_ret)
 {
 	char status[PROCFS_STATUS_SIZE], auxv[AUXV_SIZE] = { 0 };
 
-	*change_ret = CHANGE_EXIT;
+	*change_ret = PROCESS_EXITED;
 	if (procfs_read(member->dir, status, sizeof(status), "status") < 0 ||
 	    (strstr(status, "\nState:\tZ") && procfs_status_number(status, "Threads") <= 1))
 		return true;
 
 	/* It is all zeros in the middle of an exec. */
 	procfs_read(member->dir, auxv, sizeof(auxv), "auxv");
-	*change_ret = CHANGE_EXEC;
+	*change_ret = PROCESS_EXECED;
 	if (auxv[0] && memcmp(auxv, member->auxv, sizeof(auxv)) != 0) {
 		memcpy(member->auxv, auxv, sizeof(auxv));
 		member->code_kb = 0;
@@ -108,7 +108,7 @@ static bool find_change(struct member *member, enum change *change_ret)
 	uint64_t code_kb =
 		procfs_status_number(status, "VmExe") + procfs_status_number(status, "VmLib");
 
-	*change_ret = CHANGE_CODE;
+	*change_ret = PROCESS_MAPPED;
 	if (!code_kb || code_kb == member->code_kb)
 		return false;
 	member->code_kb = code_kb;
@@ -116,10 +116,10 @@ static bool find_change(struct member *member, enum change *change_ret)
 }
 
 void process_tree_scan(struct process_tree *tree,
-		       void (*changed)(void *context, int pid, enum change change), void *context)
+		       void (*changed)(void *context, int pid, enum process_change change), void *context)
 {
 	GHashTableIter iter;
-	enum change change;
+	enum process_change change;
 
 	if (tree->follow_children)
 		adopt_children(tree);
@@ -127,10 +127,10 @@ void process_tree_scan(struct process_tree *tree,
 		if (!find_change(member, &change))
 			continue;
 		changed(context, member->pid, change);
-		if (change == CHANGE_EXIT)
+		if (change == PROCESS_EXITED)
 			g_hash_table_iter_remove(&iter);
-		else if (change == CHANGE_EXEC && find_change(member, &change) &&
-			 change == CHANGE_CODE)
+		else if (change == PROCESS_EXECED && find_change(member, &change) &&
+			 change == PROCESS_MAPPED)
 			changed(context, member->pid, change);
 	}
 }

@@ -1,8 +1,8 @@
 /*
- * The source for when BPF is not allowed: it looks at each thread through /proc every few
- * milliseconds. A thread that has had no new timeslice between two looks slept all that time, so
- * what the sampler reports did happen. It misses the edges of a pin, and pins that no two looks
- * fall in. It has no registers of a running thread, and so no stack for reason CPU.
+ * The source for when BPF is not allowed: it reads each thread's files in /proc every few
+ * milliseconds. A thread that has had no new timeslice between two readings slept all that time,
+ * so what the sampler reports did happen. It misses the edges of a pin, and pins that no two
+ * readings fall in. It has no registers of a running thread, and so no stack for reason CPU.
  */
 #include <string.h>
 #include <sys/syscall.h>
@@ -12,6 +12,7 @@
 #include "capture/inspect.h"
 #include "capture/proc_thread.h"
 #include "capture/process_tree.h"
+#include "capture/sources.h"
 
 #define INTERVAL_NS (5 * MILLISECOND)
 #define CPU_PERCENT 20
@@ -19,8 +20,8 @@
 struct interval {
 	uint64_t key; /* 0: there is none */
 	uint64_t start_ns, duration_ns;
-	uint64_t running_ns; /* the thread's, at the last sleep of a wait or the start of a stretch
-			      */
+	/* The thread's, at the last sleep of a wait or at the start of a computation. */
+	uint64_t running_ns;
 };
 
 struct sampled_thread {
@@ -84,7 +85,7 @@ static void read_name(struct sampled_thread *thread, struct target *target)
 		  sizeof(thread->position.name));
 }
 
-static bool slept_on(const struct sampled_thread *thread)
+static bool still_asleep(const struct sampled_thread *thread)
 {
 	struct schedule now;
 
@@ -92,7 +93,7 @@ static bool slept_on(const struct sampled_thread *thread)
 	       now.timeslices == thread->schedule.timeslices;
 }
 
-static bool computed_on(const struct sampled_process *process, const struct sampled_thread *thread)
+static bool still_computing(const struct sampled_process *process, const struct sampled_thread *thread)
 {
 	const struct observation now =
 		capture_observe(process->target, &process->config, &thread->position);
@@ -138,7 +139,7 @@ static void report(struct sampler *sampler, const struct sampled_process *proces
 	if (thread->began_earlier && !progress.running)
 		sample->flags |= SAMPLE_BEGAN_EARLIER;
 	capture_save(process->target, &process->config, &sampler->buffer);
-	if (progress.running ? computed_on(process, thread) : slept_on(thread))
+	if (progress.running ? still_computing(process, thread) : still_asleep(thread))
 		listener->sample(listener, sample);
 }
 
@@ -171,7 +172,7 @@ static void follow_computation(struct sampled_thread *thread, const struct obser
 	computation->duration_ns = thread->schedule.running_ns - computation->running_ns;
 }
 
-/* The thread has run since the last look, so it is somewhere new. */
+/* The thread has run since the last reading, so it is somewhere new. */
 static void observe(const struct sampled_process *process, struct sampled_thread *thread,
 		    uint64_t now)
 {
@@ -234,7 +235,7 @@ static bool read_thread(const struct sampled_process *process, struct sampled_th
 			return false;
 		if (thread->position.syscall == SYS_restart_syscall && earlier_syscall >= 0)
 			thread->position.syscall = earlier_syscall;
-		same_sleep &= thread->position.syscall != SYSCALL_RUNNING && slept_on(thread);
+		same_sleep &= thread->position.syscall != SYSCALL_RUNNING && still_asleep(thread);
 	}
 
 	uint64_t now = same_sleep ? began_ns : monotonic_ns();
@@ -316,12 +317,12 @@ static void process_totals(struct sampler *sampler, const struct sampled_process
 		report_totals(sampler, process, thread);
 }
 
-static void on_change(void *context, int pid, enum change change)
+static void on_change(void *context, int pid, enum process_change change)
 {
 	struct sampler *sampler = context;
 	const struct sampled_process *process = find_process(sampler, pid);
 
-	if (process && change != CHANGE_CODE) {
+	if (process && change != PROCESS_MAPPED) {
 		process_totals(sampler, process);
 		g_hash_table_remove(sampler->processes, GINT_TO_POINTER(pid));
 	}
@@ -411,7 +412,7 @@ static const struct sample *sampler_sample_thread(struct capture *capture, int p
 			capture_save_any(process->target, &process->config, &sampler->buffer);
 		if (thread->state == THREAD_PAUSED)
 			*occupancy_ret = OCCUPANCY_PAUSED;
-		if (!slept_on(thread))
+		if (!still_asleep(thread))
 			sample = NULL;
 	}
 	thread_destroy(thread);

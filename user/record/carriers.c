@@ -82,7 +82,7 @@ const GArray *carriers_list(struct carriers *carriers)
 	g_autoptr(GArray) threads = g_array_new(false, true, sizeof(struct runtime_thread));
 	g_autoptr(GArray) hints = g_array_new(false, false, sizeof(struct thread_hint));
 
-	throttle_due(&carriers->listing);
+	throttle_begin(&carriers->listing);
 	g_array_set_size(carriers->listed, 0);
 	if (runtime)
 		runtime->ops->list_threads(runtime, threads);
@@ -143,7 +143,7 @@ const char *carriers_name(struct carriers *carriers, int tid)
 					: target_thread_name(carriers->tracee->target, tid);
 }
 
-void carriers_saw_pin(struct carriers *carriers, const struct pin *pin)
+void carriers_add_pin(struct carriers *carriers, const struct pin *pin)
 {
 	struct thread_account *account = account_of(carriers, pin->who.tid);
 
@@ -192,7 +192,7 @@ static void flush_account(struct carriers *carriers, struct thread_account *acco
 	struct thread_totals *emitted = &account->emitted;
 	uint64_t ns[THREAD_STATE_COUNT], sum = 0;
 
-	if (!account->carrier || !carriers->tracee->introduced)
+	if (!account->carrier || carriers->tracee->description != DESCRIPTION_CURRENT)
 		return;
 	for (int state = 0; state < THREAD_STATE_COUNT; state++)
 		sum += ns[state] = advance(&emitted->ns[state], totals.ns[state]);
@@ -215,7 +215,7 @@ static void flush_account(struct carriers *carriers, struct thread_account *acco
 		context_emit(carriers->tracee->context, .type = EVENT_CARRIER, .carrier = spent);
 }
 
-void carriers_take_totals(struct carriers *carriers, const struct thread_totals *totals)
+void carriers_set_totals(struct carriers *carriers, const struct thread_totals *totals)
 {
 	struct thread_account *account = account_of(carriers, totals->tid);
 
@@ -239,7 +239,7 @@ void carriers_flush(struct carriers *carriers)
 
 void carriers_read_scheduler(struct carriers *carriers)
 {
-	if (!carriers->tracee->introduced)
+	if (carriers->tracee->description != DESCRIPTION_CURRENT)
 		return;
 
 	const struct scheduler_event now = ask_scheduler(carriers);

@@ -18,12 +18,12 @@ void carriers_reset(struct carriers *carriers);
 /* The runtime's name for a thread, or else the kernel's. */
 const char *carriers_name(struct carriers *carriers, int tid);
 
-void carriers_saw_pin(struct carriers *carriers, const struct pin *pin);
+void carriers_add_pin(struct carriers *carriers, const struct pin *pin);
 
 /* Time that the source counts as held, and the adapter found to be @state. */
 void carriers_correct(struct carriers *carriers, int tid, enum thread_state state, uint64_t ns);
 
-void carriers_take_totals(struct carriers *carriers, const struct thread_totals *totals);
+void carriers_set_totals(struct carriers *carriers, const struct thread_totals *totals);
 
 /* Emits the time that each carrier has spent since the last flush. */
 void carriers_flush(struct carriers *carriers);

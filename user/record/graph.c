@@ -5,10 +5,10 @@
 #include "record/pins.h"
 
 #define LONG_PIN_NS (100 * MILLISECOND)
-#define LOOK_INTERVAL_NS (50 * MILLISECOND)
+#define CHECK_INTERVAL_NS (50 * MILLISECOND)
 #define COLLECT_INTERVAL_NS (500 * MILLISECOND)
 #define UPKEEP_PERCENT 2
-#define MOST_WAITERS 1024
+#define MAX_WAITERS 1024
 
 struct graph {
 	struct tracee *tracee;
@@ -47,7 +47,7 @@ static bool is_known(const struct task_ref *task_ref)
 
 static void add(struct graph *graph, struct waiter waiter)
 {
-	if (!is_known(&waiter.who) || graph->waiters->len >= MOST_WAITERS)
+	if (!is_known(&waiter.who) || graph->waiters->len >= MAX_WAITERS)
 		return;
 	array_for_each(const struct waiter, known, graph->waiters) {
 		if (is_same(&known->who, &waiter.who))
@@ -56,8 +56,8 @@ static void add(struct graph *graph, struct waiter waiter)
 	if (!waiter.stack)
 		waiter.stack =
 			catalog_empty_stack(graph->tracee->context->catalog, STACK_UNREADABLE);
-	keep_task_ref(graph->names, &waiter.who);
-	keep_lock_wait(graph->names, &waiter.waiting_for);
+	copy_task_ref(graph->names, &waiter.who);
+	copy_lock_wait(graph->names, &waiter.waiting_for);
 	g_array_append_val(graph->waiters, waiter);
 }
 
@@ -101,8 +101,8 @@ static void describe(struct graph *graph, struct waiter *waiter)
 	tracee->runtime->ops->describe(tracee->runtime, asleep, waiter);
 	if (!waiter->stack || (has_pin && known_stack->frame_count))
 		waiter->stack = known_stack;
-	keep_task_ref(graph->names, &waiter->who);
-	keep_lock_wait(graph->names, &waiter->waiting_for);
+	copy_task_ref(graph->names, &waiter->who);
+	copy_lock_wait(graph->names, &waiter->waiting_for);
 	if (has_pin)
 		pins_update_wait(tracee->pins, waiter);
 }
@@ -143,7 +143,7 @@ static unsigned follow(struct graph *graph)
 		if (waiter.who.tid && !waiter.who.thread_name) {
 			waiter.who.thread_name =
 				carriers_name(graph->tracee->carriers, waiter.who.tid);
-			keep_name(graph->names, &waiter.who.thread_name);
+			copy_name(graph->names, &waiter.who.thread_name);
 		}
 		g_array_index(graph->waiters, struct waiter, i) = waiter;
 		if (!waiter.waiting_for.waiting)
@@ -181,7 +181,7 @@ static void emit(const struct graph *graph)
 		.waiters = (const void *)graph->waiters->data,
 	};
 
-	tracee_introduce(graph->tracee);
+	tracee_describe(graph->tracee);
 	context_emit(graph->tracee->context, .type = EVENT_GRAPH, .graph = event);
 }
 
@@ -212,7 +212,7 @@ void graph_step(struct graph *graph)
 	if (found && found != graph->emitted)
 		emit(graph);
 	graph->emitted = found;
-	throttle_done(&graph->throttle, long_pins ? COLLECT_INTERVAL_NS : LOOK_INTERVAL_NS,
+	throttle_done(&graph->throttle, long_pins ? COLLECT_INTERVAL_NS : CHECK_INTERVAL_NS,
 		      UPKEEP_PERCENT);
 }
 

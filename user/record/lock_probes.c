@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "capture/loader.h"
 #include "native/native.h"
 
 /* A hit costs from 1 to 13 microseconds, by CPU and kernel. The budget assumes the worst. */
@@ -32,7 +31,8 @@ static const struct call {
 
 struct lock_probes {
 	struct record_context *context;
-	struct loader *loader;
+	struct capture *capture;
+	bool dropped;
 	int pid;
 	uint64_t window_ns, window_hits; /* at its start */
 };
@@ -81,7 +81,7 @@ static bool probe_calls(struct lock_probes *probes, struct tracee *tracee, GErro
 		};
 
 		if (address >= code->start && address < code->end &&
-		    !loader_probe_lock(probes->loader, tracee->pid, &function, error))
+		    !probes->capture->ops->probe_lock(probes->capture, tracee->pid, &function, error))
 			return false;
 	}
 	return true;
@@ -102,7 +102,7 @@ struct lock_probes *lock_probes_create(struct tracee *tracee, GError **error)
 {
 	struct record_context *context = tracee->context;
 
-	if (context->capture->sampling_ns) {
+	if (!context->capture->ops->probe_lock) {
 		fail_as(error, FAILURE_DENIED,
 			"--mutexes on a running process needs the probes; use sudo, or start the "
 			"program with `pinsnoop run --mutexes'");
@@ -112,7 +112,7 @@ struct lock_probes *lock_probes_create(struct tracee *tracee, GError **error)
 	struct lock_probes *probes = g_new0(struct lock_probes, 1);
 
 	probes->context = context;
-	probes->loader = probes_loader(context->capture);
+	probes->capture = context->capture;
 	probes->pid = tracee->pid;
 	probes->window_ns = monotonic_ns();
 	if (!probe_calls(probes, tracee, error)) {
@@ -130,17 +130,18 @@ struct lock_probes *lock_probes_create(struct tracee *tracee, GError **error)
 void lock_probes_destroy(struct lock_probes *probes)
 {
 	if (probes)
-		loader_drop_lock_probes(probes->loader);
+		probes->capture->ops->drop_lock_probes(probes->capture);
 	g_free(probes);
 }
 
 void lock_probes_step(struct lock_probes *probes)
 {
 	uint64_t elapsed_ns = monotonic_ns() - probes->window_ns;
-	uint64_t hits = probes->loader->counters->lock_probe_hits - probes->window_hits;
+	uint64_t hits = probes->capture->ops->lock_probe_hits(probes->capture) - probes->window_hits;
 
-	if (probes->loader->lock_links->len && hits > hits_allowed(probes)) {
-		loader_drop_lock_probes(probes->loader);
+	if (!probes->dropped && hits > hits_allowed(probes)) {
+		probes->dropped = true;
+		probes->capture->ops->drop_lock_probes(probes->capture);
 		note(probes,
 		     g_strdup_printf("The uprobes were dropped: %.0f lock pairs a second is "
 				     "over the budget. Locks held are not seen from here on; "

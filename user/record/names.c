@@ -1,6 +1,6 @@
 #include "record/names.h"
 
-void keep_name(GStringChunk *names, const char **name)
+void copy_name(GStringChunk *names, const char **name)
 {
 	if (!*name)
 		return;
@@ -10,15 +10,15 @@ void keep_name(GStringChunk *names, const char **name)
 	*name = g_string_chunk_insert_const(names, valid);
 }
 
-void keep_task_ref(GStringChunk *names, struct task_ref *task_ref)
+void copy_task_ref(GStringChunk *names, struct task_ref *task_ref)
 {
-	keep_name(names, &task_ref->task_name);
-	keep_name(names, &task_ref->thread_name);
+	copy_name(names, &task_ref->task_name);
+	copy_name(names, &task_ref->thread_name);
 }
 
-void keep_lock_wait(GStringChunk *names, struct lock_wait *wait)
+void copy_lock_wait(GStringChunk *names, struct lock_wait *wait)
 {
-	keep_name(names, &wait->lock);
-	keep_task_ref(names, &wait->owner);
-	keep_task_ref(names, &wait->next);
+	copy_name(names, &wait->lock);
+	copy_task_ref(names, &wait->owner);
+	copy_task_ref(names, &wait->next);
 }

@@ -3,6 +3,6 @@
 
 #include "trace/event.h"
 
-void keep_name(GStringChunk *names, const char **name);
-void keep_task_ref(GStringChunk *names, struct task_ref *task_ref);
-void keep_lock_wait(GStringChunk *names, struct lock_wait *wait);
+void copy_name(GStringChunk *names, const char **name);
+void copy_task_ref(GStringChunk *names, struct task_ref *task_ref);
+void copy_lock_wait(GStringChunk *names, struct lock_wait *wait);

@@ -1,6 +1,6 @@
 /*
  * A pin is explained once, from its first sample, while the process is most likely still there.
- * It then stays open, growing with each word from the source, until a sample ends it or a scan
+ * It then stays open, growing with each scan, until a sample ends it or a scan
  * leaves it out. What the adapter rejects stays open too, so that it is not explained again.
  */
 #include "record/pins.h"
@@ -11,11 +11,11 @@
 
 #define FIRST_PROGRESS_NS (250 * MILLISECOND)
 #define PROGRESS_INTERVAL_NS (500 * MILLISECOND)
-#define PROCESS_LEAVES_WITHIN_NS (250 * MILLISECOND) /* of the threads that it kills */
+#define EXIT_FOLLOWS_WITHIN_NS (250 * MILLISECOND) /* of the threads that it kills */
 
 /* A collector that spoils one reading can spoil the next, so they come ever further apart. */
-#define MOST_ATTEMPTS 10
-#define MOST_RUNNING_ATTEMPTS 64
+#define MAX_ATTEMPTS 10
+#define MAX_RUNNING_ATTEMPTS 64
 
 struct open_pin {
 	struct pin pin;
@@ -25,9 +25,9 @@ struct open_pin {
 	bool whole;
 	unsigned attempts;
 	uint64_t retry_at_ns, woke_at_ns; /* durations */
-	uint64_t scan;			  /* the latest in which it was heard of */
+	uint64_t scan;			  /* the latest that found it */
 	uint64_t progress_ns;		  /* when its next progress event is due; 0: none is out */
-	uint64_t orphaned_ns;		  /* when its thread was found gone */
+	uint64_t thread_gone_ns;		  /* when its thread was found gone */
 };
 
 struct pins {
@@ -46,6 +46,7 @@ static void open_pin_destroy(void *data)
 {
 	struct open_pin *open = data;
 
+	stack_unref(open->pin.stack);
 	g_string_chunk_free(open->names);
 	g_free(open);
 }
@@ -73,7 +74,7 @@ static void emit(struct pins *pins, struct open_pin *open, enum event_type type)
 		return;
 	if (!open->pin.id)
 		open->pin.id = ++context->pin_count;
-	tracee_introduce(pins->tracee);
+	tracee_describe(pins->tracee);
 	context_emit(context, .type = type, .pin = open->pin);
 }
 
@@ -132,14 +133,16 @@ static void explain(struct pins *pins, struct open_pin *open, const struct sampl
 		return;
 	if (!first && !open->whole && pin.stack->frame_count < open->pin.stack->frame_count)
 		return;
-	keep_task_ref(open->names, &pin.who);
-	keep_lock_wait(open->names, &pin.waiting_for);
+	copy_task_ref(open->names, &pin.who);
+	copy_lock_wait(open->names, &pin.waiting_for);
 	pin.id = open->pin.id;
 	pin.duration_ns = open->pin.duration_ns;
+	stack_unref(open->pin.stack);
+	stack_ref(pin.stack);
 	open->pin = pin;
 	open->state = state;
 	if (state == THREAD_HELD)
-		carriers_saw_pin(pins->tracee->carriers, &open->pin);
+		carriers_add_pin(pins->tracee->carriers, &open->pin);
 }
 
 static void extend(struct pins *pins, struct open_pin *open, uint64_t duration_ns)
@@ -159,15 +162,12 @@ static bool wants_more(const struct open_pin *open)
 {
 	bool running = open->pin.operation == OPERATION_CPU;
 
-	return !open->whole && open->attempts < (running ? MOST_RUNNING_ATTEMPTS : MOST_ATTEMPTS);
+	return !open->whole && open->attempts < (running ? MAX_RUNNING_ATTEMPTS : MAX_ATTEMPTS);
 }
 
 void pins_sample(struct pins *pins, const struct sample *sample)
 {
 	void *key = key_of((int)sample->tid, sample_is_running(sample));
-
-	tracee_prepare(pins->tracee);
-
 	struct open_pin *open = g_hash_table_lookup(pins->open, key);
 
 	if (open && open->monotonic_start_ns != sample->start_ns) {
@@ -226,7 +226,7 @@ void pins_scanned(struct pins *pins)
 	table_for_each(struct open_pin, open, &iter, pins->open) {
 		if (open->scan == pins->tracee->context->scan) {
 			report_progress(pins, open, now);
-		} else if (now - open->orphaned_ns >= PROCESS_LEAVES_WITHIN_NS) {
+		} else if (now - open->thread_gone_ns >= EXIT_FOLLOWS_WITHIN_NS) {
 			emit(pins, open, EVENT_PIN);
 			g_hash_table_iter_remove(&iter);
 		}
@@ -239,7 +239,7 @@ void pins_thread_exited(struct pins *pins, int tid)
 		struct open_pin *open = g_hash_table_lookup(pins->open, key_of(tid, running));
 
 		if (open && open->pin.sampled && open->progress_ns)
-			open->orphaned_ns = monotonic_ns();
+			open->thread_gone_ns = monotonic_ns();
 	}
 }
 
@@ -266,7 +266,7 @@ GPtrArray *pins_in_progress(const struct pins *pins)
 	GHashTableIter iter;
 
 	table_for_each(struct open_pin, open, &iter, pins->open) {
-		if (open->state == THREAD_HELD && !open->orphaned_ns)
+		if (open->state == THREAD_HELD && !open->thread_gone_ns)
 			g_ptr_array_add(found, &open->pin);
 	}
 	return found;
@@ -283,7 +283,7 @@ void pins_update_wait(struct pins *pins, const struct waiter *waiter)
 	    !(now->free || now->owner.task_id || now->owner.tid))
 		return;
 	open->pin.waiting_for = *now;
-	keep_lock_wait(open->names, &open->pin.waiting_for);
+	copy_lock_wait(open->names, &open->pin.waiting_for);
 }
 
 uint64_t pins_last_seen_ns(const struct pins *pins)

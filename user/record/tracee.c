@@ -5,33 +5,18 @@
 #include "native/native.h"
 #include "record/carriers.h"
 #include "record/graph.h"
+#include "record/lock_probes.h"
 #include "record/pins.h"
 
-#define STEP_NS (10 * MILLISECOND)
 #define STARTING_STEP_NS (2 * MILLISECOND)
+#define REMAP_INTERVAL_NS (250 * MILLISECOND)
 #define UPKEEP_PERCENT 5
 
-struct tracee *tracee_create(struct record_context *context, struct target *target, uint64_t age_ns)
+struct tracee *tracee_create(struct record_context *context, int pid)
 {
-	struct tracee *tracee = g_new0(struct tracee, 1);
+	struct tracee *tracee = g_new(struct tracee, 1);
 
-	tracee->context = context;
-	tracee->pid = target_pid(target);
-	tracee->target = target;
-	tracee->first_seen_ns = monotonic_ns();
-	tracee->age_ns = age_ns;
-	tracee->adapter = (struct runtime_context){
-		.target = target,
-		.native = native_create(context->native_cache, target),
-		.catalog = context->catalog,
-		.options = &context->options->runtime,
-		.sink = context->sink,
-		.epoch_ns = context->epoch_ns,
-	};
-	tracee->pins = pins_create(tracee);
-	tracee->carriers = carriers_create(tracee);
-	tracee->graph = graph_create(tracee);
-	native_sync(tracee->adapter.native);
+	*tracee = (struct tracee){ .context = context, .pid = pid, .state = TRACEE_UNOPENED };
 	return tracee;
 }
 
@@ -40,40 +25,54 @@ static void drop_runtime(struct tracee *tracee)
 	if (tracee->runtime)
 		tracee->runtime->ops->destroy(tracee->runtime);
 	tracee->runtime = NULL;
+	tracee->description = MIN(tracee->description, DESCRIPTION_STALE);
+}
+
+static void close_program(struct tracee *tracee)
+{
+	if (tracee_is_open(tracee)) {
+		lock_probes_destroy(tracee->lock_probes);
+		graph_destroy(tracee->graph);
+		carriers_destroy(tracee->carriers);
+		pins_destroy(tracee->pins);
+		drop_runtime(tracee);
+		native_destroy(tracee->adapter.native);
+		target_destroy(tracee->target);
+		g_clear_error(&tracee->refusal);
+	}
+	*tracee = (struct tracee){ .context = tracee->context,
+				   .pid = tracee->pid,
+				   .state = TRACEE_UNOPENED,
+				   .description = tracee->description,
+				   .selected = tracee->selected };
 }
 
 void tracee_destroy(struct tracee *tracee)
 {
-	if (!tracee)
-		return;
-	graph_destroy(tracee->graph);
-	carriers_destroy(tracee->carriers);
-	pins_destroy(tracee->pins);
-	drop_runtime(tracee);
-	native_destroy(tracee->adapter.native);
-	target_destroy(tracee->target);
-	g_clear_error(&tracee->refusal);
+	if (tracee)
+		close_program(tracee);
 	g_free(tracee);
 }
 
-void tracee_introduce(struct tracee *tracee)
+void tracee_describe(struct tracee *tracee)
 {
 	struct process_event about = { 0 };
 
-	if (tracee->introduced)
+	if (tracee->description == DESCRIPTION_CURRENT || !tracee_is_open(tracee))
 		return;
-	if (tracee->runtime)
-		about = tracee->runtime->description;
+	if (tracee->state == TRACEE_STARTING)
+		about.scope = "its runtime had not finished starting";
+	else if (tracee->state == TRACEE_REFUSED)
+		about.scope = tracee->refusal->message;
 	else
-		about.scope = tracee->refusal ? tracee->refusal->message
-					      : "its runtime had not finished starting";
+		about = tracee->runtime->description;
 	about.pid = tracee->pid;
 	about.name = target_name(tracee->target);
 	about.command = target_command(tracee->target);
 	about.carriers = carriers_count(tracee->carriers);
 	about.age_ns = tracee->age_ns;
 	context_emit(tracee->context, .type = EVENT_PROCESS, .process = about);
-	tracee->introduced = true;
+	tracee->description = DESCRIPTION_CURRENT;
 }
 
 static void configure(struct tracee *tracee)
@@ -87,10 +86,10 @@ static void configure(struct tracee *tracee)
 
 static void remap(struct tracee *tracee)
 {
-	throttle_due(&tracee->remapping);
+	throttle_begin(&tracee->remapping);
 	target_refresh_mappings(tracee->target);
 	native_sync(tracee->adapter.native);
-	throttle_done(&tracee->remapping, 250 * MILLISECOND, 1);
+	throttle_done(&tracee->remapping, REMAP_INTERVAL_NS, 1);
 }
 
 static void poll_runtime(struct tracee *tracee, bool last)
@@ -101,32 +100,33 @@ static void poll_runtime(struct tracee *tracee, bool last)
 		runtime->ops->poll(runtime, context_now(tracee->context), last);
 }
 
-static bool has_tasks(const struct tracee *tracee)
+static enum tracee_state state_after(enum detection detection, const struct runtime *found)
 {
-	return tracee->runtime && tracee->runtime->description.has_tasks;
+	if (detection == DETECTION_FOUND)
+		return found->description.has_tasks ? TRACEE_TASKS : TRACEE_THREADS;
+	return detection == DETECTION_REFUSED ? TRACEE_REFUSED : TRACEE_STARTING;
 }
 
-void tracee_detect(struct tracee *tracee)
+/* Looks for a runtime, or for a better one than it has. */
+static void detect(struct tracee *tracee, bool code_changed)
 {
 	struct runtime *found = NULL;
 
-	if (tracee->refusal)
+	if (tracee->state == TRACEE_REFUSED)
 		return;
-	throttle_due(&tracee->detecting);
-	if (tracee->code_changed)
+	throttle_begin(&tracee->detecting);
+	if (code_changed)
 		remap(tracee);
-	tracee->code_changed = false;
 
 	enum detection detection =
 		runtime_detect(&tracee->adapter, tracee->runtime, &found, &tracee->refusal);
-	uint64_t known_ns = monotonic_ns() - tracee->first_seen_ns;
+	uint64_t known_ns = monotonic_ns() - tracee->opened_ns;
 
-	if (detection != DETECTION_ABSENT || !tracee->runtime) {
+	if (detection != DETECTION_ABSENT) {
 		pins_finish(tracee->pins, true);
 		drop_runtime(tracee);
 		tracee->runtime = found;
-		tracee->detection = detection;
-		tracee->introduced = false;
+		tracee->state = state_after(detection, found);
 	}
 	if (!found)
 		poll_runtime(tracee, false); /* which can update its layout */
@@ -134,45 +134,112 @@ void tracee_detect(struct tracee *tracee)
 	if (found)
 		carriers_reset(tracee->carriers);
 	/* A build tool starts hundreds of plain programs: they are left out until they pin. */
-	if (has_tasks(tracee))
-		tracee_introduce(tracee);
+	if (tracee->state == TRACEE_TASKS)
+		tracee_describe(tracee);
 	/* Most runtimes appear early in a program's life, so the search slows down with age. */
 	throttle_done(&tracee->detecting, CLAMP(known_ns / 20, STARTING_STEP_NS, SECOND),
 		      detection == DETECTION_PENDING ? 50 : UPKEEP_PERCENT);
 }
 
-/* One library can replace another of its size with no notice, hence the refresh at intervals. */
-void tracee_prepare(struct tracee *tracee)
+void tracee_open(struct tracee *tracee, struct target *target, uint64_t age_ns)
 {
-	if (tracee->code_changed)
-		tracee_detect(tracee);
-	else if (throttle_due(&tracee->remapping))
-		remap(tracee);
+	struct record_context *context = tracee->context;
+	g_autoptr(GError) error = NULL;
+
+	tracee->state = TRACEE_STARTING;
+	tracee->target = target;
+	tracee->opened_ns = monotonic_ns();
+	tracee->age_ns = age_ns;
+	tracee->adapter = (struct runtime_context){
+		.target = target,
+		.native = native_create(context->native_cache, target),
+		.catalog = context->catalog,
+		.options = &context->options->runtime,
+		.sink = context->sink,
+		.epoch_ns = context->epoch_ns,
+	};
+	tracee->pins = pins_create(tracee);
+	tracee->carriers = carriers_create(tracee);
+	tracee->graph = graph_create(tracee);
+	native_sync(tracee->adapter.native);
+	if (!target_check_access(target, &error) && error->code == FAILURE_DENIED) {
+		tracee->state = TRACEE_REFUSED;
+		tracee->refusal = g_steal_pointer(&error);
+	}
+	detect(tracee, false);
 }
 
-uint64_t tracee_step(struct tracee *tracee)
+bool tracee_try_open(struct tracee *tracee)
 {
-	if (!has_tasks(tracee) && throttle_due(&tracee->detecting))
-		tracee_detect(tracee);
-	if (tracee->refusal)
-		tracee_introduce(tracee);
-	if (!tracee->runtime)
-		return tracee->detection == DETECTION_PENDING ? STARTING_STEP_NS : STEP_NS;
-	poll_runtime(tracee, false);
-	if (memcmp(&tracee->configured, &tracee->runtime->inspector, sizeof(tracee->configured)) !=
-	    0)
-		configure(tracee);
-	carriers_step(tracee->carriers);
-	if (!tracee->adapter.options->snapshot)
-		graph_step(tracee->graph);
-	return STEP_NS;
+	struct target *target =
+		tracee->state == TRACEE_UNOPENED ? target_open(tracee->pid, NULL) : NULL;
+
+	if (target)
+		tracee_open(tracee, target, 0);
+	return tracee_is_open(tracee);
 }
 
 void tracee_finish(struct tracee *tracee, bool exited)
 {
+	if (!tracee_is_open(tracee))
+		return;
+	if (tracee->state == TRACEE_REFUSED || (exited && tracee->selected))
+		tracee_describe(tracee);
 	poll_runtime(tracee, true);
 	pins_finish(tracee->pins, !exited);
 	carriers_flush(tracee->carriers);
-	if (exited && tracee->introduced)
-		context_emit(tracee->context, .type = EVENT_EXIT, .exited_pid = tracee->pid);
+}
+
+void tracee_changed(struct tracee *tracee, enum process_change change)
+{
+	if (change == PROCESS_EXITED) {
+		tracee_finish(tracee, true);
+		if (tracee->description != DESCRIPTION_NONE)
+			context_emit(tracee->context, .type = EVENT_EXIT, .exited_pid = tracee->pid);
+	} else if (change == PROCESS_EXECED) {
+		tracee_finish(tracee, false);
+		close_program(tracee);
+		if (tracee->selected)
+			tracee_try_open(tracee);
+	} else if (tracee_is_open(tracee)) {
+		detect(tracee, true);
+	} else {
+		tracee_try_open(tracee);
+	}
+}
+
+void tracee_sample(struct tracee *tracee, const struct sample *sample)
+{
+	/* One library can replace another of its size with no notice. */
+	if (throttle_due(&tracee->remapping))
+		remap(tracee);
+	pins_sample(tracee->pins, sample);
+}
+
+void tracee_flush_totals(struct tracee *tracee)
+{
+	if (tracee->selected && tracee->runtime)
+		tracee_describe(tracee);
+	carriers_flush(tracee->carriers);
+}
+
+uint64_t tracee_step(struct tracee *tracee)
+{
+	if (!tracee_is_open(tracee))
+		return UINT64_MAX;
+	if (tracee->state != TRACEE_TASKS && throttle_due(&tracee->detecting))
+		detect(tracee, false);
+	if (tracee->state == TRACEE_REFUSED)
+		tracee_describe(tracee);
+	if (tracee->lock_probes)
+		lock_probes_step(tracee->lock_probes);
+	if (!tracee->runtime)
+		return tracee->state == TRACEE_STARTING ? STARTING_STEP_NS : UINT64_MAX;
+	poll_runtime(tracee, false);
+	if (memcmp(&tracee->configured, &tracee->runtime->inspector, sizeof(tracee->configured)) != 0)
+		configure(tracee);
+	carriers_step(tracee->carriers);
+	if (!tracee->adapter.options->snapshot)
+		graph_step(tracee->graph);
+	return UINT64_MAX;
 }

@@ -1,45 +1,73 @@
-/* One program in one process, from when it is first seen to its exec or exit. */
+/* One process, from when it is first seen to its exit. docs/architecture.md draws its states. */
 #pragma once
 
 #include "base/throttle.h"
 #include "record/context.h"
 
+enum tracee_state {
+	/* In these two it has no program. */
+	TRACEE_FORKED,	 /* our own fork, until its exec */
+	TRACEE_UNOPENED, /* a new process, or one after an exec, until it does something */
+
+	TRACEE_STARTING, /* its runtime is there, but not yet fit to read */
+	TRACEE_THREADS,	 /* read as plain threads, while the search for a runtime goes on */
+	TRACEE_TASKS,	 /* read by the adapter of its runtime */
+	TRACEE_REFUSED,	 /* it cannot be read; only an exec changes that */
+};
+
+/* What the events have said of it. */
+enum description {
+	DESCRIPTION_NONE,
+	DESCRIPTION_STALE, /* of an earlier program or runtime */
+	DESCRIPTION_CURRENT,
+};
+
 struct tracee {
 	struct record_context *context;
 	int pid;
+	enum tracee_state state;
+	enum description description;
+	bool selected; /* by the user, and not as a descendant */
+
+	/* The rest is of the program that it runs. */
 	struct target *target;
 	struct runtime_context adapter;
-
-	enum detection detection;
-	struct runtime *runtime; /* NULL unless the detection is DETECTION_FOUND */
-	GError *refusal;
+	struct runtime *runtime; /* in TRACEE_THREADS and TRACEE_TASKS */
+	GError *refusal;	 /* in TRACEE_REFUSED */
 	struct inspector_config configured;
-	uint64_t first_seen_ns, age_ns;
-	bool introduced; /* its EVENT_PROCESS is out */
-	bool code_changed;
+	uint64_t opened_ns, age_ns;
 	struct throttle detecting, remapping;
-
 	struct pins *pins;
 	struct carriers *carriers;
 	struct graph *graph;
+	struct lock_probes *lock_probes; /* or NULL */
 };
 
-/* Takes over @target. @age_ns is how long the program has already run. */
-struct tracee *tracee_create(struct record_context *context, struct target *target,
-			     uint64_t age_ns);
+struct tracee *tracee_create(struct record_context *context, int pid);
 void tracee_destroy(struct tracee *tracee);
 
-/* Reads the mappings again, and looks for a runtime, or for a better one than it has. */
-void tracee_detect(struct tracee *tracee);
+static inline bool tracee_is_open(const struct tracee *tracee)
+{
+	return tracee->state >= TRACEE_STARTING;
+}
 
-/* Makes sure that the mappings are fit to explain a sample with. */
-void tracee_prepare(struct tracee *tracee);
+/* Takes over @target, whose program has already run for @age_ns, and looks for its runtime. */
+void tracee_open(struct tracee *tracee, struct target *target, uint64_t age_ns);
 
-/* Emits its EVENT_PROCESS if that is not out yet. */
-void tracee_introduce(struct tracee *tracee);
+/* Opens it, if it is TRACEE_UNOPENED and still there. Returns tracee_is_open(). */
+bool tracee_try_open(struct tracee *tracee);
+
+void tracee_changed(struct tracee *tracee, enum process_change change);
+
+/* Emits its EVENT_PROCESS, unless the last one is current. */
+void tracee_describe(struct tracee *tracee);
+
+/* These need it to be open. */
+void tracee_sample(struct tracee *tracee, const struct sample *sample);
+void tracee_flush_totals(struct tracee *tracee);
 
 /* The periodic work. Returns how long it can wait for the next call. */
 uint64_t tracee_step(struct tracee *tracee);
 
-/* Emits the last of its events. @exited is false at an exec, and when tracing ends first. */
+/* Emits the last events of its program. @exited is false at an exec, and when tracing ends first. */
 void tracee_finish(struct tracee *tracee, bool exited);

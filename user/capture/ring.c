@@ -1,0 +1,231 @@
+/*
+ * The kernel's ring holds a twentieth of a second of a storm, and explaining one sample can take
+ * seconds when it is the first in a binary with much debug info. So records are copied out before
+ * they are handled, and the reader keeps putting off a timer. If that does expire, a standby thread
+ * moves what arrives into a backlog, compressed: the stacks of a storm are much alike.
+ *
+ * The reader then works off the backlog first. It goes on adding to it meanwhile, but less than it
+ * removes. A reader that is merely too slow for its target thus gets back to the ring, where the
+ * probes shed what it cannot take, and does not fall ever further behind.
+ */
+#include "capture/ring.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/duration.h"
+#include "bpf/state.h"
+
+#define BATCH_BYTES (64 << 10) /* stays in the CPU's cache */
+#define DRAIN_BYTES (4 << 20)
+#define CHUNK_BYTES (1 << 20)
+#define MAX_BACKLOG_BYTES (32 << 20)
+#define MAX_BACKLOG_RAW_BYTES (1 << 30)
+#define STALL_NS (20 * MILLISECOND) /* longer than the reader ever sleeps */
+#define STANDBY_INTERVAL_NS (5 * MILLISECOND)
+
+/* Records end to end, each after its size and padded to 8 bytes. */
+struct batch {
+	GByteArray *bytes;
+	size_t limit;
+};
+
+struct ring {
+	int fd, timer;
+	GThread *standby;
+	struct batch current; /* the reader's */
+	uint64_t put_off_ns;
+
+	GMutex lock; /* guards the rest */
+	struct ring_buffer *buffer;
+	struct batch *filling;
+	GQueue backlog; /* of compressed batches, oldest first */
+	size_t backlog_bytes, backlog_raw_bytes;
+	size_t credit; /* what the reader may add to it */
+	bool stopping;
+};
+
+static size_t padded(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+static int copy_record(void *context, void *record, size_t size)
+{
+	struct batch *batch = ((struct ring *)context)->filling;
+	uint64_t header = size;
+
+	g_byte_array_append(batch->bytes, (const void *)&header, sizeof(header));
+	g_byte_array_append(batch->bytes, record, padded(size)); /* as the kernel pads it */
+	return batch->bytes->len < batch->limit ? 0 : -1;
+}
+
+/* Returns whether the kernel's ring ran dry. */
+static bool fill(struct ring *ring, struct batch *batch)
+{
+	g_byte_array_set_size(batch->bytes, 0);
+	ring->filling = batch;
+	return ring_buffer__consume(ring->buffer) >= 0;
+}
+
+/* Returns whether there may be more to move. */
+static bool move_to_backlog(struct ring *ring)
+{
+	if (ring->backlog_bytes >= MAX_BACKLOG_BYTES ||
+	    ring->backlog_raw_bytes >= MAX_BACKLOG_RAW_BYTES)
+		return false;
+
+	g_autoptr(GByteArray) raw = g_byte_array_new();
+	bool dry = fill(ring, &(struct batch){ raw, CHUNK_BYTES });
+
+	if (!raw->len)
+		return false;
+
+	size_t bound = ZSTD_compressBound(raw->len);
+	g_autofree void *packed = g_malloc(bound);
+	size_t size = ZSTD_compress(packed, bound, raw->data, raw->len, 1);
+
+	if (ZSTD_isError(size))
+		g_error("cannot compress samples: %s", ZSTD_getErrorName(size));
+	g_queue_push_tail(&ring->backlog, g_bytes_new(packed, size));
+	ring->backlog_bytes += size;
+	ring->backlog_raw_bytes += raw->len;
+	return !dry;
+}
+
+static void take_from_backlog(struct ring *ring, GByteArray *raw)
+{
+	g_autoptr(GBytes) chunk = g_queue_pop_head(&ring->backlog);
+	size_t size;
+	const void *packed = g_bytes_get_data(chunk, &size);
+
+	g_byte_array_set_size(raw, ZSTD_getFrameContentSize(packed, size));
+	if (ZSTD_decompress(raw->data, raw->len, packed, size) != raw->len)
+		g_error("cannot decompress samples");
+	ring->backlog_bytes -= size;
+	ring->backlog_raw_bytes -= raw->len;
+	ring->credit += raw->len / 4 * 3;
+	if (ring->credit >= CHUNK_BYTES) {
+		ring->credit -= CHUNK_BYTES;
+		move_to_backlog(ring);
+	}
+}
+
+static void set_timer(const struct ring *ring, uint64_t ns)
+{
+	const struct itimerspec times = { .it_value.tv_nsec = (long)ns,
+					  .it_interval.tv_nsec = STANDBY_INTERVAL_NS };
+
+	timerfd_settime(ring->timer, 0, &times, NULL);
+}
+
+static void *stand_by(void *data)
+{
+	struct ring *ring = data;
+	uint64_t expirations;
+
+	while (TEMP_FAILURE_RETRY(read(ring->timer, &expirations, sizeof(expirations))) > 0) {
+		auto_lock(&ring->lock);
+
+		if (ring->stopping)
+			break;
+		for (int i = 0; i < RING_SIZE / CHUNK_BYTES && move_to_backlog(ring); i++)
+			;
+	}
+	return NULL;
+}
+
+/* Returns whether that was the last. */
+static bool next_batch(struct ring *ring)
+{
+	uint64_t now = monotonic_ns();
+
+	if (now - ring->put_off_ns >= STANDBY_INTERVAL_NS) {
+		ring->put_off_ns = now;
+		set_timer(ring, STALL_NS);
+	}
+
+	auto_lock(&ring->lock);
+
+	if (!ring->backlog.length)
+		return fill(ring, &ring->current);
+	take_from_backlog(ring, ring->current.bytes);
+	return false;
+}
+
+static size_t backlog_size(struct ring *ring)
+{
+	auto_lock(&ring->lock);
+
+	return ring->backlog_raw_bytes;
+}
+
+bool ring_drain(struct ring *ring, bool all, record_handler *handle, void *context)
+{
+	const GByteArray *bytes = ring->current.bytes;
+	size_t limit = all ? backlog_size(ring) + RING_SIZE : DRAIN_BYTES;
+
+	for (size_t done = 0; done < limit; done += bytes->len) {
+		bool last = next_batch(ring);
+
+		for (size_t at = 0; at < bytes->len;) {
+			const uint64_t *size = (const void *)(bytes->data + at);
+
+			handle(context, size + 1, *size);
+			at += sizeof(*size) + padded(*size);
+		}
+		if (last)
+			return true;
+	}
+	return false;
+}
+
+void ring_wait(struct ring *ring, uint64_t timeout_ns)
+{
+	struct pollfd readable = { .fd = ring->fd, .events = POLLIN };
+
+	if (!backlog_size(ring))
+		ppoll(&readable, 1, &(struct timespec){ .tv_nsec = (long)timeout_ns }, NULL);
+}
+
+struct ring *ring_create(int fd, GError **error)
+{
+	auto_ptr(ring) ring = g_new0(struct ring, 1);
+
+	g_mutex_init(&ring->lock);
+	ring->fd = fd;
+	ring->current = (struct batch){ g_byte_array_new(), BATCH_BYTES };
+	ring->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (ring->timer >= 0)
+		ring->buffer = ring_buffer__new(fd, copy_record, ring, NULL);
+	if (!ring->buffer) {
+		fail(error, "cannot read the probes' ring buffer: %s; check the limits in ulimit -a",
+		     g_strerror(errno));
+		return NULL;
+	}
+	ring->standby = thread_start("ring standby", stand_by, ring, error);
+	return ring->standby ? g_steal_pointer(&ring) : NULL;
+}
+
+void ring_destroy(struct ring *ring)
+{
+	if (!ring)
+		return;
+	if (ring->standby) {
+		g_mutex_lock(&ring->lock);
+		ring->stopping = true;
+		g_mutex_unlock(&ring->lock);
+		set_timer(ring, 1);
+		g_thread_join(ring->standby);
+	}
+	ring_buffer__free(ring->buffer);
+	close_fd(&ring->timer);
+	g_queue_clear_full(&ring->backlog, (GDestroyNotify)g_bytes_unref);
+	g_byte_array_unref(ring->current.bytes);
+	g_mutex_clear(&ring->lock);
+	g_free(ring);
+}
