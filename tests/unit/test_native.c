@@ -13,6 +13,7 @@
 #include "native/native.h"
 #include "native/origin.h"
 #include "native/symbols.h"
+#include "runtimes/runtime.h"
 
 #define NOT_INLINED __attribute__((noinline, no_sanitize("address")))
 
@@ -291,6 +292,69 @@ TEST(a_file_cut_short_in_place_is_left_alone)
 	binary_destroy(binary);
 }
 
+static void collect(void)
+{
+	native_cache_forget_names(cache);
+	catalog_collect(catalog);
+}
+
+TEST(names_are_the_same_after_a_collection)
+{
+	auto_ptr(native) second = native_create(cache, target);
+	struct native *both[] = { native, second };
+	const char *text;
+
+	native_sync(second);
+	for (int round = 0; round < 6; round++, collect()) {
+		struct native *one = both[round / 2 % 2];
+
+		assert_string_equal(native_data_name(one, (uintptr_t)&named_object),
+				    "named_object");
+		assert_string_equal(native_frame_at(one, (uintptr_t)set_up + 1)->function,
+				    "set_up");
+		assert_int_equal(native_frame_at(one, 1)->origin, ORIGIN_LIBRARY);
+		text = native_find_text(one, ".strtab", "named_object");
+		assert_true(g_str_has_prefix(text, "named_object"));
+	}
+}
+
+TEST(only_code_in_use_keeps_its_frames)
+{
+	uint64_t busy = (uintptr_t)set_up + 1, idle = (uintptr_t)tear_down + 1;
+	uint64_t busy_id = native_frame_at(native, busy)->id;
+	uint64_t idle_id = native_frame_at(native, idle)->id;
+
+	for (int round = 0; round < 2; round++) {
+		collect();
+		assert_int_equal(native_frame_at(native, busy)->id, busy_id);
+	}
+	assert_int_not_equal(native_frame_at(native, idle)->id, idle_id);
+	assert_string_equal(native_frame_at(native, idle)->function, "tear_down");
+}
+
+TEST(an_event_loop_is_explained_again_after_a_collection)
+{
+	const struct runtime_options options = { .carriers = "*" };
+	const struct runtime_context context = { target, native, catalog, .options = &options };
+	struct sample sample = { 0 };
+	struct runtime *runtime;
+
+	assert_int_equal(runtime_detect(&context, NULL, &runtime, NULL), DETECTION_FOUND);
+	register_set(&sample.registers, REGISTER_SP, (uintptr_t)&sample);
+	register_set(&sample.registers, REGISTER_PC, (uintptr_t)set_up);
+	for (int round = 0; round < 2; round++) {
+		struct pin pin = { 0 };
+
+		assert_int_equal(runtime->ops->explain(runtime, &sample, &pin), EXPLANATION_WHOLE);
+		assert_string_equal(pin.stack->frames[0]->function, "set_up");
+		runtime->ops->forget_names(runtime);
+		collect();
+		collect();
+		assert_string_equal(runtime->description.runtime, "event loop");
+	}
+	runtime->ops->destroy(runtime);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -304,6 +368,9 @@ int main(void)
 		cmocka_unit_test(a_walk_ends_where_it_is_told),
 		cmocka_unit_test(a_stack_of_garbage_ends),
 		cmocka_unit_test(a_file_cut_short_in_place_is_left_alone),
+		cmocka_unit_test(names_are_the_same_after_a_collection),
+		cmocka_unit_test(only_code_in_use_keeps_its_frames),
+		cmocka_unit_test(an_event_loop_is_explained_again_after_a_collection),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -7,6 +7,7 @@
 #include "native/source.h"
 #include "native/symbols.h"
 
+#define MAX_CACHED_PCS 32768
 #define OWN_SYMBOLS_BEFORE 16
 #define OWN_SYMBOLS_AFTER 3
 
@@ -14,6 +15,8 @@ static void point_destroy(void *pointer)
 {
 	struct point *point = pointer;
 
+	for (unsigned i = 0; i < point->frame_count; i++)
+		frame_unref(point->frames[i]);
 	cfi_rule_destroy(point->rule);
 	g_free(point);
 }
@@ -28,7 +31,7 @@ struct binary *binary_create(struct elf_file *file, const char *path, bool execu
 	binary->path = g_strdup(path);
 	binary->origin = origin_of_module(path, executable);
 	binary->points = g_hash_table_new_full(NULL, NULL, NULL, point_destroy);
-	binary->texts = g_hash_table_new(NULL, NULL);
+	binary->texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return binary;
 }
 
@@ -49,6 +52,18 @@ void binary_destroy(struct binary *binary)
 	elf_file_destroy(binary->file);
 	g_free(binary->path);
 	g_free(binary);
+}
+
+void binary_forget_unused(struct binary *binary)
+{
+	GHashTableIter iter;
+
+	table_for_each(struct point, point, &iter, binary->points) {
+		if (point->used)
+			point->used = false;
+		else
+			g_hash_table_iter_remove(&iter);
+	}
 }
 
 /* Left to itself, libdw would open the shared file by the target's path, in our root. */
@@ -179,7 +194,7 @@ static struct point *read_point(struct binary *binary, const struct target *targ
 		outermost->function = symbols_readable_name(symbol->name);
 	array_for_each(const struct source_line, line, lines)
 		point->frames[point->frame_count++] =
-			intern_frame(binary, symbol, line, pc, line != outermost);
+			frame_ref(intern_frame(binary, symbol, line, pc, line != outermost));
 	if (readable)
 		point->rule = find_rule(binary, pc, address);
 	if (symbol)
@@ -197,8 +212,10 @@ struct point *binary_point(struct binary *binary, const struct target *target, u
 
 	if (!point) {
 		point = read_point(binary, target, address, is_return);
+		cache_limit(binary->points, MAX_CACHED_PCS);
 		g_hash_table_insert(binary->points, key, point);
 	}
+	point->used = true;
 	return point;
 }
 

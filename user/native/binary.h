@@ -5,13 +5,14 @@
 #include "native/elf_file.h"
 #include "trace/catalog.h"
 
-/* What is known of one pc. It lives as long as its binary. */
+/* What is known of one pc. It is valid until the next look-up in its binary. */
 struct point {
 	struct cfi_rule *rule;	/* NULL: there is none */
 	uint64_t function;	/* its start; 0: unknown */
 	struct frame_size size; /* read when first needed, and 0 bytes until then */
+	bool used;		/* since the last binary_forget_unused() */
 	unsigned frame_count;
-	const struct frame *frames[]; /* innermost first */
+	const struct frame *frames[]; /* referenced; innermost first */
 };
 
 struct binary {
@@ -37,6 +38,9 @@ struct binary {
 struct binary *binary_create(struct elf_file *file, const char *path, bool executable,
 			     struct catalog *catalog);
 void binary_destroy(struct binary *binary);
+
+/* Drops each pc that was not looked up since the previous call, and its references. */
+void binary_forget_unused(struct binary *binary);
 
 /* Opens its debug files, once. False if a file cannot be read, or can no longer be. */
 bool binary_open(struct binary *binary, const struct target *target);

@@ -7,7 +7,7 @@
 #define FOUND_TEXT_BYTES 32
 #define MAX_TYPES_VISITED 1024
 
-static const char *search_section(const struct binary *binary, const char *name, const char *text)
+static char *search_section(const struct binary *binary, const char *name, const char *text)
 {
 	Elf_Data *data = elf_getdata(elf_file_section(binary->file, name), NULL);
 	const char *bytes = data ? data->d_buf : NULL;
@@ -15,13 +15,7 @@ static const char *search_section(const struct binary *binary, const char *name,
 		bytes ? memmem(bytes, MIN(data->d_size, MAX_SEARCHED_BYTES), text, strlen(text))
 		      : NULL;
 
-	if (!found)
-		return NULL;
-
-	g_autofree char *copy =
-		g_strndup(found, MIN(FOUND_TEXT_BYTES, bytes + data->d_size - found));
-
-	return catalog_string(binary->catalog, copy);
+	return found ? g_strndup(found, MIN(FOUND_TEXT_BYTES, bytes + data->d_size - found)) : NULL;
 }
 
 const char *native_find_text(struct native *native, const char *section, const char *text)
@@ -30,7 +24,7 @@ const char *native_find_text(struct native *native, const char *section, const c
 	void *found = NULL;
 
 	if (module && !g_hash_table_lookup_extended(module->binary->texts, text, NULL, &found)) {
-		found = (void *)search_section(module->binary, section, text);
+		found = search_section(module->binary, section, text);
 		g_hash_table_insert(module->binary->texts, (void *)text, found);
 	}
 	return found;

@@ -13,8 +13,9 @@
 
 struct native_cache {
 	struct catalog *catalog;
-	GHashTable *binaries; /* by a text that identifies the file */
-	GQueue unused;	      /* the oldest first */
+	GHashTable *binaries;  /* by a text that identifies the file */
+	GQueue unused;	       /* the oldest first */
+	GHashTable *processes; /* the set of live struct native */
 };
 
 struct native_cache *native_cache_create(struct catalog *catalog)
@@ -24,6 +25,7 @@ struct native_cache *native_cache_create(struct catalog *catalog)
 	cache->catalog = catalog;
 	cache->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 						(GDestroyNotify)binary_destroy);
+	cache->processes = g_hash_table_new(NULL, NULL);
 	return cache;
 }
 
@@ -33,7 +35,18 @@ void native_cache_destroy(struct native_cache *cache)
 		return;
 	g_queue_clear(&cache->unused);
 	g_hash_table_destroy(cache->binaries);
+	g_hash_table_destroy(cache->processes);
 	g_free(cache);
+}
+
+void native_cache_forget_names(struct native_cache *cache)
+{
+	GHashTableIter iter;
+
+	table_for_each(struct binary, binary, &iter, cache->binaries)
+		binary_forget_unused(binary);
+	table_for_each(struct native, native, &iter, cache->processes)
+		g_hash_table_remove_all(native->data_names);
 }
 
 static struct elf_file *open_mapped_file(struct target *target, const struct mapping *mapping)
@@ -110,8 +123,9 @@ struct native *native_create(struct native_cache *cache, struct target *target)
 	native->target = target;
 	native->modules = g_array_new(false, false, sizeof(struct module));
 	native->data_names = g_hash_table_new(NULL, NULL);
-	native->unknown_frame =
-		catalog_frame(cache->catalog, &(struct frame){ .origin = ORIGIN_LIBRARY });
+	native->unknown_frame = frame_ref(
+		catalog_frame(cache->catalog, &(struct frame){ .origin = ORIGIN_LIBRARY }));
+	g_hash_table_add(cache->processes, native);
 	return native;
 }
 
@@ -119,7 +133,9 @@ void native_destroy(struct native *native)
 {
 	if (!native)
 		return;
+	g_hash_table_remove(native->cache->processes, native);
 	release_modules(native->cache, native->modules);
+	frame_unref(native->unknown_frame);
 	g_hash_table_destroy(native->data_names);
 	g_free(native);
 }
@@ -240,8 +256,7 @@ const char *native_data_name(struct native *native, uint64_t address)
 
 	if (g_hash_table_lookup_extended(native->data_names, key, NULL, &name))
 		return name;
-	if (g_hash_table_size(native->data_names) >= MAX_DATA_NAMES)
-		g_hash_table_remove_all(native->data_names);
+	cache_limit(native->data_names, MAX_DATA_NAMES);
 	name = (void *)find_data_name(native, address);
 	g_hash_table_insert(native->data_names, key, name);
 	return name;

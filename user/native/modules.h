@@ -23,10 +23,10 @@ struct native {
 	GArray *modules; /* by address */
 	unsigned generation;
 	bool synced;
-	struct module *recent;	/* the last one found */
-	uint64_t next_look_ns;	/* for modules that were loaded since the last sync */
-	GHashTable *data_names; /* by address */
-	const struct frame *unknown_frame;
+	struct module *recent;		   /* the last one found */
+	uint64_t next_look_ns;		   /* for modules that were loaded since the last sync */
+	GHashTable *data_names;		   /* the catalog's, by address */
+	const struct frame *unknown_frame; /* referenced */
 };
 
 /* The module with code at @pc, or NULL. It is valid until the next call of either. */

@@ -3,7 +3,8 @@
  *
  * All that is learnt from an ELF file is kept in the cache, by file and by offset, so a second
  * stack through the same code costs one table look-up a frame. Nothing here needs the process to
- * be alive, unless it says so. Strings and frames belong to the catalog.
+ * be alive, unless it says so. Strings and frames belong to the catalog, and a caller keeps none
+ * past native_cache_forget_names().
  */
 #pragma once
 
@@ -15,6 +16,13 @@
 struct native_cache *native_cache_create(struct catalog *catalog);
 void native_cache_destroy(struct native_cache *cache);
 DEFINE_AUTO(native_cache)
+
+/*
+ * Call before each catalog_collect(). It covers every binary and every process of the cache. Code
+ * that a stack went through since the previous call keeps its frames, by reference, so that a
+ * collection does not slow down the next stack. Debug info and symbols stay open.
+ */
+void native_cache_forget_names(struct native_cache *cache);
 
 /* One process. @target must outlive it. */
 struct native *native_create(struct native_cache *cache, struct target *target);
@@ -54,6 +62,13 @@ struct native_stack {
 	struct native_call calls[STACK_MAX_FRAMES];
 };
 
+/* Empties it, so that it points at nothing in the catalog. */
+static inline void native_stack_clear(struct native_stack *stack)
+{
+	stack->frame_count = stack->lock_count = stack->call_count = 0;
+	stack->beyond.known = 0;
+}
+
 /* Walks from the sample's registers through its copies. A shed sample gives STACK_SHED. */
 void native_unwind(struct native *native, const struct sample *sample,
 		   const struct native_walk *walk, struct native_stack *stack)
@@ -81,7 +96,10 @@ void native_add_lock(struct native *native, struct native_stack *stack, uint64_t
 
 const struct stack *native_intern(struct native *native, const struct native_stack *stack);
 
-/* The frames that a call returns to at @pc, innermost first. There is at least one. */
+/*
+ * The frames that a call returns to at @pc, innermost first. There is at least one. The array is
+ * valid until the next look-up of a pc.
+ */
 unsigned native_frames_at(struct native *native, uint64_t pc,
 			  const struct frame *const **frames_ret);
 
@@ -113,7 +131,8 @@ bool native_find_note(struct native *native, const char *owner, uint32_t type, u
 
 /*
  * Up to 32 bytes of a section of the executable, from the first @text in it; NULL if there is
- * none. Only the start of a huge section is searched. @text must be a literal.
+ * none. Only the start of a huge section is searched. @text must be a literal. The result is
+ * valid until the next sync.
  */
 const char *native_find_text(struct native *native, const char *section, const char *text);
 bool native_has_symbols(struct native *native);

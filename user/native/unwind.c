@@ -150,8 +150,7 @@ void native_unwind_from(struct native *native, const struct registers *registers
 	static const struct native_walk plain;
 	struct walker walker; /* not zeroed, for the page in it */
 
-	stack->frame_count = stack->lock_count = stack->call_count = 0;
-	stack->beyond.known = 0;
+	native_stack_clear(stack);
 	stack->state = sample && (sample->flags & SAMPLE_SHED) ? STACK_SHED : STACK_UNREADABLE;
 	if (stack->state == STACK_SHED || !register_is_known(registers, REGISTER_SP) ||
 	    !register_is_known(registers, REGISTER_PC))

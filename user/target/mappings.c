@@ -23,7 +23,7 @@ static bool strip_deleted(char *path)
 	return deleted;
 }
 
-static bool parse_mapping(struct target *target, char *line, struct mapping *mapping)
+static bool parse_mapping(char *line, struct mapping *mapping)
 {
 	char *path = strpbrk(line, "/["), rights[5];
 	unsigned major, minor;
@@ -39,8 +39,13 @@ static bool parse_mapping(struct target *target, char *line, struct mapping *map
 	mapping->device = makedev(major, minor);
 	mapping->writable = rights[1] == 'w';
 	mapping->executable = rights[2] == 'x';
-	mapping->path = g_string_chunk_insert_const(target->paths, path);
+	mapping->path = g_ref_string_new_intern(path);
 	return true;
+}
+
+static void clear_mapping(void *mapping)
+{
+	g_ref_string_release((char *)((struct mapping *)mapping)->path);
 }
 
 static GArray *read_mappings(struct target *target)
@@ -51,10 +56,11 @@ static GArray *read_mappings(struct target *target)
 	struct mapping mapping;
 	size_t size = 0;
 
+	g_array_set_clear_func(mappings, clear_mapping);
 	if (!maps)
 		return mappings;
 	while (getline(&line, &size, maps) > 0) {
-		if (parse_mapping(target, line, &mapping))
+		if (parse_mapping(line, &mapping))
 			g_array_append_val(mappings, mapping);
 	}
 	fclose(maps);

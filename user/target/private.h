@@ -11,8 +11,7 @@ struct target {
 	bool nested; /* in a pid namespace below ours */
 	char *name, *command;
 
-	GArray *mappings;
-	GStringChunk *paths;
+	GArray *mappings; /* each path is an interned GRefString */
 	unsigned generation;
 	char *executable;
 

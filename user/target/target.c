@@ -72,7 +72,6 @@ struct target *target_open(int pid, GError **error)
 		.pidfd = -1,
 		.root = -1,
 		.mappings = g_array_new(false, false, sizeof(struct mapping)),
-		.paths = g_string_chunk_new(4096),
 		.outer_tids = g_hash_table_new(NULL, NULL),
 		.thread_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
@@ -101,7 +100,6 @@ void target_destroy(struct target *target)
 	g_free(target->command);
 	g_free(target->executable);
 	g_array_unref(target->mappings);
-	g_string_chunk_free(target->paths);
 	g_hash_table_destroy(target->outer_tids);
 	g_hash_table_destroy(target->thread_names);
 	g_free(target);

@@ -45,7 +45,7 @@ bool target_read_string(const struct target *target, uint64_t address, char *out
 
 /*
  * The mappings, by address, as last read: they outlive the process. A refresh that finds a change
- * replaces the array and bumps the generation.
+ * replaces the array, with its paths, and bumps the generation.
  */
 const GArray *target_mappings(const struct target *target);
 unsigned target_mappings_generation(const struct target *target);

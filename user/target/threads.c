@@ -7,8 +7,7 @@
 
 #include "target/procfs.h"
 
-/* Forgetting all names now and then bounds the table where threads come and go. */
-#define NAMES_KEPT 16384
+#define MAX_CACHED_NAMES 16384
 
 GArray *target_list_threads(const struct target *target)
 {
@@ -86,8 +85,7 @@ const char *target_thread_name(struct target *target, int tid)
 	ssize_t length = procfs_read(target->dir, name, sizeof(name), "task/%d/comm", tid);
 
 	if (length > 0) {
-		if (g_hash_table_size(target->thread_names) >= NAMES_KEPT)
-			g_hash_table_remove_all(target->thread_names);
+		cache_limit(target->thread_names, MAX_CACHED_NAMES);
 		g_hash_table_insert(target->thread_names, GINT_TO_POINTER(tid),
 				    g_utf8_make_valid(name, length - 1));
 	}
