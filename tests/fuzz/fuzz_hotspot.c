@@ -63,7 +63,7 @@ static void lay_out(struct vm *vm, uint8_t choice)
 	vm->at.vm_symbols = WORD_AT(1);
 	vm->at.thread_list.address = WORD_AT(2);
 	vm->version = 21 + choice % 5;
-	vm->libraries = "/jdk";
+	vm->libraries = g_strdup("/jdk");
 	vm->layout = (struct hotspot_layout){
 		.traits = choice & 0x80 ? HOTSPOT_FORWARDS : HOTSPOT_CHUNK_ARGSIZE,
 		.gc_active = WORD_AT(ARENA_WORDS - 4),
@@ -147,5 +147,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vm->heap = heap_create(vm, NULL);
 	vm->code = code_create(&map);
 	read_garbage(vm, arena, data[0]);
+	walker_clear(vm->walker);
+	catalog_collect(context.catalog);
+	explain_garbage(vm, arena, data[0]);
 	return 0;
 }

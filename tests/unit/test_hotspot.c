@@ -1,7 +1,10 @@
 #include "unit.h"
 
+#include <unistd.h>
+
 #include "runtimes/hotspot/origins.h"
 #include "runtimes/hotspot/streams.h"
+#include "runtimes/hotspot/walk.h"
 
 #define BYTES(...) cursor_over((const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
 
@@ -186,6 +189,108 @@ TEST(origins_follow_the_jar_the_package_and_the_main_class)
 	}
 }
 
+extern const struct runtime_ops hotspot_runtime;
+
+/* A JVM in this process, with one class of one method. All of its structs are this one. */
+static struct metadata {
+	const void *klass, *name, *super, *loader, *constant, *pool;
+	uint32_t words, flags, code_size, name_index, none[2];
+	const void *symbols[2];
+} metadata;
+
+static struct symbol {
+	uint32_t hash;
+	uint16_t length;
+	char body[256];
+} class_name, method_name = { .length = 3, .body = "run" };
+
+#define AT(field) offsetof(struct metadata, field)
+
+static struct catalog *catalog;
+static struct target *target;
+static struct vm *vm;
+
+static int create_jvm(void **state G_GNUC_UNUSED)
+{
+	catalog = catalog_create(NULL, SIZE_MAX);
+	target = target_open(getpid(), NULL);
+	metadata = (struct metadata){
+		.klass = &metadata,
+		.name = &class_name,
+		.loader = &metadata,
+		.constant = &metadata,
+		.pool = &metadata,
+		.words = 16,
+		.code_size = 1,
+		.name_index = 1,
+		.symbols[1] = &method_name,
+	};
+	vm = vm_create(&(struct runtime_context){ .target = target, .catalog = catalog });
+	vm->at = (struct offsets){
+		.well_known_classes = (uintptr_t)&metadata.klass,
+		.symbol = { offsetof(struct symbol, length), offsetof(struct symbol, body) },
+		.klass = { sizeof(metadata), AT(name), AT(super), .loader = AT(loader) },
+		.pool = { AT(symbols), .holder = AT(klass), .source_file = AT(none) },
+		.method = { AT(constant), AT(none) },
+		.const_method = { sizeof(metadata), AT(words), AT(pool), AT(flags), AT(code_size),
+				  AT(name_index) },
+	};
+	vm->code = code_create(&(struct code_map){ 0 });
+	return 0;
+}
+
+static int destroy_jvm(void **state G_GNUC_UNUSED)
+{
+	vm_destroy(vm);
+	target_destroy(target);
+	catalog_destroy(catalog);
+	return 0;
+}
+
+static void collect(void)
+{
+	hotspot_runtime.forget_names(&vm->runtime);
+	catalog_collect(catalog);
+}
+
+static void name_class(const char *name)
+{
+	class_name.length = g_strlcpy(class_name.body, name, sizeof(class_name.body));
+}
+
+static const struct frame *running_frame(void)
+{
+	return code_at_bytecode(vm, (uintptr_t)&metadata, (uintptr_t)(&metadata + 1))->frames[0];
+}
+
+TEST(frames_and_the_names_of_their_locks_outlast_a_collection)
+{
+	name_class("shop/Cart");
+	walk_vet_lock(vm, running_frame(), 0, catalog_string(catalog, "shop.Stock"), true);
+	collect();
+	assert_string_equal(running_frame()->function, "shop.Cart.run");
+	assert_string_equal(classes_at(vm, (uintptr_t)&metadata)->name, "shop.Cart");
+	assert_non_null(walk_vet_lock(vm, running_frame(), 0, "shop.Stock", false));
+	assert_null(walk_vet_lock(vm, running_frame(), 0, "shop.Order", false));
+}
+
+TEST(methods_that_keep_being_replaced_do_not_fill_the_caches)
+{
+	uint64_t first_id;
+
+	name_class("shop/Cart");
+	first_id = running_frame()->id;
+	for (int i = 1; i <= 40000; i++) {
+		metadata.words++;
+		vm->generation++;
+		assert_string_equal(running_frame()->function, "shop.Cart.run");
+		if (i % 1000 == 0)
+			collect();
+		assert_in_range(vm->cached_bytes, 0, 10 << 20);
+	}
+	assert_int_not_equal(running_frame()->id, first_id);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -198,6 +303,12 @@ int main(void)
 		cmocka_unit_test(names_become_real_utf8),
 		cmocka_unit_test(a_coloured_reference_gives_its_address),
 		cmocka_unit_test(origins_follow_the_jar_the_package_and_the_main_class),
+		cmocka_unit_test_setup_teardown(
+			frames_and_the_names_of_their_locks_outlast_a_collection, create_jvm,
+			destroy_jvm),
+		cmocka_unit_test_setup_teardown(
+			methods_that_keep_being_replaced_do_not_fill_the_caches, create_jvm,
+			destroy_jvm),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

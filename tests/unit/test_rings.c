@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "runtimes/tagged/adapter.h"
 #include "runtimes/tagged/rings.h"
 
 #define RINGS 5
@@ -38,7 +39,7 @@ static struct ring_consumer consumer = { count_event, count_loss };
 
 static int create_file(void **state G_GNUC_UNUSED)
 {
-	fd = memfd_create("rings", 0);
+	fd = memfd_create("pinsnoop-tasks", 0);
 	assert_int_equal(ftruncate(fd, sizeof(*file)), 0);
 	file = mmap(NULL, sizeof(*file), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	file->header.magic = PINSNOOP_MAGIC;
@@ -120,6 +121,55 @@ TEST(a_file_that_shrinks_is_harmless)
 	assert_int_equal(seen, 0);
 }
 
+/* With these two, this process is a tagged one. */
+struct pinsnoop_anchor anchor = {
+	.magic = PINSNOOP_MAGIC,
+	.version = PINSNOOP_LAYOUT_VERSION,
+	.adopted = 1,
+	.tls_offset = 1,
+	.asked.by.environment = 1,
+	.runtime = "Loom 2",
+};
+
+__asm__(".pushsection .note.pinsnoop, \"a\", %note\n"
+	".balign 4; .4byte 9, 8, 1; .asciz \"pinsnoop\"; .balign 4; .8byte anchor - .\n"
+	".popsection");
+
+static void check_site(struct sink *sink G_GNUC_UNUSED, const struct event *event)
+{
+	assert_int_equal(event->type, EVENT_TASK);
+	assert_string_equal(event->task.stack->frames[0]->function, "create_file");
+	seen++;
+}
+
+TEST(events_keep_their_sites_across_collections)
+{
+	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
+	auto_ptr(target) target = target_open(getpid(), NULL);
+	auto_ptr(native_cache) cache = native_cache_create(catalog);
+	auto_ptr(native) native = native_create(cache, target);
+	const struct runtime_options options = { .tasks = true };
+	struct sink sink = { check_site };
+	const struct runtime_context context = { target, native, catalog, &options, &sink, 0 };
+	struct runtime *runtime;
+
+	anchor.tracer = getpid();
+	anchor.rings_fd = fd;
+	native_sync(native);
+	assert_int_equal(tagged_runtime.detect(&context, &runtime, NULL), DETECTION_FOUND);
+	for (int i = 0; i < 3; i++) {
+		write_event(0);
+		file->slots[0][i].site = (uintptr_t)create_file + 1;
+		runtime->ops->poll(runtime, 0, false);
+		runtime->ops->forget_names(runtime);
+		native_cache_forget_names(cache);
+		catalog_collect(catalog);
+	}
+	assert_int_equal(seen, 3);
+	assert_string_equal(runtime->description.runtime, "Loom 2");
+	runtime->ops->destroy(runtime);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -129,6 +179,7 @@ int main(void)
 		cmocka_unit_test_setup(an_event_from_the_future_does_not_stall_its_ring,
 				       create_file),
 		cmocka_unit_test_setup(a_file_that_shrinks_is_harmless, create_file),
+		cmocka_unit_test_setup(events_keep_their_sites_across_collections, create_file),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

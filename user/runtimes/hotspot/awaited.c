@@ -116,7 +116,7 @@ static struct lock_wait class_wait(const struct inquiry *inquiry)
 
 	return (struct lock_wait){
 		.waiting = true,
-		.lock = class ? class->name : NULL,
+		.lock = threads_name_lock(inquiry->vm, class, NULL),
 		.address = inquiry->notes->lock_klass,
 		.owner = noted_thread(inquiry),
 	};

@@ -32,6 +32,7 @@ static void entry_destroy(void *pointer)
 	struct entry *entry = pointer;
 
 	g_clear_pointer(&entry->fields, g_hash_table_unref);
+	g_free((char *)entry->class.name);
 	g_free(entry);
 }
 
@@ -57,9 +58,10 @@ void classes_destroy(struct classes *classes)
 	g_free(classes);
 }
 
-unsigned classes_count(const struct classes *classes)
+void classes_clear(struct classes *classes)
 {
-	return classes->entries->len;
+	g_hash_table_remove_all(classes->by_address);
+	g_ptr_array_set_size(classes->entries, 0);
 }
 
 char *classes_symbol(const struct vm *vm, uint64_t symbol)
@@ -160,7 +162,8 @@ static const struct java_class *class_at(struct vm *vm, uint64_t address, unsign
 		return NULL;
 	if (!(name = read_class_name(vm, entry.symbol)))
 		return NULL;
-	entry.class.name = catalog_string(vm->context.catalog, name);
+	vm->cached_bytes += sizeof(entry) + strlen(name) + CACHE_ENTRY_BYTES;
+	entry.class.name = g_steal_pointer(&name);
 	entry.symbol_hash = read_symbol_hash(vm, entry.symbol);
 
 	cached = g_memdup2(&entry, sizeof(entry));
@@ -259,7 +262,7 @@ static char *field_symbol(const struct vm *vm, uint64_t pool, const struct field
 }
 
 /* NULL while the class is still being made. */
-static GHashTable *read_fields(const struct vm *vm, const struct java_class *class)
+static GHashTable *read_fields(struct vm *vm, const struct java_class *class)
 {
 	uint64_t stream = vm_word(vm, class->address + vm->at.klass.fields);
 	uint64_t pool = vm_word(vm, class->address + vm->at.klass.pool);
@@ -277,9 +280,11 @@ static GHashTable *read_fields(const struct vm *vm, const struct java_class *cla
 		g_autofree char *type = field_symbol(vm, pool, record, record->signature);
 		struct java_field field = { record->offset, type ? *type : 0, record->is_static };
 
-		if (name && type)
-			g_hash_table_insert(fields, g_steal_pointer(&name),
-					    g_memdup2(&field, sizeof(field)));
+		if (!name || !type)
+			continue;
+		vm->cached_bytes += sizeof(field) + strlen(name) + CACHE_ENTRY_BYTES;
+		g_hash_table_insert(fields, g_steal_pointer(&name),
+				    g_memdup2(&field, sizeof(field)));
 	}
 	return fields;
 }

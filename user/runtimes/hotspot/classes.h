@@ -9,7 +9,7 @@ struct java_field {
 	bool is_static;
 };
 
-/* Valid until the adapter's current call returns. Its name is the catalog's. */
+/* Valid, with its name, until the adapter's current call returns. */
 struct java_class {
 	uint64_t address; /* of its Klass */
 	const char *name; /* as Class.getName() gives it, without a hidden class's suffix */
@@ -21,8 +21,8 @@ struct java_class {
 struct classes *classes_create(void);
 void classes_destroy(struct classes *classes);
 
-/* How many are cached. */
-unsigned classes_count(const struct classes *classes);
+/* Empties the cache, but keeps the index of classes_find(). */
+void classes_clear(struct classes *classes);
 
 /* NULL if there is no class at @address. */
 const struct java_class *classes_at(struct vm *vm, uint64_t address);

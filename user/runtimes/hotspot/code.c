@@ -31,6 +31,8 @@ static void entry_destroy(void *pointer)
 {
 	struct entry *entry = pointer;
 
+	for (unsigned i = 0; i < entry->point.frame_count; i++)
+		frame_unref(entry->point.frames[i]);
 	g_free(entry->point.frames);
 	g_free(entry->point.locks);
 	g_free(entry);
@@ -55,9 +57,10 @@ void code_destroy(struct code *code)
 	g_free(code);
 }
 
-unsigned code_count(const struct code *code)
+void code_clear(struct code *code)
 {
-	return code->entries->len;
+	g_hash_table_remove_all(code->by_key);
+	g_ptr_array_set_size(code->entries, 0);
 }
 
 const struct code_map *code_map(const struct vm *vm)
@@ -72,6 +75,11 @@ static const struct point *remember(struct vm *vm, uint64_t key, const struct dr
 
 	point->frames = g_memdup2(draft->frames, point->frame_count * sizeof(*point->frames));
 	point->locks = g_memdup2(draft->locks, point->lock_count * sizeof(*point->locks));
+	for (unsigned i = 0; i < point->frame_count; i++)
+		frame_ref(point->frames[i]);
+	vm->cached_bytes += sizeof(*entry) + CACHE_ENTRY_BYTES +
+			    point->lock_count * sizeof(*point->locks) +
+			    point->frame_count * (sizeof(struct frame) + CACHE_ENTRY_BYTES);
 	entry->generation = vm->generation;
 	g_ptr_array_add(vm->code->entries, entry);
 	g_hash_table_insert(vm->code->by_key, (void *)key, entry);

@@ -19,13 +19,13 @@ struct point {
 	uint32_t frame_bytes;
 	unsigned roles; /* of all its methods, hidden ones too */
 	unsigned frame_count, lock_count;
-	const struct frame **frames; /* innermost first, as are the locks */
+	const struct frame **frames; /* referenced; innermost first, as are the locks */
 	struct point_lock *locks;
 };
 
 struct code *code_create(const struct code_map *map);
 void code_destroy(struct code *code);
-unsigned code_count(const struct code *code);
+void code_clear(struct code *code);
 
 const struct code_map *code_map(const struct vm *vm);
 

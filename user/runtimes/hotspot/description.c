@@ -40,7 +40,7 @@ static char *read_text(const struct vm *vm, const struct tables *tables, const c
 	return g_strdup(text);
 }
 
-const char *description_name(const struct vm *vm, const struct tables *tables)
+char *description_name(const struct vm *vm, const struct tables *tables)
 {
 	g_autofree char *release = read_text(vm, tables, "Abstract_VM_Version::_s_vm_release");
 	g_autofree char *info =
@@ -54,7 +54,7 @@ const char *description_name(const struct vm *vm, const struct tables *tables)
 	name = g_strdup_printf("%s %.*s",
 			       info && !g_str_has_prefix(info, "OpenJDK") ? "Java" : "OpenJDK",
 			       (int)strcspn(version, "+-"), version);
-	return catalog_string(vm->context.catalog, name);
+	return g_utf8_make_valid(name, -1);
 }
 
 static const char *collector_name(const struct vm *vm, const struct tables *tables)
@@ -73,7 +73,7 @@ static const char *collector_name(const struct vm *vm, const struct tables *tabl
 	return "unknown collector";
 }
 
-static const char *describe_build(struct vm *vm, const struct tables *tables)
+static char *describe_build(struct vm *vm, const struct tables *tables)
 {
 	const struct java_class *versions = classes_find_used(
 		vm, classes_find_well_known(vm, "java.lang.System"), "java.lang.VersionProps");
@@ -86,7 +86,7 @@ static const char *describe_build(struct vm *vm, const struct tables *tables)
 		vm->layout.traits & HOTSPOT_NARROW_OOPS ? ", compressed oops" : "",
 		vm->layout.traits & HOTSPOT_COMPACT_HEADERS ? ", compact headers" : "");
 
-	return catalog_string(vm->context.catalog, build);
+	return g_utf8_make_valid(build, -1);
 }
 
 void description_fill(struct vm *vm, const struct tables *tables)
@@ -95,8 +95,8 @@ void description_fill(struct vm *vm, const struct tables *tables)
 	bool legacy = (uint64_t)vm_int(vm, tables_get(tables, "-XX:LockingMode")) ==
 		      tables_get(tables, "LM_LEGACY");
 
-	description->runtime = description_name(vm, tables);
-	description->build = describe_build(vm, tables);
+	description->runtime = vm->name;
+	description->build = vm->build = describe_build(vm, tables);
 	description->has_tasks = true;
 	for (int reason = 0; reason < REASON_COUNT; reason++) {
 		const char *remedy = monitor_remedies[reason];

@@ -3,7 +3,7 @@
 
 #include "runtimes/hotspot/heap.h"
 
-/* "OpenJDK 21.0.10", from the catalog. It works for any version of HotSpot. */
-const char *description_name(const struct vm *vm, const struct tables *tables);
+/* "OpenJDK 21.0.10", to be freed. It works for any version of HotSpot. */
+char *description_name(const struct vm *vm, const struct tables *tables);
 
 void description_fill(struct vm *vm, const struct tables *tables);

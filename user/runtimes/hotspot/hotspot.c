@@ -72,17 +72,16 @@ static bool find_libjvm(const struct runtime_context *context, struct library *l
 }
 
 /* libjvm is in a directory of its own, named after the kind of VM, among the others. */
-static const char *find_libraries(struct catalog *catalog, const char *libjvm_path)
+static char *find_libraries(const char *libjvm_path)
 {
 	g_autofree char *variant = g_path_get_dirname(libjvm_path);
-	g_autofree char *libraries = g_path_get_dirname(variant);
 
-	return catalog_string(catalog, libraries);
+	return g_path_get_dirname(variant);
 }
 
 static bool check_version(struct vm *vm, const struct tables *tables, GError **error)
 {
-	const char *name = description_name(vm, tables), *missing;
+	const char *name = vm->name, *missing;
 
 #ifndef __x86_64__
 	return fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", name);
@@ -127,6 +126,7 @@ static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError
 	vm->version = vm_int(vm, version);
 	if (version && !vm->version)
 		return DETECTION_PENDING;
+	vm->name = description_name(vm, tables);
 	if (!check_version(vm, tables, error))
 		return DETECTION_REFUSED;
 	if (!has_started(vm) || !code_map_init(&map, vm))
@@ -146,7 +146,7 @@ static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError
 		g_autoptr(GError) cause = g_steal_pointer(error);
 
 		fail(error, "%s cannot be read safely, as %s; try another build, such as Temurin's",
-		     description_name(vm, tables), cause->message);
+		     vm->name, cause->message);
 	}
 	return DETECTION_REFUSED;
 }
@@ -167,7 +167,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 		return DETECTION_ABSENT;
 	vm = vm_create(context);
 	vm->runtime.ops = &hotspot_runtime;
-	vm->libraries = find_libraries(context->catalog, library.first.path);
+	vm->libraries = find_libraries(library.first.path);
 	detection = read_vm(vm, &library.libjvm, error);
 	/* One that exits while it is read looks broken. */
 	if (detection == DETECTION_REFUSED && !vm_word(vm, library.libjvm.start)) {
@@ -211,6 +211,13 @@ static void list_threads(struct runtime *runtime, GArray *threads)
 	}
 }
 
+/* The caches reference their frames, so they outlast a collection and stay warm. */
+static void forget_names(struct runtime *runtime)
+{
+	walker_clear(vm_of(runtime)->walker);
+	vm_trim(vm_of(runtime));
+}
+
 static void poll_vm(struct runtime *runtime, uint64_t time_ns, bool last)
 {
 	vm_trim(vm_of(runtime));
@@ -224,6 +231,7 @@ const struct runtime_ops hotspot_runtime = {
 	.destroy = destroy,
 	.explain = explain,
 	.list_threads = list_threads,
+	.forget_names = forget_names,
 	.read_scheduler = scheduler_read,
 	.describe = waits_describe,
 	.poll = poll_vm,

@@ -16,7 +16,7 @@
 
 struct entry {
 	struct method method;
-	struct frame frame; /* without a line */
+	const struct frame *frame; /* referenced, and without a line; NULL if it is hidden */
 	const struct java_class *holder;
 	uint64_t constant, fingerprint; /* its ConstMethod, and a hash of that */
 	unsigned generation;
@@ -27,7 +27,6 @@ struct entry {
 struct methods {
 	GHashTable *by_address;
 	GPtrArray *entries; /* also those of unloaded methods, which others may still point to */
-	size_t line_table_bytes;
 };
 
 static const struct {
@@ -51,12 +50,20 @@ static const struct {
 	{ "sun.nio.ch.UnixFileDispatcherImpl.", ROLE_FILE_CALL },
 };
 
+static void entry_destroy(void *pointer)
+{
+	struct entry *entry = pointer;
+
+	frame_unref(entry->frame);
+	g_free(entry);
+}
+
 struct methods *methods_create(void)
 {
 	struct methods *methods = g_new0(struct methods, 1);
 
 	methods->by_address = g_hash_table_new(NULL, NULL);
-	methods->entries = g_ptr_array_new_with_free_func(g_free);
+	methods->entries = g_ptr_array_new_with_free_func(entry_destroy);
 	return methods;
 }
 
@@ -69,9 +76,10 @@ void methods_destroy(struct methods *methods)
 	g_free(methods);
 }
 
-unsigned methods_count(const struct methods *methods)
+void methods_clear(struct methods *methods)
 {
-	return methods->entries->len + methods->line_table_bytes / 256;
+	g_hash_table_remove_all(methods->by_address);
+	g_ptr_array_set_size(methods->entries, 0);
 }
 
 static unsigned find_roles(const struct java_class *holder, const char *name, bool is_native)
@@ -129,25 +137,21 @@ static uint64_t read_constant(const struct vm *vm, uint64_t address, uint8_t *co
 	return hash_mix(hash, copied_short(copy, at->const_method.code_size)) | 1;
 }
 
-static void find_origin(struct vm *vm, struct entry *entry)
-{
-	struct provenance provenance;
-
-	if (!origins_find(vm, entry->holder, &provenance))
-		entry->method.roles |= ROLE_PROVISIONAL;
-	entry->frame.origin = provenance.origin;
-	entry->frame.module = provenance.jar;
-}
-
 static void name_method(struct vm *vm, struct entry *entry, uint64_t pool, const char *name)
 {
 	unsigned file_index = vm_number(vm, pool + vm->at.pool.source_file, sizeof(uint16_t));
 	g_autofree char *function = g_strconcat(entry->holder->name, ".", name, NULL);
 	g_autofree char *file = classes_pool_symbol(vm, pool, file_index);
+	struct frame frame = { .function = function, .file = file };
+	struct provenance provenance;
 
-	entry->frame.function = catalog_string(vm->context.catalog, function);
-	entry->frame.file = catalog_string(vm->context.catalog, file);
-	find_origin(vm, entry);
+	if (!origins_find(vm, entry->holder, &provenance))
+		entry->method.roles |= ROLE_PROVISIONAL;
+	frame.origin = provenance.origin;
+	frame.module = provenance.jar;
+	entry->frame = frame_ref(catalog_frame(vm->context.catalog, &frame));
+	vm->cached_bytes +=
+		sizeof(frame) + strlen(function) + strlen(file ?: "") + 3 * CACHE_ENTRY_BYTES;
 }
 
 static struct entry *read_method(struct vm *vm, uint64_t address)
@@ -223,7 +227,7 @@ const struct method *methods_at(struct vm *vm, uint64_t address)
 	if (!address || address % sizeof(uint64_t) || !(entry = read_method(vm, address)))
 		return NULL;
 	g_ptr_array_add(vm->methods->entries, entry);
-	vm->methods->line_table_bytes += entry->line_table_size;
+	vm->cached_bytes += sizeof(*entry) + entry->line_table_size + CACHE_ENTRY_BYTES;
 	g_hash_table_insert(vm->methods->by_address, (void *)address, entry);
 	return &entry->method;
 }
@@ -231,7 +235,7 @@ const struct method *methods_at(struct vm *vm, uint64_t address)
 const struct frame *methods_frame(struct vm *vm, const struct method *method, int32_t bci)
 {
 	const struct entry *entry = container_of(method, struct entry, method);
-	struct frame frame = entry->frame;
+	struct frame frame = *entry->frame;
 
 	if (bci != BCI_UNKNOWN)
 		frame.line = stream_line(cursor_over(entry->line_table, entry->line_table_size),

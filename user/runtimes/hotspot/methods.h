@@ -25,9 +25,7 @@ struct method {
 
 struct methods *methods_create(void);
 void methods_destroy(struct methods *methods);
-
-/* How many are cached. A long one counts as several. */
-unsigned methods_count(const struct methods *methods);
+void methods_clear(struct methods *methods);
 
 /* NULL if there is no Method at @address. It comes after heap_begin(). */
 const struct method *methods_at(struct vm *vm, uint64_t address);

@@ -82,7 +82,7 @@ const char *synchronizer_name(struct vm *vm, const struct java_class *class)
 
 	if (is_condition(class))
 		return catalog_string(vm->context.catalog, LOCKS "Condition");
-	return known ? catalog_string(vm->context.catalog, known->name) : class->name;
+	return catalog_string(vm->context.catalog, known ? known->name : class->name);
 }
 
 struct synchronizer synchronizer_blocking(struct vm *vm, oop thread)

@@ -71,12 +71,9 @@ const char *threads_carrier_name(struct vm *vm, uint64_t address, int tid)
 
 	if (name)
 		return name;
-	name = catalog_string(vm->context.catalog,
-			      threads_name(vm, heap_handle(vm, address + vm->at.thread.object)));
-	if (g_hash_table_size(vm->carrier_names) == MAX_THREADS)
-		g_hash_table_remove_all(vm->carrier_names);
+	name = threads_name(vm, heap_handle(vm, address + vm->at.thread.object));
 	if (name && heap_is_sound(vm))
-		g_hash_table_insert(vm->carrier_names, key, (void *)name);
+		g_hash_table_insert(vm->carrier_names, key, g_strdup(name));
 	return name;
 }
 
@@ -115,7 +112,7 @@ const char *threads_name_lock(struct vm *vm, const struct java_class *class,
 	g_autofree char *type = NULL, *name = NULL;
 
 	if (!class || (!mirrored && *class->name != '['))
-		return class ? class->name : NULL;
+		return class ? catalog_string(vm->context.catalog, class->name) : NULL;
 	type = source_name((mirrored ?: class)->name);
 	name = g_strconcat(type, mirrored ? ".class" : "", NULL);
 	return catalog_string(vm->context.catalog, name);

@@ -1,8 +1,9 @@
 #include "runtimes/hotspot/tasks.h"
 #include "runtimes/hotspot/walk.h"
 
-/* Past this many cached points, methods and classes, about 30 MB, the caches start again. */
-#define CACHE_ENTRIES 150000
+/* Room for about 10,000 methods. Past it the caches start again, as unloaded code only adds up. */
+#define MAX_CACHED_BYTES (8 << 20)
+#define MAX_CARRIER_NAMES 4096
 
 struct vm *vm_create(const struct runtime_context *context)
 {
@@ -13,7 +14,7 @@ struct vm *vm_create(const struct runtime_context *context)
 	vm->methods = methods_create();
 	vm->walker = walker_create();
 	vm->names = g_string_chunk_new(STRING_MAX_BYTES);
-	vm->carrier_names = g_hash_table_new(NULL, NULL);
+	vm->carrier_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return vm;
 }
 
@@ -30,22 +31,21 @@ void vm_destroy(struct vm *vm)
 	methods_destroy(vm->methods);
 	heap_destroy(vm->heap);
 	classes_destroy(vm->classes);
+	g_free(vm->libraries);
+	g_free(vm->build);
+	g_free(vm->name);
 	g_free(vm);
 }
 
 /* Points refer to methods and those to classes, so all go together. */
 void vm_trim(struct vm *vm)
 {
-	struct code_map map = *code_map(vm);
-
 	g_string_chunk_clear(vm->names);
-	if (code_count(vm->code) + methods_count(vm->methods) + classes_count(vm->classes) <
-	    CACHE_ENTRIES)
+	cache_limit(vm->carrier_names, MAX_CARRIER_NAMES);
+	if (vm->cached_bytes < MAX_CACHED_BYTES || !vm_is_readable(vm))
 		return;
-	code_destroy(vm->code);
-	methods_destroy(vm->methods);
-	classes_destroy(vm->classes);
-	vm->code = code_create(&map);
-	vm->methods = methods_create();
-	vm->classes = classes_create();
+	code_clear(vm->code);
+	methods_clear(vm->methods);
+	classes_clear(vm->classes);
+	vm->cached_bytes = 0;
 }

@@ -10,15 +10,20 @@
 /* The address of a Java object. It means nothing once a collector has moved the object. */
 typedef uint64_t oop;
 
+/* About what an entry of a cache takes besides its contents, in tables and in the allocator. */
+#define CACHE_ENTRY_BYTES 64
+
 struct vm {
 	struct runtime runtime;
 	struct runtime_context context;
-	int version;	       /* 21, 25 */
-	const char *libraries; /* the JDK's directory of them, as the target sees it */
+	int version;	    /* 21, 25 */
+	char *name, *build; /* for the description */
+	char *libraries;    /* the JDK's directory of them, as the target sees it */
 	struct offsets at;
 	struct hotspot_layout layout; /* what the grab knows */
 	/* Cached metadata is checked again when this changes, as a collection can free it. */
 	unsigned generation;
+	size_t cached_bytes; /* of classes, methods and code, with the frames that they reference */
 
 	/* The state of each layer, private to the file of that name. */
 	struct classes *classes;
@@ -38,7 +43,7 @@ struct vm *vm_create(const struct runtime_context *context);
 void vm_destroy(struct vm *vm);
 DEFINE_AUTO(vm)
 
-/* Forgets the names, and the caches if they are large. None of these may be in use. */
+/* Frees the names handed out, and empties the caches if they are over their limit. */
 void vm_trim(struct vm *vm);
 
 static inline struct vm *vm_of(struct runtime *runtime)

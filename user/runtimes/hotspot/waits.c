@@ -222,7 +222,7 @@ static struct lock_wait thread_wait(struct vm *vm, const struct java_thread *thr
 		return waits_of_monitor(vm, thread->pending_monitor);
 	if (!class)
 		return waits_of_park(vm, thread->task ?: thread->object);
-	wait.lock = class->name;
+	wait.lock = threads_name_lock(vm, class, NULL);
 	wait.address = class->address;
 	if (threads_read(vm, initializer, &owner))
 		wait.owner = threads_task_ref(vm, &owner);

@@ -4,16 +4,15 @@
 
 #define MAX_CHUNKS 4096
 #define MAX_COPY_BYTES (1 << 20)
-#define MAX_LOCK_HISTORY 65536
-#define REGISTER_BYTECODE 13 /* r13 */
+#define MAX_LOCK_HISTORY 16384
+#define SEVERAL_NAMES GSIZE_TO_POINTER(2) /* the hash of a name is odd */
+#define REGISTER_BYTECODE 13		  /* r13 */
 
 struct walker {
 	struct java_stack stack;
 	struct native_stack native;
-	GHashTable *lock_history; /* the one name that a lock has had, or `various` */
+	GHashTable *lock_history; /* a hash of the one name that a lock has had, or SEVERAL_NAMES */
 };
-
-static const char various[] = "";
 
 struct walker *walker_create(void)
 {
@@ -29,6 +28,12 @@ void walker_destroy(struct walker *walker)
 		return;
 	g_hash_table_unref(walker->lock_history);
 	g_free(walker);
+}
+
+void walker_clear(struct walker *walker)
+{
+	unwind_reset(&walker->stack);
+	native_stack_clear(&walker->native);
 }
 
 static struct java_stack *start_walk(struct vm *vm)
@@ -322,15 +327,16 @@ const char *walk_vet_lock(struct vm *vm, const struct frame *frame, int nth, con
 			  bool certain)
 {
 	GHashTable *history = vm->walker->lock_history;
-	void *key = (void *)hash_mix((uintptr_t)frame, nth);
-	const char *before = g_hash_table_lookup(history, key);
+	void *key = (void *)hash_mix(frame ? hash_mix(frame->id, 1) : 0, nth);
+	void *before = g_hash_table_lookup(history, key);
+	void *now = name ? GSIZE_TO_POINTER((size_t)g_str_hash(name) << 1 | 1) : NULL;
 
 	if (!certain || !name)
-		return frame && name == before ? name : NULL;
-	if (g_hash_table_size(history) == MAX_LOCK_HISTORY)
-		g_hash_table_remove_all(history);
-	if (name != before)
-		g_hash_table_insert(history, key, (void *)(before ? various : name));
+		return frame && now == before ? name : NULL;
+	if (now != before) {
+		cache_limit(history, MAX_LOCK_HISTORY);
+		g_hash_table_insert(history, key, before ? SEVERAL_NAMES : now);
+	}
 	return name;
 }
 

@@ -7,6 +7,9 @@
 struct walker *walker_create(void);
 void walker_destroy(struct walker *walker);
 
+/* Drops the frames of the last walk. */
+void walker_clear(struct walker *walker);
+
 /* These come after heap_begin(). A stack is the catalog's, and never NULL. */
 
 /* An unmounted VirtualThread. One that has not started has no frames. */

@@ -43,12 +43,13 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	tagged = g_new0(struct tagged, 1);
 	tagged->context = *context;
 	tagged->layout = layout;
+	tagged->name = g_strdup(tagged_name(context->catalog, anchor.runtime) ?: "tagged tasks");
 	tagged->seen_tasks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 	tagged->runtime = (struct runtime){
 		.ops = &tagged_runtime,
 		.inspector.kind = INSPECTOR_TAGGED,
 		.description = {
-			.runtime = tagged_name(context->catalog, anchor.runtime) ?: "tagged tasks",
+			.runtime = tagged->name,
 			.build = "libpinsnoop-tag, layout " G_STRINGIFY(PINSNOOP_LAYOUT_VERSION),
 			.has_tasks = true,
 		},
@@ -67,7 +68,17 @@ static void destroy(struct runtime *runtime)
 
 	task_feed_destroy(tagged->feed);
 	g_hash_table_unref(tagged->seen_tasks);
+	g_free(tagged->name);
 	g_free(tagged);
+}
+
+static void forget_names(struct runtime *runtime)
+{
+	struct tagged *tagged = tagged_of(runtime);
+
+	native_stack_clear(&tagged->stack);
+	if (tagged->feed)
+		task_feed_forget_names(tagged->feed);
 }
 
 void tagged_unwind(struct tagged *tagged, const struct sample *sample)
@@ -229,6 +240,7 @@ const struct runtime_ops tagged_runtime = {
 	.destroy = destroy,
 	.explain = explain,
 	.list_threads = list_threads,
+	.forget_names = forget_names,
 	.read_scheduler = read_scheduler,
 	.describe = tagged_describe,
 	.poll = poll_tasks,

@@ -10,6 +10,7 @@ struct tagged {
 	struct runtime runtime;
 	struct runtime_context context;
 	struct tagged_layout layout;
+	char *name;		/* of the runtime, for the description */
 	struct task_feed *feed; /* NULL without --tasks */
 	GHashTable
 		*seen_tasks; /* of struct tagged_task_ref, by task id: where to find each again */

@@ -21,7 +21,7 @@
 
 #define UPROBE_TYPE_FILE "/sys/bus/event_source/devices/uprobe/type"
 #define UPROBE_COUNTER_SHIFT 32
-#define CACHE_ENTRIES 65536
+#define CACHE_ENTRIES 16384
 
 _Static_assert((int)PINSNOOP_STEP_END == STEP_END && (int)PINSNOOP_CONDITION == WAIT_CONDITION,
 	       "steps and kinds have the same numbers in tags and in traces");
@@ -123,8 +123,7 @@ static bool open_rings(struct task_feed *feed, GError **error)
 
 static void remember(GHashTable *cache, const void *key, const void *value)
 {
-	if (g_hash_table_size(cache) >= CACHE_ENTRIES)
-		g_hash_table_remove_all(cache);
+	cache_limit(cache, CACHE_ENTRIES);
 	g_hash_table_insert(cache, (void *)key, (void *)value);
 }
 
@@ -226,6 +225,11 @@ void task_feed_destroy(struct task_feed *feed)
 	g_hash_table_unref(feed->sites);
 	g_hash_table_unref(feed->tids);
 	g_free(feed);
+}
+
+void task_feed_forget_names(struct task_feed *feed)
+{
+	g_hash_table_remove_all(feed->sites);
 }
 
 void task_feed_poll(struct task_feed *feed)

@@ -11,4 +11,5 @@ struct task_feed *task_feed_create(const struct runtime_context *context, uint64
 				   const struct pinsnoop_anchor *anchor);
 void task_feed_destroy(struct task_feed *feed);
 
+void task_feed_forget_names(struct task_feed *feed);
 void task_feed_poll(struct task_feed *feed);

@@ -9,7 +9,7 @@
 
 #include "runtimes/tagged/adapter.h"
 
-#define SEEN_TASKS_KEPT 4096
+#define MAX_SEEN_TASKS 4096
 
 static const char *const resource_types[] = {
 	[PINSNOOP_QUEUE] = "a queue",	      [PINSNOOP_SEMAPHORE] = "a semaphore",
@@ -21,8 +21,7 @@ static void remember(struct tagged *tagged, const struct tagged_task_ref *task_r
 {
 	struct tagged_task_ref *copy = g_memdup2(task_ref, sizeof(*task_ref));
 
-	if (g_hash_table_size(tagged->seen_tasks) >= SEEN_TASKS_KEPT)
-		g_hash_table_remove_all(tagged->seen_tasks);
+	cache_limit(tagged->seen_tasks, MAX_SEEN_TASKS);
 	g_hash_table_replace(tagged->seen_tasks, &copy->task_id, copy);
 }
 

@@ -54,6 +54,11 @@ void threads_destroy(struct runtime *runtime)
 	g_free(threads);
 }
 
+void threads_forget_names(struct runtime *runtime)
+{
+	native_stack_clear(&threads_of(runtime)->stack);
+}
+
 void threads_poll(struct runtime *runtime, uint64_t time_ns G_GNUC_UNUSED, bool last G_GNUC_UNUSED)
 {
 	seek_tag_library(threads_of(runtime));

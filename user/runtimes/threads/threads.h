@@ -25,6 +25,7 @@ struct threads {
 	struct threads_layout *layout; /* in runtime.grab */
 	GHashTable *seen_carriers;     /* the tids that a stack has shown to be carriers */
 	unsigned tags_generation; /* of the mappings in which the tag library was last sought */
+	char name[48];		  /* for a description whose runtime is no literal */
 	struct native_stack stack;
 };
 
@@ -42,6 +43,7 @@ void threads_destroy(struct runtime *runtime);
 enum explanation threads_explain(struct runtime *runtime, const struct sample *sample,
 				 struct pin *pin);
 void threads_list(struct runtime *runtime, GArray *list);
+void threads_forget_names(struct runtime *runtime);
 void threads_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter);
 void threads_poll(struct runtime *runtime, uint64_t time_ns, bool last);
 
@@ -49,4 +51,5 @@ void threads_poll(struct runtime *runtime, uint64_t time_ns, bool last);
 	{                                                                                          \
 		.detect = (detector), .destroy = threads_destroy, .explain = threads_explain,      \
 		.list_threads = threads_list, .describe = threads_describe, .poll = threads_poll,  \
+		.forget_names = threads_forget_names,                                              \
 	}

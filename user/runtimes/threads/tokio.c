@@ -165,18 +165,16 @@ static struct tokio_layout read_layout(struct native *native)
 }
 
 /* Messages for panics carry the crate's folder, and so its version, even in a stripped program. */
-static const char *find_name(const struct runtime_context *context)
+static char *find_name(const struct runtime_context *context)
 {
 	const char *path = native_find_text(context->native, ".rodata", CRATE_PATH);
 	const char *version = path ? path + strlen("/tokio-") : "";
 	size_t length = strspn(version, "0123456789.");
 
-	if (version[length] == '/') {
-		g_autofree char *name = g_strdup_printf("Tokio %.*s", (int)length, version);
-
-		return catalog_string(context->catalog, name);
-	}
-	return native_find_text(context->native, ".strtab", MANGLED_PATH) ? "Tokio" : NULL;
+	if (version[length] == '/')
+		return g_strdup_printf("Tokio %.*s", (int)length, version);
+	return native_find_text(context->native, ".strtab", MANGLED_PATH) ? g_strdup("Tokio")
+									  : NULL;
 }
 
 extern const struct runtime_ops tokio_runtime;
@@ -217,7 +215,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 			     GError **error G_GNUC_UNUSED)
 {
 	const struct runtime_options *options = context->options;
-	const char *name = options->carriers ? NULL : find_name(context);
+	g_autofree char *name = options->carriers ? NULL : find_name(context);
 
 	if (!name)
 		return DETECTION_ABSENT;
@@ -226,7 +224,8 @@ static enum detection detect(const struct runtime_context *context, struct runti
 					  ? create(context)
 					  : create_for_stripped(context);
 
-	threads->runtime.description.runtime = name;
+	g_strlcpy(threads->name, name, sizeof(threads->name));
+	threads->runtime.description.runtime = threads->name;
 	*runtime_ret = &threads->runtime;
 	return DETECTION_FOUND;
 }
