@@ -35,13 +35,13 @@ static struct {
 static int rings_fd;
 static struct sample_buffer buffer;
 static struct runtime_context context;
-static struct ledger *ledger;
+static struct task_analysis *analysis;
 static struct story *story;
 static struct page page;
 
 static void show(struct sink *sink G_GNUC_UNUSED, const struct event *event)
 {
-	sink_emit(ledger_sink(ledger), event);
+	sink_emit(task_analysis_sink(analysis), event);
 	if (event->type == EVENT_TASK) {
 		json_t *line = task_event_json(event);
 
@@ -139,7 +139,7 @@ static void read_thread(struct runtime *runtime)
 
 static void report(void)
 {
-	const struct task_report *tasks = ledger_finish(ledger);
+	const struct task_report *tasks = task_analysis_finish(analysis);
 	json_t *object = json_object();
 
 	print_tasks(&page, tasks);
@@ -158,7 +158,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	if (!file)
 		set_up();
-	ledger = ledger_create();
+	analysis = task_analysis_create();
 	story = story_create();
 	show(NULL, &(struct event){ EVENT_SESSION, .session.tasks = true });
 	build_arena(data, size);
@@ -174,6 +174,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	runtime->ops->destroy(runtime);
 	report();
 	story_destroy(story);
-	ledger_destroy(ledger);
+	task_analysis_destroy(analysis);
 	return 0;
 }
