@@ -31,8 +31,7 @@ static bool attach(struct arguments *arguments, GError **error)
 		return false;
 	catch_interrupts();
 
-	auto_ptr(recording) recording =
-		recording_create(&arguments->recording, subject, stdout, error);
+	auto_ptr(recording) recording = recording_create(&arguments->recording, subject, error);
 
 	return recording && recording_start(recording, arguments->pid, NULL, error) &&
 	       recording_record(recording, error);

@@ -128,7 +128,7 @@ static void print_process(struct sink *sink, const struct event *event)
 
 static bool examine_process(struct page *page, int pid, GError **error)
 {
-	const struct recorder_options options = { .threshold_ns = SECOND };
+	const struct recorder_options options = { .capture.threshold_ns = SECOND };
 	struct examination examination = { .sink.emit = print_process, .page = page };
 	auto_ptr(catalog) catalog = catalog_create(NULL, 0);
 	auto_ptr(recorder) recorder = recorder_create(&options, catalog, &examination.sink, error);

@@ -1,8 +1,10 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "command.h"
 
@@ -77,10 +79,20 @@ static struct invocation parse_invocation(int argc, char **argv)
 	return invocation;
 }
 
+/* Or a file of ours would get the number, and the output. Writing to stdout still fails. */
+static void occupy_closed_stdio(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", O_CLOEXEC | (fd == STDERR_FILENO ? O_WRONLY : O_RDONLY));
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
 
+	occupy_closed_stdio();
 	setlocale(LC_CTYPE, "");
 	/* An analysis frees and takes back megabytes at every batch, each time as fresh pages. */
 	mallopt(M_MMAP_THRESHOLD, 4 << 20);

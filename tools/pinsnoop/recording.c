@@ -3,14 +3,14 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "analysis/analysis.h"
 #include "base/duration.h"
 #include "base/text.h"
-#include "render/live.h"
 #include "render/metrics_server.h"
-#include "render/report.h"
-#include "render/words.h"
+#include "trace/queue.h"
 #include "trace/tee.h"
+#include "view.h"
+
+#define WRITER_TICK_NS (100 * MILLISECOND)
 
 enum {
 	OPTION_FORCE = 0x3000,
@@ -87,62 +87,53 @@ const struct argp recording_argp = {
 	.children = (const struct argp_child[]){ { &tracing_argp, 0, "What to trace:", 1 }, { 0 } },
 };
 
+/* The recorder has the caller's thread. Each consumer has another, behind its queue. */
 struct recording {
 	const struct recording_options *options;
-	FILE *view;
 	char *default_path;
-	struct writer *writer;
-	struct live *live;
-	struct analysis *analysis;
-	struct metrics_server *metrics;
 	struct recorder *recorder;
-	struct sink screen;
 	struct tee tee;
-	bool sampled, started;
-	GPtrArray *messages; /* held back until tracing has started */
+	struct view *view;
+	struct writer *writer;
+	struct analysis *analysis; /* for the report at the end, if there is one */
+	struct metrics_server *metrics;
+	struct queue *writer_queue, *analysis_queue, *metrics_queue;
+	int writer_failed; /* atomic */
 };
 
-static void print_messages(struct recording *recording)
+static void tick_writer(void *context)
 {
-	for (unsigned i = 0; i < recording->messages->len; i++) {
-		g_autofree char *safe = text_safe(recording->messages->pdata[i]);
+	struct recording *recording = context;
 
-		fprintf(stderr, "%s\n", safe);
-	}
-	g_ptr_array_set_size(recording->messages, 0);
+	writer_tick(recording->writer);
+	g_atomic_int_set(&recording->writer_failed, writer_failed(recording->writer));
 }
 
-static void announce_process(struct recording *recording, const struct process_event *about)
+static void create_queues(struct recording *recording)
 {
-	const struct process process = { .about = *about, .peak_carriers = about->carriers };
-	g_autofree char *name = describe_process(&process);
-	bool attaching =
-		!recording->started && !recording->options->tracing.recorder.follow_children;
-	const char *verb = attaching ? "Tracing" : about->runtime ? "Found" : "Cannot trace";
-
-	g_ptr_array_add(recording->messages,
-			g_strdup_printf("%s %s%s%s%s.%s", verb, name,
-					recording->sampled ? " by sampling" : "",
-					about->scope ? ": " : "", about->scope ?: "",
-					attaching ? " Ctrl-C to end." : ""));
-}
-
-/* Pins are data for the view; what is said about the tracing itself goes to stderr. */
-static void show(struct sink *screen, const struct event *event)
-{
-	struct recording *recording = container_of(screen, struct recording, screen);
-
-	if (event->type == EVENT_SESSION)
-		recording->sampled = event->session.sampling_ns;
-	else if (event->type == EVENT_PROCESS)
-		announce_process(recording, &event->process);
-	else if (event->type == EVENT_NOTE)
-		g_ptr_array_add(recording->messages,
-				g_strconcat("pinsnoop: ", event->note.text, NULL));
-	if (recording->started && recording->messages->len)
-		print_messages(recording);
-	if (recording->live && (event->type != EVENT_NOTE || recording->options->json))
-		sink_emit(live_sink(recording->live), event);
+	recording->writer_queue =
+		queue_create(&(struct queue_options){ .name = "trace writer",
+						      .consumer = writer_sink(recording->writer),
+						      .max_bytes = QUEUE_BYTES,
+						      .slows_tasks = true,
+						      .tick = tick_writer,
+						      .context = recording,
+						      .tick_ns = WRITER_TICK_NS });
+	if (recording->analysis)
+		recording->analysis_queue = queue_create(
+			&(struct queue_options){ .name = "report",
+						 .consumer = analysis_sink(recording->analysis),
+						 .max_bytes = QUEUE_BYTES,
+						 .slows_tasks = true });
+	if (recording->metrics)
+		recording->metrics_queue = queue_create(&(struct queue_options){
+			.name = "metrics server",
+			.consumer = metrics_server_sink(recording->metrics),
+			.max_bytes = QUEUE_BYTES,
+			.ignored = 1 << EVENT_TASK | 1 << EVENT_CENSUS });
+	recording->tee =
+		TEE(queue_sink(recording->writer_queue), queue_sink(recording->analysis_queue),
+		    queue_sink(recording->metrics_queue), view_sink(recording->view));
 }
 
 static char *name_trace(const char *subject)
@@ -163,33 +154,34 @@ static char *name_trace(const char *subject)
 }
 
 struct recording *recording_create(struct recording_options *options, const char *subject,
-				   FILE *view, GError **error)
+				   GError **error)
 {
+	const struct recorder_options *tracing = &options->tracing.recorder;
+	bool attaching = !tracing->capture.follow_children;
+	/* The command of `run' keeps stdout to itself. */
+	const struct view_options view = { .fd = attaching ? STDOUT_FILENO : STDERR_FILENO,
+					   .json = options->json,
+					   .quiet = options->quiet,
+					   .attaching = attaching };
 	auto_ptr(recording) recording = g_new0(struct recording, 1);
-	const struct live_options live = { .json = options->json,
-					   .pins_per_second = LIVE_PINS_PER_SECOND };
 
-	*recording = (struct recording){ .options = options, .view = view, .screen.emit = show };
-	recording->messages = g_ptr_array_new_with_free_func(g_free);
+	recording->options = options;
 	/* A closed pipe or a file size limit is then an error that we can end the trace on. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	if (options->listen &&
 	    !(recording->metrics = metrics_server_create(options->listen, error)))
 		return NULL;
-	recording->recorder = recorder_create(&options->tracing.recorder, options->tracing.catalog,
-					      &recording->tee.sink, error);
+	recording->recorder =
+		recorder_create(tracing, options->tracing.catalog, &recording->tee.sink, error);
 	if (!options->writer.path)
 		options->writer.path = recording->default_path = name_trace(subject);
-	if (!recording->recorder || !(recording->writer = writer_create(&options->writer, error)))
+	if (!recording->recorder || !(recording->writer = writer_create(&options->writer, error)) ||
+	    !(recording->view = view_create(&view, error)))
 		return NULL;
-	if (!options->quiet)
-		recording->live = live_create(view, &live);
-	if (!options->quiet && !options->json)
-		recording->analysis = analysis_create();
-	recording->tee = TEE(writer_sink(recording->writer), &recording->screen,
-			     recording->analysis ? analysis_sink(recording->analysis) : NULL,
-			     recording->metrics ? metrics_server_sink(recording->metrics) : NULL);
+	if (view_has_output(recording->view) && !options->json)
+		recording->analysis = analysis_create_live();
+	create_queues(recording);
 	return g_steal_pointer(&recording);
 }
 
@@ -198,53 +190,63 @@ void recording_destroy(struct recording *recording)
 	if (!recording)
 		return;
 	recorder_destroy(recording->recorder);
+	queue_destroy(recording->writer_queue);
+	queue_destroy(recording->analysis_queue);
+	queue_destroy(recording->metrics_queue);
+	view_destroy(recording->view);
 	metrics_server_destroy(recording->metrics);
 	analysis_destroy(recording->analysis);
-	live_destroy(recording->live);
 	writer_destroy(recording->writer);
-	g_ptr_array_unref(recording->messages);
 	g_free(recording->default_path);
 	g_free(recording);
 }
 
-bool recording_start(struct recording *recording, int pid, const char *subject, GError **error)
+bool recording_start(struct recording *recording, int pid, const char *command, GError **error)
 {
-	if (!recorder_attach(recording->recorder, pid, error))
+	struct queue *queues[] = { recording->writer_queue, recording->analysis_queue,
+				   recording->metrics_queue };
+
+	if (!(command ? recorder_await_exec : recorder_attach)(recording->recorder, pid, error))
 		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
+		if (queues[i] && !queue_start(queues[i], error))
+			return false;
+	}
 	if (recording->metrics)
 		fprintf(stderr, "Serving metrics at %s\n", metrics_server_url(recording->metrics));
-	if (subject)
-		g_ptr_array_add(
-			recording->messages,
-			g_strdup_printf("Tracing %d (%s) and its descendants.", pid, subject));
-	recording->started = true;
-	print_messages(recording);
-	return true;
+	if (command) {
+		g_autofree char *safe = text_safe(command);
+
+		fprintf(stderr, "Tracing %d (%s) and its descendants.\n", pid, safe);
+	}
+	return view_start(recording->view, error);
+}
+
+static bool goes_on(const struct recording *recording, uint64_t elapsed_ns)
+{
+	uint64_t limit_ns = recording->options->duration_ns;
+
+	return recorder_selected(recording->recorder) && !interrupted() &&
+	       !g_atomic_int_get(&recording->writer_failed) && !view_reader_left(recording->view) &&
+	       (!limit_ns || elapsed_ns < limit_ns);
 }
 
 bool recording_record(struct recording *recording, GError **error)
 {
-	const struct report_options layout = { .top = REPORT_TOP_SITES };
-	uint64_t limit_ns = recording->options->duration_ns, began_ns = monotonic_ns();
+	uint64_t began_ns = monotonic_ns();
 
-	/* Whoever read the view of an attach has gone, as with `| head`. A command runs on. */
-	while (recorder_step(recording->recorder) && !interrupted() &&
-	       !writer_failed(recording->writer) &&
-	       !(recording->view == stdout && ferror(stdout)) &&
-	       (!limit_ns || monotonic_ns() - began_ns < limit_ns))
-		writer_tick(recording->writer);
+	do
+		recorder_step(recording->recorder);
+	while (goes_on(recording, monotonic_ns() - began_ns));
 	recorder_finish(recording->recorder);
 	g_clear_pointer(&recording->recorder, recorder_destroy);
-
-	bool written = writer_close(recording->writer, error);
-
-	if (recording->analysis && written) {
-		fputc('\n', recording->view);
-		render_report_text(recording->view, analysis_finish(recording->analysis), &layout);
-		fflush(recording->view);
+	g_clear_pointer(&recording->writer_queue, queue_destroy);
+	g_clear_pointer(&recording->analysis_queue, queue_destroy);
+	if (!writer_close(recording->writer, error)) {
+		view_finish(recording->view, NULL, NULL, NULL);
+		return false;
 	}
-	if (written)
-		fprintf(stderr, "%sThe trace is in %s\n", recording->analysis ? "\n" : "",
-			writer_name(recording->writer));
-	return written;
+	return view_finish(recording->view,
+			   recording->analysis ? analysis_finish(recording->analysis) : NULL,
+			   writer_name(recording->writer), error);
 }

@@ -1,8 +1,6 @@
 /* What attach and run share: recording to a file with a live view, and the report at the end. */
 #pragma once
 
-#include <stdio.h>
-
 #include "trace/writer.h"
 #include "tracing.h"
 
@@ -19,14 +17,17 @@ extern const struct argp recording_argp;
 
 struct recording;
 
-/* The file is named after @subject unless the options name it. The live view goes to @view. */
+/* The file is named after @subject unless the options name it. */
 struct recording *recording_create(struct recording_options *options, const char *subject,
-				   FILE *view, GError **error);
+				   GError **error);
 void recording_destroy(struct recording *recording);
 DEFINE_AUTO(recording)
 
-/* Attaches, and prints the line that begins with "Tracing". */
-bool recording_start(struct recording *recording, int pid, const char *subject, GError **error);
+/*
+ * Attaches, and prints the line that begins with "Tracing". With a @command, @pid is our own fork
+ * that is about to run it.
+ */
+bool recording_start(struct recording *recording, int pid, const char *command, GError **error);
 
 /* Records until the process ends, time is up or an interrupt comes, and prints the report. */
 bool recording_record(struct recording *recording, GError **error);

@@ -60,8 +60,7 @@ static bool preload_tag_library(char ***environment, GError **error)
 static bool trace_child(struct arguments *arguments, struct child *child, GError **error)
 {
 	g_autofree char *name = g_path_get_basename(child->name);
-	auto_ptr(recording) recording =
-		recording_create(&arguments->recording, name, stderr, error);
+	auto_ptr(recording) recording = recording_create(&arguments->recording, name, error);
 
 	return recording && recording_start(recording, child->pid, name, error) &&
 	       child_release(child, error) && recording_record(recording, error);
@@ -92,7 +91,7 @@ static int run_main(int argc, char **argv, GError **error)
 		.doc = doc,
 		.children = (const struct argp_child[]){ { .argp = &recording_argp }, { 0 } },
 	};
-	struct arguments arguments = { .recording.tracing.recorder.follow_children = true };
+	struct arguments arguments = { .recording.tracing.recorder.capture.follow_children = true };
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
 

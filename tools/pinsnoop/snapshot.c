@@ -67,10 +67,11 @@ static bool watch(struct snapshot *snapshot, GError **error)
 		return false;
 
 	uint64_t end_ns = monotonic_ns() + WATCH_MARGIN_NS +
-			  MAX(limits->threshold_ns, limits->cpu_threshold_ns);
+			  MAX(limits->capture.threshold_ns, limits->capture.cpu_threshold_ns);
 
 	do {
-		if (!recorder_step(recorder))
+		recorder_step(recorder);
+		if (!recorder_selected(recorder))
 			return fail(error,
 				    "process %d ended during the snapshot; use `pinsnoop run' on "
 				    "short programs",

@@ -1,8 +1,10 @@
 #include "base/duration.h"
 #include "render/screen.h"
+#include "trace/queue.h"
 #include "tracing.h"
 
 #define REDRAW_NS (500 * MILLISECOND)
+#define KEY_CHECK_NS (20 * MILLISECOND)
 #define KEY_WAIT_MS 100 /* once there is nothing left to record */
 
 static const char doc[] =
@@ -29,40 +31,74 @@ static error_t parse_argument(int key, char *text, struct argp_state *state)
 	return parse_pid_argument(key, text, state, &top->pid);
 }
 
-/* The screen stays up after the process has gone, as its last moments may be what matters. */
-static void show(struct screen *screen, struct recorder *recorder, struct analysis *analysis)
-{
-	const struct report *final = NULL;
-	enum screen_input input = SCREEN_CHANGED;
-	uint64_t drawn_ns = 0;
+/* On the queue's thread, so that a terminal that is slow or stopped does not hold up recording. */
+struct display {
+	struct analysis *analysis;
+	struct screen *screen;
+	const struct report *final;
+	uint64_t drawn_ns;
+	int quit; /* atomic */
+};
 
-	while (input != SCREEN_QUIT && !interrupted()) {
-		if (!final && !recorder_step(recorder)) {
-			recorder_finish(recorder);
-			final = analysis_finish(analysis);
+static bool is_open(const struct display *display)
+{
+	return !g_atomic_int_get(&display->quit) && !interrupted();
+}
+
+static void update(void *context)
+{
+	struct display *display = context;
+	enum screen_input input;
+
+	do {
+		input = screen_read_key(display->screen, display->final ? KEY_WAIT_MS : 0);
+		if (input == SCREEN_QUIT) {
+			g_atomic_int_set(&display->quit, true);
+		} else if (input == SCREEN_CHANGED ||
+			   monotonic_ns() - display->drawn_ns >= REDRAW_NS) {
+			screen_draw(display->screen,
+				    display->final ?: analysis_report(display->analysis));
+			display->drawn_ns = monotonic_ns();
 		}
-		if (input == SCREEN_CHANGED || monotonic_ns() - drawn_ns >= REDRAW_NS) {
-			screen_draw(screen, final ?: analysis_report(analysis));
-			drawn_ns = monotonic_ns();
-		}
-		input = screen_read_key(screen, final ? KEY_WAIT_MS : 0);
-	}
+	} while (input == SCREEN_CHANGED);
+}
+
+/* The screen stays up after the process has gone, as its last moments may be what matters. */
+static void linger(void *context)
+{
+	struct display *display = context;
+
+	display->final = analysis_finish(display->analysis);
+	while (is_open(display))
+		update(display);
 }
 
 static bool watch(const struct top *top, GError **error)
 {
-	auto_ptr(analysis) analysis = analysis_create();
+	auto_ptr(analysis) analysis = analysis_create_live();
 	auto_ptr(screen) screen = screen_create(error);
+	struct display display = { .analysis = analysis, .screen = screen };
 
 	if (!screen)
 		return false;
 
+	auto_ptr(queue) queue =
+		queue_create(&(struct queue_options){ .name = "screen",
+						      .consumer = analysis_sink(analysis),
+						      .max_bytes = QUEUE_BYTES,
+						      .slows_tasks = true,
+						      .tick = update,
+						      .finish = linger,
+						      .context = &display,
+						      .tick_ns = KEY_CHECK_NS });
 	auto_ptr(recorder) recorder = recorder_create(&top->tracing.recorder, top->tracing.catalog,
-						      analysis_sink(analysis), error);
+						      queue_sink(queue), error);
 
-	if (!recorder || !recorder_attach(recorder, top->pid, error))
+	if (!recorder || !recorder_attach(recorder, top->pid, error) || !queue_start(queue, error))
 		return false;
-	show(screen, recorder, analysis);
+	while (recorder_selected(recorder) && is_open(&display))
+		recorder_step(recorder);
+	recorder_finish(recorder);
 	return true;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/duration.h"
 
-#define STACK_BUDGET (24 << 20)
 #define LEAST_CPU_THRESHOLD_NS (5 * MILLISECOND)
 
 enum {
@@ -50,11 +49,12 @@ static char *join_command_line(const struct argp_state *state)
 
 static void check_options(const struct argp_state *state, const struct recorder_options *recorder)
 {
-	if (recorder->cpu_threshold_ns && recorder->cpu_threshold_ns < LEAST_CPU_THRESHOLD_NS)
+	if (recorder->capture.cpu_threshold_ns &&
+	    recorder->capture.cpu_threshold_ns < LEAST_CPU_THRESHOLD_NS)
 		argp_failure(state, STATUS_USAGE, 0,
 			     "--cpu-threshold: CPU time is sampled, and %s is too short for that; "
 			     "give %s or more, or 0",
-			     DURATION(recorder->cpu_threshold_ns),
+			     DURATION(recorder->capture.cpu_threshold_ns),
 			     DURATION(LEAST_CPU_THRESHOLD_NS));
 	if (recorder->runtime.idle_frames && !recorder->runtime.carriers)
 		argp_failure(state, STATUS_USAGE, 0,
@@ -71,19 +71,21 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		recorder->threshold_ns = MILLISECOND;
-		recorder->cpu_threshold_ns = 50 * MILLISECOND;
+		recorder->capture.threshold_ns = MILLISECOND;
+		recorder->capture.cpu_threshold_ns = 50 * MILLISECOND;
 		recorder->lock_probe_percent = 10;
 		recorder->command = join_command_line(state);
 		break;
 	case OPTION_THRESHOLD:
-		recorder->threshold_ns = MAX(1, argument_duration(state, "--threshold", text));
+		recorder->capture.threshold_ns =
+			MAX(1, argument_duration(state, "--threshold", text));
 		break;
 	case OPTION_CPU_THRESHOLD:
-		recorder->cpu_threshold_ns = argument_duration(state, "--cpu-threshold", text);
+		recorder->capture.cpu_threshold_ns =
+			argument_duration(state, "--cpu-threshold", text);
 		break;
 	case OPTION_SOURCE:
-		recorder->source = argument_choice(state, "--source", text, sources);
+		recorder->capture.source = argument_choice(state, "--source", text, sources);
 		break;
 	case OPTION_TASKS:
 		recorder->runtime.tasks = true;
@@ -108,7 +110,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case ARGP_KEY_SUCCESS:
 		check_options(state, recorder);
-		tracing->catalog = catalog_create(tracing->app_prefixes, STACK_BUDGET);
+		/* `run' preloads the tag library instead. */
+		recorder->capture.probe_locks =
+			recorder->runtime.mutexes && !recorder->capture.follow_children;
+		tracing->catalog = catalog_create(tracing->app_prefixes, SIZE_MAX);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;

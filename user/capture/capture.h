@@ -24,10 +24,10 @@ struct capture_options {
 };
 
 enum process_change {
-	PROCESS_MAPPED, /* its executable mappings changed, or it is new */
+	PROCESS_MAPPED,	   /* its executable mappings changed, or it is new */
 	PROCESS_ANNOUNCED, /* a runtime made itself known: configure it again */
-	PROCESS_EXECED, /* its target and its config no longer apply */
-	PROCESS_EXITED, /* nothing more is reported of it */
+	PROCESS_EXECED,	   /* its target and its config no longer apply */
+	PROCESS_EXITED,	   /* nothing more is reported of it */
 };
 
 /* A sleep or a computation that has passed its threshold and is not over. */

@@ -6,7 +6,8 @@
 
 #define STACK_TOP_BYTES (64 * 1024)
 
-/* What an inspector reads. In the probes that is the current process, so it is no argument of theirs. */
+/* What an inspector reads. In the probes that is the current process, so it is no argument of
+ * theirs. */
 static _Thread_local const struct target *current;
 
 bool user_read(void *out, __u32 size, __u64 address)

@@ -425,8 +425,8 @@ static bool probes_attach(struct capture *capture, struct target *target, GError
 	return loader_seed(source_of(capture)->loader, target_pid(target), error);
 }
 
-static bool probes_probe_lock(struct capture *capture, int pid, const struct lock_function *function,
-			      GError **error)
+static bool probes_probe_lock(struct capture *capture, int pid,
+			      const struct lock_function *function, GError **error)
 {
 	return loader_probe_lock(source_of(capture)->loader, pid, function, error);
 }

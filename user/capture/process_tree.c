@@ -116,7 +116,8 @@ static bool find_change(struct member *member, enum process_change *change_ret)
 }
 
 void process_tree_scan(struct process_tree *tree,
-		       void (*changed)(void *context, int pid, enum process_change change), void *context)
+		       void (*changed)(void *context, int pid, enum process_change change),
+		       void *context)
 {
 	GHashTableIter iter;
 	enum process_change change;

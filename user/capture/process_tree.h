@@ -10,4 +10,5 @@ void process_tree_adopt(struct process_tree *tree, int pid);
 
 /* Calls @changed for each process that appeared, mapped code, ran another program or ended. */
 void process_tree_scan(struct process_tree *tree,
-		       void (*changed)(void *context, int pid, enum process_change change), void *context);
+		       void (*changed)(void *context, int pid, enum process_change change),
+		       void *context);

@@ -203,7 +203,8 @@ struct ring *ring_create(int fd, GError **error)
 	if (ring->timer >= 0)
 		ring->buffer = ring_buffer__new(fd, copy_record, ring, NULL);
 	if (!ring->buffer) {
-		fail(error, "cannot read the probes' ring buffer: %s; check the limits in ulimit -a",
+		fail(error,
+		     "cannot read the probes' ring buffer: %s; check the limits in ulimit -a",
 		     g_strerror(errno));
 		return NULL;
 	}

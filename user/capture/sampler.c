@@ -93,7 +93,8 @@ static bool still_asleep(const struct sampled_thread *thread)
 	       now.timeslices == thread->schedule.timeslices;
 }
 
-static bool still_computing(const struct sampled_process *process, const struct sampled_thread *thread)
+static bool still_computing(const struct sampled_process *process,
+			    const struct sampled_thread *thread)
 {
 	const struct observation now =
 		capture_observe(process->target, &process->config, &thread->position);

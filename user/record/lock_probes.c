@@ -81,7 +81,8 @@ static bool probe_calls(struct lock_probes *probes, struct tracee *tracee, GErro
 		};
 
 		if (address >= code->start && address < code->end &&
-		    !probes->capture->ops->probe_lock(probes->capture, tracee->pid, &function, error))
+		    !probes->capture->ops->probe_lock(probes->capture, tracee->pid, &function,
+						      error))
 			return false;
 	}
 	return true;
@@ -137,7 +138,8 @@ void lock_probes_destroy(struct lock_probes *probes)
 void lock_probes_step(struct lock_probes *probes)
 {
 	uint64_t elapsed_ns = monotonic_ns() - probes->window_ns;
-	uint64_t hits = probes->capture->ops->lock_probe_hits(probes->capture) - probes->window_hits;
+	uint64_t hits =
+		probes->capture->ops->lock_probe_hits(probes->capture) - probes->window_hits;
 
 	if (!probes->dropped && hits > hits_allowed(probes)) {
 		probes->dropped = true;

@@ -27,7 +27,7 @@ struct open_pin {
 	uint64_t retry_at_ns, woke_at_ns; /* durations */
 	uint64_t scan;			  /* the latest that found it */
 	uint64_t progress_ns;		  /* when its next progress event is due; 0: none is out */
-	uint64_t thread_gone_ns;		  /* when its thread was found gone */
+	uint64_t thread_gone_ns;	  /* when its thread was found gone */
 };
 
 struct pins {

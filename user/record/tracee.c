@@ -195,7 +195,8 @@ void tracee_changed(struct tracee *tracee, enum process_change change)
 	if (change == PROCESS_EXITED) {
 		tracee_finish(tracee, true);
 		if (tracee->description != DESCRIPTION_NONE)
-			context_emit(tracee->context, .type = EVENT_EXIT, .exited_pid = tracee->pid);
+			context_emit(tracee->context, .type = EVENT_EXIT,
+				     .exited_pid = tracee->pid);
 	} else if (change == PROCESS_EXECED) {
 		tracee_finish(tracee, false);
 		close_program(tracee);
@@ -236,7 +237,8 @@ uint64_t tracee_step(struct tracee *tracee)
 	if (!tracee->runtime)
 		return tracee->state == TRACEE_STARTING ? STARTING_STEP_NS : UINT64_MAX;
 	poll_runtime(tracee, false);
-	if (memcmp(&tracee->configured, &tracee->runtime->inspector, sizeof(tracee->configured)) != 0)
+	if (memcmp(&tracee->configured, &tracee->runtime->inspector, sizeof(tracee->configured)) !=
+	    0)
 		configure(tracee);
 	carriers_step(tracee->carriers);
 	if (!tracee->adapter.options->snapshot)

@@ -69,5 +69,6 @@ void tracee_flush_totals(struct tracee *tracee);
 /* The periodic work. Returns how long it can wait for the next call. */
 uint64_t tracee_step(struct tracee *tracee);
 
-/* Emits the last events of its program. @exited is false at an exec, and when tracing ends first. */
+/* Emits the last events of its program. @exited is false at an exec, and when tracing ends first.
+ */
 void tracee_finish(struct tracee *tracee, bool exited);
