@@ -47,12 +47,43 @@ TEST(past_the_budget_only_new_stacks_are_shed)
 	assert_ptr_equal(catalog_stack(catalog, &both), kept);
 }
 
+TEST(a_collection_keeps_what_is_referenced_and_makes_room)
+{
+	auto_ptr(catalog) catalog = catalog_create(NULL, 2 * sizeof(struct stack) + 32);
+	const struct frame *inner = named(catalog, "inner", 0), *gone = named(catalog, "gone", 0);
+	const struct frame *alone = frame_ref(named(catalog, "alone", 0));
+	const struct held_lock lock = { "lock", -1, named(catalog, "taker", 0) };
+	const struct stack locked = {
+		.frame_count = 1, .frames = &inner, .lock_count = 1, .locks = &lock
+	};
+	const struct stack *kept = stack_ref(catalog_stack(catalog, &locked));
+	struct stack other = { .frame_count = 1, .frames = &gone };
+	uint64_t gone_id = gone->id;
+
+	catalog_empty_stack(catalog, STACK_BROKEN);
+	assert_int_equal(catalog_stack(catalog, &other)->state, STACK_SHED);
+	catalog_collect(catalog);
+	assert_ptr_equal(catalog_stack(catalog, &locked), kept);
+	assert_string_equal(kept->locks[0].name, "lock");
+	assert_string_equal(kept->locks[0].taken_at->function, "taker");
+	assert_ptr_equal(named(catalog, "alone", 0), alone);
+	gone = named(catalog, "gone", 0);
+	assert_true(gone->id > gone_id);
+	assert_int_equal(catalog_stack(catalog, &other)->state, STACK_WHOLE);
+
+	stack_unref(kept);
+	frame_unref(alone);
+	catalog_collect(catalog);
+	assert_int_equal(catalog_name_bytes(catalog), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(strings_come_out_valid_and_bounded),
 		cmocka_unit_test(app_prefixes_override_the_guess_both_ways),
 		cmocka_unit_test(past_the_budget_only_new_stacks_are_shed),
+		cmocka_unit_test(a_collection_keeps_what_is_referenced_and_makes_room),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

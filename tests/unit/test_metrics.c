@@ -105,6 +105,47 @@ TEST(sites_are_bounded_and_quiet_ones_make_way)
 	assert_int_equal(occurrences(metrics, "pinsnoop_site_pins_total{"), METRICS_MAX_SITES + 1);
 }
 
+TEST(every_pin_of_a_long_line_of_processes_is_counted)
+{
+	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
+	auto_ptr(metrics) metrics = metrics_create();
+
+	begin(metrics);
+	for (int i = 0; i < 120000; i++) {
+		struct event event = pin_in(catalog, "f", i * 50 * MILLISECOND, MILLISECOND);
+
+		event.pin.pid = PID + 1 + i;
+		add_pin(metrics, (struct event){ EVENT_PROCESS, event.time_ns,
+						 .process = { .pid = event.pin.pid } });
+		add_pin(metrics, event);
+		add_pin(metrics,
+			(struct event){ EVENT_EXIT, event.time_ns, .exited_pid = event.pin.pid });
+	}
+	assert_has(metrics, "pinsnoop_pins_total{reason=\"MUTEX\"} 120000\n");
+	assert_has(metrics, "function=\"f\"} 120000\n");
+}
+
+TEST(a_pin_that_the_analysis_has_no_room_for_is_counted_too)
+{
+	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
+	auto_ptr(metrics) metrics = metrics_create();
+	g_autofree char *command = g_strnfill(1 << 20, 'x');
+	struct event event = pin_in(catalog, "f", 0, MILLISECOND);
+
+	begin(metrics);
+	/* Ever shorter ones fill the room that the longer ones leave. */
+	for (int i = 0; i < 2000; i++) {
+		command[(1 << 20) >> MIN(i / 150, 20)] = '\0';
+		add_pin(metrics,
+			(struct event){ EVENT_PROCESS,
+					.process = { .pid = PID + 1 + i, .command = command } });
+	}
+	event.pin.pid = 1;
+	add_pin(metrics, event);
+	assert_has(metrics, "pinsnoop_pins_total{reason=\"MUTEX\"} 1\n");
+	assert_has(metrics, "pinsnoop_site_pins_total{site=\"other\"} 1\n");
+}
+
 TEST(names_stay_inside_their_label)
 {
 	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
@@ -140,6 +181,8 @@ int main(void)
 		cmocka_unit_test(buckets_are_cumulative_and_include_their_bound),
 		cmocka_unit_test(a_pin_moves_from_the_gauges_to_the_counters_when_it_ends),
 		cmocka_unit_test(sites_are_bounded_and_quiet_ones_make_way),
+		cmocka_unit_test(every_pin_of_a_long_line_of_processes_is_counted),
+		cmocka_unit_test(a_pin_that_the_analysis_has_no_room_for_is_counted_too),
 		cmocka_unit_test(names_stay_inside_their_label),
 		cmocka_unit_test(reads_addresses_as_people_type_them),
 	};

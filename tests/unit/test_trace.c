@@ -78,7 +78,7 @@ static const struct frame *any_frame(struct dice *dice)
 	return catalog_frame(dice->catalog,
 			     &(struct frame){ 0, any_text(dice), any_text(dice), any_text(dice),
 					      any_number(dice), roll(dice, 999),
-					      roll(dice, ORIGIN_COUNT), roll(dice, 2) });
+					      roll(dice, ORIGIN_COUNT), roll(dice, 2), 0 });
 }
 
 static const struct stack *any_stack(struct dice *dice)
@@ -90,7 +90,7 @@ static const struct stack *any_stack(struct dice *dice)
 
 	return catalog_stack(dice->catalog,
 			     &(struct stack){ 0, roll(dice, STACK_STATE_COUNT), roll(dice, 4),
-					      roll(dice, 3), frames, locks });
+					      roll(dice, 3), frames, locks, 0 });
 }
 
 static struct task_ref any_task_ref(struct dice *dice)
@@ -202,8 +202,8 @@ static GBytes *record(script *play, unsigned seed, unsigned count, struct log *l
 {
 	g_autofree char *folder = g_dir_make_tmp(NULL, NULL),
 			*path = g_build_filename(folder, "t", NULL);
-	auto_ptr(writer) writer = writer_create(&(struct writer_options){ .path = path }, NULL);
 	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
+	auto_ptr(writer) writer = writer_create(&(struct writer_options){ .path = path }, NULL);
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	struct dice dice = { .random = random, .catalog = catalog };
 	struct tee tee = TEE(writer_sink(writer), log ? &log->sink : NULL);
@@ -282,6 +282,28 @@ static void endless_names(struct dice *dice, struct sink *sink, unsigned count)
 	}
 }
 
+/* Each has a long name of its own. Together they are more than a reader would keep at once. */
+static void endless_stacks(struct dice *dice, struct sink *sink, unsigned count)
+{
+	struct event event = { .type = EVENT_PIN };
+
+	for (unsigned i = 0; i < count; i++) {
+		g_autofree char *name = g_strdup_printf("%-4000u", i);
+		const struct frame *frames[] = {
+			catalog_frame(dice->catalog, &(struct frame){ .function = name }),
+			catalog_frame(dice->catalog, &(struct frame){ .function = "main" }),
+		};
+
+		event.pin.id = i;
+		event.pin.stack = catalog_stack(
+			dice->catalog, &(struct stack){ .frame_count = 2, .frames = frames });
+		sink_emit(sink, &event);
+		if (catalog_collection_is_due(dice->catalog))
+			catalog_collect(dice->catalog);
+		assert_in_range(catalog_name_bytes(dice->catalog), 0, 16 << 20);
+	}
+}
+
 static void check_round_trip(script *play, unsigned seed, unsigned count)
 {
 	struct log written = log_create();
@@ -333,6 +355,26 @@ TEST(our_own_files_are_never_taken_for_bombs)
 				   &counter.sink, NULL),
 			 READ_WHOLE);
 	assert_int_equal(counter.events, 20002);
+}
+
+static void count_own_stack(struct sink *sink, const struct event *event)
+{
+	if (event->type != EVENT_PIN)
+		return;
+	assert_int_equal(strtoul(event->pin.stack->frames[0]->function, NULL, 10), event->pin.id);
+	assert_string_equal(event->pin.stack->frames[1]->function, "main");
+	count_event(sink, event);
+}
+
+TEST(stacks_without_end_come_back)
+{
+	g_autoptr(GBytes) file = record(endless_stacks, 1, 35000, NULL);
+	struct counter counter = { .sink.emit = count_own_stack };
+
+	assert_int_equal(play_back(g_bytes_get_data(file, NULL), g_bytes_get_size(file),
+				   &counter.sink, NULL),
+			 READ_WHOLE);
+	assert_int_equal(counter.events, 35000);
 }
 
 TEST(a_cut_at_any_byte_leaves_a_prefix)
@@ -453,6 +495,7 @@ TEST(records_that_lie_are_refused)
 	check_refusal(RECORDS("\1\xff\xff\xff\xff\x0f"), "overruns");
 	check_refusal(RECORDS("\x18\3\0\0\7"), "not defined");
 	check_refusal(RECORDS("\3\2\1\0"), "lacks a frame");
+	check_refusal(RECORDS("\2\0\7\0\3\2\1\1"), "was released");
 	check_refusal(RECORDS("\4\0\x12\3\2\5\1"), "makes no sense");
 	check_refusal(RECORDS("\x1c\1\1"), "out of range");
 	check_refusal(RECORDS("\x10\0"), "outside its session");
@@ -476,6 +519,7 @@ int main(void)
 		cmocka_unit_test(every_event_comes_back),
 		cmocka_unit_test(names_without_end_come_back),
 		cmocka_unit_test(our_own_files_are_never_taken_for_bombs),
+		cmocka_unit_test(stacks_without_end_come_back),
 		cmocka_unit_test(a_cut_at_any_byte_leaves_a_prefix),
 		cmocka_unit_test(a_flipped_bit_never_changes_an_event),
 		cmocka_unit_test(what_a_later_version_adds_is_skipped),

@@ -58,7 +58,7 @@ struct line {
 
 static void sort_edges(struct edge **edges, struct edge **spare, size_t count, uint64_t largest)
 {
-	for (unsigned shift = 0; shift < 64 && largest >> shift; shift += DIGIT_BITS) {
+	for (unsigned shift = 0; count > 1 && shift < 64 && largest >> shift; shift += DIGIT_BITS) {
 		uint32_t starts[DIGITS + 1] = { 0 };
 		struct edge *from = *edges, *to = *spare;
 

@@ -64,15 +64,3 @@ enum occupancy capture_save_any(const struct target *target, const struct inspec
 	copy_segment(buffer, sample->position.sp, STACK_TOP_BYTES);
 	return observation.occupancy;
 }
-
-enum thread_state occupancy_state(enum occupancy occupancy)
-{
-	static const enum thread_state states[] = {
-		[OCCUPANCY_IDLE] = THREAD_IDLE,
-		[OCCUPANCY_PAUSED] = THREAD_PAUSED,
-		[OCCUPANCY_HELD] = THREAD_HELD,
-		[OCCUPANCY_UNREADABLE] = THREAD_UNKNOWN,
-	};
-
-	return states[occupancy];
-}

@@ -15,4 +15,14 @@ void capture_save(const struct target *target, const struct inspector_config *co
 enum occupancy capture_save_any(const struct target *target, const struct inspector_config *config,
 				struct sample_buffer *buffer);
 
-enum thread_state occupancy_state(enum occupancy occupancy);
+static inline enum thread_state occupancy_state(enum occupancy occupancy)
+{
+	static const enum thread_state states[] = {
+		[OCCUPANCY_IDLE] = THREAD_IDLE,
+		[OCCUPANCY_PAUSED] = THREAD_PAUSED,
+		[OCCUPANCY_HELD] = THREAD_HELD,
+		[OCCUPANCY_UNREADABLE] = THREAD_UNKNOWN,
+	};
+
+	return states[occupancy];
+}

@@ -42,6 +42,7 @@ struct sampled_process {
 	struct target *target;
 	struct inspector_config config;
 	GHashTable *threads;
+	bool just_attached; /* what the next scan finds began before we came */
 };
 
 struct sampler {
@@ -49,7 +50,6 @@ struct sampler {
 	struct process_tree *tree;
 	GHashTable *processes;
 	struct throttle throttle;
-	bool has_scanned;
 	struct sample_buffer buffer;
 };
 
@@ -300,7 +300,7 @@ static void scan_process(struct sampler *sampler, struct sampled_process *proces
 			g_hash_table_iter_remove(&iter);
 			continue;
 		}
-		thread->began_earlier |= !sampler->has_scanned && !options->follow_children;
+		thread->began_earlier |= process->just_attached;
 		if (wait_is_pin(options, &thread->wait)) {
 			report(sampler, process, thread, &thread->wait);
 			thread->computation.key = 0;
@@ -308,6 +308,7 @@ static void scan_process(struct sampler *sampler, struct sampled_process *proces
 		if (computation_is_pin(options, &thread->computation))
 			report(sampler, process, thread, &thread->computation);
 	}
+	process->just_attached = false;
 }
 
 static void process_totals(struct sampler *sampler, const struct sampled_process *process)
@@ -346,7 +347,6 @@ static void sampler_poll(struct capture *capture, uint64_t timeout_ns)
 	process_tree_scan(sampler->tree, on_change, sampler);
 	table_for_each(struct sampled_process, process, &iter, sampler->processes)
 		scan_process(sampler, process);
-	sampler->has_scanned = true;
 	capture->listener->scanned(capture->listener);
 	throttle_done(&sampler->throttle, INTERVAL_NS, CPU_PERCENT);
 }
@@ -397,7 +397,8 @@ static const struct sample *sampler_sample_thread(struct capture *capture, int p
 {
 	struct sampler *sampler = sampler_of(capture);
 	const struct sampled_process *process = find_process(sampler, pid);
-	struct sampled_thread *thread = process ? open_thread(process, tid) : NULL;
+	struct sampled_thread *thread =
+		process && process->target ? open_thread(process, tid) : NULL;
 	const struct sample *sample = NULL;
 
 	if (!thread)
@@ -420,19 +421,25 @@ static const struct sample *sampler_sample_thread(struct capture *capture, int p
 	return sample;
 }
 
-static void sampler_configure(struct capture *capture, struct target *target,
-			      const struct inspector_config *config)
+static struct sampled_process *find_or_add_process(struct sampler *sampler, int pid)
 {
-	struct sampler *sampler = sampler_of(capture);
-	struct sampled_process *process = find_process(sampler, target_pid(target));
-	GHashTableIter iter;
+	struct sampled_process *process = find_process(sampler, pid);
 
 	if (!process) {
 		process = g_new0(struct sampled_process, 1);
 		process->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_destroy);
-		g_hash_table_insert(sampler->processes, GINT_TO_POINTER(target_pid(target)),
-				    process);
+		g_hash_table_insert(sampler->processes, GINT_TO_POINTER(pid), process);
 	}
+	return process;
+}
+
+static void sampler_configure(struct capture *capture, struct target *target,
+			      const struct inspector_config *config)
+{
+	struct sampled_process *process =
+		find_or_add_process(sampler_of(capture), target_pid(target));
+	GHashTableIter iter;
+
 	if (process->config.kind != config->kind) {
 		table_for_each(struct sampled_thread, thread, &iter, process->threads) {
 			thread->state = THREAD_UNKNOWN;
@@ -455,6 +462,7 @@ static bool sampler_attach(struct capture *capture, struct target *target, GErro
 			"cannot read the syscall and schedstat files of /proc/%d; run pinsnoop "
 			"as that process's owner or with sudo, on a kernel with CONFIG_SCHED_INFO",
 			target_pid(target));
+	find_or_add_process(sampler_of(capture), target_pid(target))->just_attached = true;
 	process_tree_adopt(sampler_of(capture)->tree, target_pid(target));
 	return true;
 }

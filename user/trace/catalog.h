@@ -51,11 +51,11 @@ enum stack_state {
 
 struct stack {
 	uint64_t id;
-	int references;
 	enum stack_state state;
 	unsigned frame_count, lock_count;
 	const struct frame *const *frames; /* innermost first */
 	const struct held_lock *locks;	   /* outermost first */
+	int references;
 };
 
 struct catalog;
