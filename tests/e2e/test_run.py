@@ -90,7 +90,13 @@ def test_signals_do_not_split_a_pin(bench):
 
 
 def test_a_sample_from_before_the_runtime_appeared_is_no_pin_of_its(bench):
-    assert all(pin["reason"] and pin["frames"] for pin in pins(bench.run(FIBERS, "late").trace))
+    found = pins(bench.run(FIBERS, "late").trace)
+    (own,) = through(found, "pin_once")
+    assert (own["reason"], own["task"]["name"]) == ("MUTEX", "fiber-0")
+    assert all(pin["reason"] and pin["frames"] for pin in found)
+    for early in (pin for pin in found if pin is not own):
+        assert early["task"]["id"] == early["carrier"]["tid"], "a plain thread is its own task"
+        assert early["time_ns"] < own["time_ns"]
 
 
 def test_a_page_fault_is_file_io(bench):

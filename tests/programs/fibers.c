@@ -202,7 +202,7 @@ static void leave_while_pinned(pinsnoop_fiber_fn *pin, char **argv)
 		MUST(execv(argv[0], argv));
 }
 
-static int pin_once(void *unused)
+static NOINLINE int pin_once(void *unused)
 {
 	(void)unused;
 	sleep_under_lock(PINSNOOP_MS(2));
@@ -216,6 +216,33 @@ static void churn_threads(void)
 		run_fibers(8, 1, pin_once, NULL);
 		pinsnoop_runtime_destroy(runtime);
 	}
+}
+
+/* Recurses from one of two lines, by the bits of @path, so that no two paths share a stack. */
+static NOINLINE void follow_path(unsigned path, unsigned depth)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+	if (!depth) {
+		pthread_mutex_lock(&lock);
+		usleep(500);
+		pthread_mutex_unlock(&lock);
+	} else if (path % 2) {
+		follow_path(path / 2, depth - 1);
+		__asm__ volatile("nop");
+	} else {
+		follow_path(path / 2, depth - 1);
+		__asm__ volatile("nop; nop");
+	}
+}
+
+static int pin_on_many_paths(void *unused)
+{
+	for (unsigned path = 0; path < 4500; path++) {
+		follow_path(path, 900);
+		pinsnoop_fiber_yield();
+	}
+	return pin_once(unused);
 }
 
 static void *wait_for_mutex(void *lock)
@@ -233,7 +260,7 @@ static void adopt_late(void)
 	pthread_mutex_lock(&lock);
 	MUST(pthread_create(&thread, NULL, wait_for_mutex, &lock));
 	rest(20);
-	start_runtime(1);
+	run_fibers(1, 1, pin_once, NULL);
 	rest(200);
 }
 
@@ -259,6 +286,8 @@ int main(int argc, char **argv)
 		leave_while_pinned(compute_for_good, argv + 2);
 	else if (strcmp(name, "churn") == 0)
 		churn_threads();
+	else if (strcmp(name, "paths") == 0)
+		run_fibers(1, 1, pin_on_many_paths, NULL);
 	else if (strcmp(name, "late") == 0)
 		adopt_late();
 	else
