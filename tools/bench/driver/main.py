@@ -13,8 +13,8 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         target_cost.handoff, target_cost.bystander, target_cost.http,
-        tracer_cost.start, tracer_cost.storm, tracer_cost.size, tracer_cost.scale,
-        libraries.tags, libraries.fibers,
+        tracer_cost.start, tracer_cost.storm, tracer_cost.churn, tracer_cost.size,
+        tracer_cost.scale, libraries.tags, libraries.fibers,
     )
 }
 

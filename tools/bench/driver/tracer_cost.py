@@ -1,8 +1,13 @@
 """What the tracer itself needs: to start, to keep up, and to store and report."""
 
 import os
+import re
+import shlex
+import signal
 import time
+from collections import deque
 from functools import partial
+from threading import Thread
 
 from measure import (
     BUILD, PINSNOOP, Command, Figures, Series, attached, interleave, java, jdk, output, report, row,
@@ -32,7 +37,7 @@ def start() -> None:
     )
 
 
-def weather(what: str, command: Command) -> None:
+def measure_storm(what: str, command: Command) -> None:
     with running(command, "ready") as storm, attached(storm.pid) as tracer:
         storm.prompt()
         time.sleep(STORM_SECONDS / 4)
@@ -56,8 +61,35 @@ def weather(what: str, command: Command) -> None:
 def storm() -> None:
     asked = STORM_RATE * 21 // 20  # as timers fire late
     shape = ["--carriers", 32, "--rate", asked, "--depth", 100, "--pin-ms", 1]
-    weather("native", [BUILD / "samples/lab", "storm", *shape, "--duration", STORM_SECONDS])
-    weather("Java", [*java("PinStorm"), STORM_SECONDS])
+    measure_storm("native", [BUILD / "samples/lab", "storm", *shape, "--duration", STORM_SECONDS])
+    measure_storm("Java", [*java("PinStorm"), STORM_SECONDS])
+
+
+def churn() -> None:
+    """All of the tracer's outputs, on ever new classes and on processes that live for moments."""
+    jvm = shlex.join(map(str, java("NewClasses", "-Djdk.virtualThreadScheduler.parallelism=8")))
+    brief = shlex.join([str(BUILD / "samples/lab"), "storm", "-c1", "-r1000", "-d0.002"])
+    script = f"{jvm} & trap 'kill $!; wait; exit' INT; while :; do {brief} >/dev/null; done"
+    options = ["--listen", "127.0.0.1:0", "--disk-budget", "1G", "-o", scratch("churn")]
+    with running([PINSNOOP, "run", *options, "--", "sh", "-c", script], "Tracing") as tracer:
+        assert tracer.process.stdout
+        tail: deque[str] = deque(maxlen=1000)
+        reader = Thread(target=tail.extend, args=[tracer.process.stdout])
+        reader.start()
+        megabytes = []
+        for _ in range(4):
+            time.sleep(STORM_SECONDS / 4)
+            megabytes.append(tracer.megabytes())
+        tracer.process.send_signal(signal.SIGINT)
+        reader.join()
+    headline = re.findall(r"([\d,]+) pins at .*?and ([\d,]+) more for", " ".join(
+        "".join(tail).split()))[-1]
+    row(
+        f"new classes and processes for {STORM_SECONDS} s",
+        f"{headline[0]} pins, {headline[1]} processes; "
+        + ", ".join(f"{size:.0f}" for size in megabytes) + " MB after each quarter",
+        target="flat, within 10%", met=megabytes[-1] <= 1.1 * megabytes[0],
+    )
 
 
 def size() -> None:
