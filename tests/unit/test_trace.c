@@ -377,6 +377,21 @@ TEST(stacks_without_end_come_back)
 	assert_int_equal(counter.events, 35000);
 }
 
+TEST(stacks_that_the_reader_has_no_room_for_are_explained)
+{
+	g_autoptr(GBytes) file = record(endless_stacks, 1, 5, NULL);
+	struct log log = log_create();
+	g_autoptr(GPtrArray) lines = log.lines;
+	auto_fd int fd = memfd_create("trace", 0);
+	auto_ptr(catalog) catalog = catalog_create(NULL, 16);
+	auto_ptr(reader) reader = reader_create(catalog, &log.sink);
+
+	assert_true(pwrite(fd, g_bytes_get_data(file, NULL), g_bytes_get_size(file), 0) > 0);
+	assert_int_equal(reader_read(reader, fd, "t", NULL), READ_WHOLE);
+	assert_int_equal(lines->len, 8);
+	assert_non_null(strstr(lines->pdata[2], "too many distinct stacks"));
+}
+
 TEST(a_cut_at_any_byte_leaves_a_prefix)
 {
 	struct log written = log_create();
@@ -520,6 +535,7 @@ int main(void)
 		cmocka_unit_test(names_without_end_come_back),
 		cmocka_unit_test(our_own_files_are_never_taken_for_bombs),
 		cmocka_unit_test(stacks_without_end_come_back),
+		cmocka_unit_test(stacks_that_the_reader_has_no_room_for_are_explained),
 		cmocka_unit_test(a_cut_at_any_byte_leaves_a_prefix),
 		cmocka_unit_test(a_flipped_bit_never_changes_an_event),
 		cmocka_unit_test(what_a_later_version_adds_is_skipped),

@@ -25,6 +25,7 @@ struct decoder {
 	size_t weight;
 	uint64_t expansion, expansion_limit;
 	uint64_t time_ns, pin_id, task_id, task_name;
+	bool has_shed;
 	const char *fault;
 };
 
@@ -253,8 +254,13 @@ static void define_stack(struct decoder *decoder, struct cursor *record)
 		require(decoder, frames[i], "a stack lacks a frame");
 	}
 	read_fields(decoder, record, stack_fields, &key);
-	if (!decoder->fault)
-		define(decoder, &decoder->stacks, stack_ref(catalog_stack(decoder->catalog, &key)));
+	if (decoder->fault)
+		return;
+
+	const struct stack *stack = catalog_stack(decoder->catalog, &key);
+
+	decoder->has_shed |= stack->state == STACK_SHED && key.state != STACK_SHED;
+	define(decoder, &decoder->stacks, stack_ref(stack));
 }
 
 static void forget_strings(struct decoder *decoder)
@@ -372,6 +378,11 @@ bool decoder_admit_chunk(struct decoder *decoder, size_t size, uint64_t file_byt
 	decoder->expansion_limit = expansion_allowed(file_bytes);
 	expand(decoder, size);
 	return !decoder->fault;
+}
+
+bool decoder_has_shed(const struct decoder *decoder)
+{
+	return decoder->has_shed;
 }
 
 const char *decoder_fault(const struct decoder *decoder)

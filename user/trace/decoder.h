@@ -26,4 +26,7 @@ bool decoder_admit_chunk(struct decoder *decoder, size_t size, uint64_t file_byt
 /* Reads on to the next event, which is valid until the next call. */
 enum decoded decoder_next(struct decoder *decoder, struct cursor *chunk, struct event *event_ret);
 
+/* Whether the catalog has had no room for a stack. */
+bool decoder_has_shed(const struct decoder *decoder);
+
 const char *decoder_fault(const struct decoder *decoder);

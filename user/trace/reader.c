@@ -38,6 +38,7 @@ struct reader {
 	uint64_t wall_ns, now_ns;
 	GHashTable *open_pins; /* id to the latest progress event */
 	size_t open_bytes;
+	bool noted_shedding;
 };
 
 struct stream {
@@ -119,6 +120,17 @@ static void keep_open(struct reader *reader, const struct event *event)
 	reader->open_bytes += event_size(copy);
 }
 
+/* Or the report would put it down to the pace of the target. */
+static void note_shedding(struct reader *reader)
+{
+	const char *text =
+		"There are too many distinct stacks to keep in memory, so the later ones "
+		"are shown as shed; read fewer files at once.";
+
+	reader->noted_shedding = true;
+	sink_emit(reader->sink, &(struct event){ EVENT_NOTE, reader->now_ns, .note.text = text });
+}
+
 /* Returns what is wrong with @event, or NULL. */
 static const char *deliver(struct reader *reader, struct event *event)
 {
@@ -130,6 +142,9 @@ static const char *deliver(struct reader *reader, struct event *event)
 	}
 	reader->now_ns = MAX(reader->now_ns, event->time_ns);
 	if (is_pin_event(event->type)) {
+		if (event->pin.stack->state == STACK_SHED && !reader->noted_shedding &&
+		    decoder_has_shed(reader->decoder))
+			note_shedding(reader);
 		event->time_ns = reader->now_ns;
 		if (reader->open_bytes)
 			forget_pin(reader, event->pin.id);

@@ -69,7 +69,7 @@ def churn() -> None:
     """All of the tracer's outputs, on ever new classes and on processes that live for moments."""
     jvm = shlex.join(map(str, java("NewClasses", "-Djdk.virtualThreadScheduler.parallelism=8")))
     brief = shlex.join([str(BUILD / "samples/lab"), "storm", "-c1", "-r1000", "-d0.002"])
-    script = f"{jvm} & trap 'kill $!; wait; exit' INT; while :; do {brief} >/dev/null; done"
+    script = f"{jvm} & trap 'kill $!; wait' INT; while kill -0 $!; do {brief} >/dev/null; done"
     options = ["--listen", "127.0.0.1:0", "--disk-budget", "1G", "-o", scratch("churn")]
     with running([PINSNOOP, "run", *options, "--", "sh", "-c", script], "Tracing") as tracer:
         assert tracer.process.stdout

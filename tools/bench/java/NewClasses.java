@@ -1,21 +1,22 @@
 import java.lang.invoke.MethodHandles;
 import java.nio.charset.StandardCharsets;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
 
 /** Thousands of classes a second, each with a new name: every one pins once, and is unloaded. */
 public class NewClasses {
     static final String NAME = "Job" + "0".repeat(9);
+    static final Semaphore SLOTS = new Semaphore(8);
 
     public static void main(String[] args) throws Exception {
         byte[] bytes = NewClasses.class.getResourceAsStream(NAME + ".class").readAllBytes();
         String pattern = new String(bytes, StandardCharsets.ISO_8859_1);
-        var slots = new Semaphore(8);
         for (int made = 1; ; made++) {
             String renamed = pattern.replace(NAME, String.format("Job%09d", made));
             Class<?> job = MethodHandles.lookup()
                     .defineHiddenClass(renamed.getBytes(StandardCharsets.ISO_8859_1), true).lookupClass();
-            slots.acquire();
-            Thread.startVirtualThread((Runnable) job.getDeclaredConstructors()[0].newInstance(slots));
+            SLOTS.acquire();
+            Thread.startVirtualThread((Runnable) job.getDeclaredConstructor().newInstance());
             if (made % 20_000 == 0) {
                 System.gc();
             }
@@ -23,9 +24,9 @@ public class NewClasses {
     }
 }
 
-record Job000000000(Semaphore slots) implements Runnable {
+class Job000000000 implements Runnable {
     public synchronized void run() {
-        java.util.concurrent.locks.LockSupport.parkNanos(1_500_000);
-        slots.release();
+        LockSupport.parkNanos(1_500_000);
+        NewClasses.SLOTS.release();
     }
 }
