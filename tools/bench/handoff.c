@@ -31,7 +31,7 @@ static enum mode mode;
 static long round_trips = 100000;
 static sem_t ping, pong;
 
-static void take(sem_t *semaphore)
+static void wait_on(sem_t *semaphore)
 {
 	while (sem_wait(semaphore) != 0)
 		;
@@ -40,7 +40,7 @@ static void take(sem_t *semaphore)
 static void answer(void)
 {
 	for (;;) {
-		take(&ping);
+		wait_on(&ping);
 		sem_post(&pong);
 	}
 }
@@ -49,7 +49,7 @@ static void serve(void)
 {
 	for (long i = 0; i < round_trips; i++) {
 		sem_post(&ping);
-		take(&pong);
+		wait_on(&pong);
 	}
 }
 
@@ -142,7 +142,7 @@ int main(int argc, char **argv)
 	MUST(pthread_create(&thread, NULL, partner, NULL));
 	if (mode != PLAIN)
 		MUST(pinsnoop_carrier_begin());
-	take(&pong);
+	wait_on(&pong);
 	announce_ready();
 	for (int letter; (letter = getchar()) != EOF;) {
 		if (letter == '\n')

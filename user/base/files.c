@@ -25,8 +25,8 @@ bool sudo_user(uid_t *uid_ret, gid_t *gid_ret)
 	return true;
 }
 
-struct disguise {
-	bool worn; /* false unless under sudo */
+struct credentials {
+	bool switched; /* false unless under sudo */
 	uid_t uid;
 	gid_t gid, *groups;
 	int group_count;
@@ -36,34 +36,34 @@ struct disguise {
  * Changes only this thread, unlike the C library's setgroups(). Leaving uid 0 also sets aside
  * root's overrides.
  */
-static struct disguise become_user(void)
+static struct credentials switch_to_user(void)
 {
-	struct disguise disguise = { 0 };
+	struct credentials credentials = { 0 };
 
-	disguise.worn = sudo_user(&disguise.uid, &disguise.gid);
-	if (disguise.worn) {
-		disguise.groups = g_new(gid_t, getgroups(0, NULL));
-		disguise.group_count = getgroups(getgroups(0, NULL), disguise.groups);
+	credentials.switched = sudo_user(&credentials.uid, &credentials.gid);
+	if (credentials.switched) {
+		credentials.groups = g_new(gid_t, getgroups(0, NULL));
+		credentials.group_count = getgroups(getgroups(0, NULL), credentials.groups);
 		syscall(SYS_setgroups, 0, NULL);
-		setfsgid(disguise.gid);
-		setfsuid(disguise.uid);
+		setfsgid(credentials.gid);
+		setfsuid(credentials.uid);
 	}
-	return disguise;
+	return credentials;
 }
 
 /* Keeps errno, and returns whether our own rights might do better after @result. */
-static bool become_ourselves(const struct disguise *disguise, int result)
+static bool restore_credentials(const struct credentials *credentials, int result)
 {
 	int cause = errno;
 
-	if (disguise->worn) {
+	if (credentials->switched) {
 		setfsuid(geteuid());
 		setfsgid(getegid());
-		syscall(SYS_setgroups, disguise->group_count, disguise->groups);
-		g_free(disguise->groups);
+		syscall(SYS_setgroups, credentials->group_count, credentials->groups);
+		g_free(credentials->groups);
 	}
 	errno = cause;
-	return disguise->worn && result < 0 && (cause == EACCES || cause == EPERM);
+	return credentials->switched && result < 0 && (cause == EACCES || cause == EPERM);
 }
 
 static int open_folder_of(const char *path)
@@ -77,10 +77,10 @@ static int open_folder_of(const char *path)
 
 static bool user_can_enter(int folder)
 {
-	struct disguise disguise = become_user();
+	struct credentials credentials = switch_to_user();
 	auto_fd int inside = openat(folder, ".", O_PATH | O_CLOEXEC);
 
-	return !become_ourselves(&disguise, inside);
+	return !restore_credentials(&credentials, inside);
 }
 
 /* Opens a regular file that is the user's, or that @is_ours, if given, accepts. */
@@ -105,7 +105,7 @@ static int open_replaceable(int folder, const char *name, int flags, uid_t user,
 
 /* A file of the user's in /etc would hand them the machine. One that they cannot reach does not. */
 static int create_with_our_rights(const char *path, int flags, mode_t mode,
-				  const struct disguise *user)
+				  const struct credentials *user)
 {
 	g_autofree char *name = g_path_get_basename(path);
 	auto_fd int folder = open_folder_of(path);
@@ -126,26 +126,27 @@ int create_for_user(const char *path, int flags, mode_t mode)
 {
 	flags |= O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
 
-	struct disguise disguise = become_user();
+	struct credentials credentials = switch_to_user();
 	int fd = open(path, flags, mode);
 
-	return become_ourselves(&disguise, fd)
-		       ? create_with_our_rights(path, flags, mode, &disguise)
+	return restore_credentials(&credentials, fd)
+		       ? create_with_our_rights(path, flags, mode, &credentials)
 		       : fd;
 }
 
 int unlink_for_user(const char *path, bool (*is_ours)(int fd))
 {
-	struct disguise disguise = become_user();
+	struct credentials credentials = switch_to_user();
 	int result = unlink(path);
 
-	if (!become_ourselves(&disguise, result))
+	if (!restore_credentials(&credentials, result))
 		return result;
 
 	g_autofree char *name = g_path_get_basename(path);
 	auto_fd int folder = open_folder_of(path);
 	auto_fd int file =
-		folder < 0 ? -1 : open_replaceable(folder, name, O_RDONLY, disguise.uid, is_ours);
+		folder < 0 ? -1
+			   : open_replaceable(folder, name, O_RDONLY, credentials.uid, is_ours);
 
 	return file < 0 ? -1 : unlinkat(folder, name, 0);
 }
@@ -180,11 +181,11 @@ bool fail_to_write(GError **error, const char *path, int cause)
 /* Something is at @path already. Tests the descriptor, as the name may change hands meanwhile. */
 static int open_device(const char *path)
 {
-	struct disguise disguise = become_user();
+	struct credentials credentials = switch_to_user();
 	int fd = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
 
-	become_ourselves(&disguise, fd);
+	restore_credentials(&credentials, fd);
 	if (fd >= 0 && (fstat(fd, &status) != 0 || !S_ISCHR(status.st_mode))) {
 		close_fd(&fd);
 		errno = EEXIST;

@@ -101,8 +101,10 @@ struct capture_ops {
 	/* NULL for a source that finds threads by itself. Takes an array of struct thread_hint. */
 	void (*hint_threads)(struct capture *capture, int pid, const GArray *hints);
 
-	/* Waits for under a second, then tells the listener what happened. With 0 it leaves
-	 * nothing out: it hands over all that has been waiting, and scans. */
+	/*
+	 * Waits for under a second, then tells the listener what happened. With 0 it leaves
+	 * nothing out: it hands over all that has been waiting, and scans.
+	 */
 	void (*poll)(struct capture *capture, uint64_t timeout_ns);
 
 	/* Gives the listener every thread's totals. Those of a thread that exits come unasked. */

@@ -6,7 +6,7 @@
  *
  * The reader then works off the backlog first. It goes on adding to it meanwhile, but less than it
  * removes. A reader that is merely too slow for its target thus gets back to the ring, where the
- * probes shed what it cannot take, and does not fall ever further behind.
+ * probes shed what it cannot handle, and does not fall ever further behind.
  */
 #include "capture/ring.h"
 
@@ -97,7 +97,7 @@ static bool move_to_backlog(struct ring *ring)
 	return !dry;
 }
 
-static void take_from_backlog(struct ring *ring, GByteArray *raw)
+static void read_backlog(struct ring *ring, GByteArray *raw)
 {
 	g_autoptr(GBytes) chunk = g_queue_pop_head(&ring->backlog);
 	size_t size;
@@ -153,7 +153,7 @@ static bool next_batch(struct ring *ring)
 
 	if (!ring->backlog.length)
 		return fill(ring, &ring->current);
-	take_from_backlog(ring, ring->current.bytes);
+	read_backlog(ring, ring->current.bytes);
 	return false;
 }
 

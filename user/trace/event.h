@@ -58,7 +58,7 @@ struct lock_wait {
 	uint64_t address; /* tells locks of one name apart within one event; 0: unknown */
 	struct task_ref owner;
 	bool free;	      /* it is known to have no owner */
-	struct task_ref next; /* who takes a free lock next */
+	struct task_ref next; /* the next owner of a free lock */
 };
 
 /* The first event of every trace. */
@@ -144,7 +144,7 @@ struct waiter {
 };
 
 /*
- * One moment of a process with long pins: the pinned tasks, then the owners and next takers that
+ * One moment of a process with long pins: the pinned tasks, then the owners and next owners that
  * they wait for, and so on. A snapshot's graph also has the carriers that run or are idle.
  */
 struct graph_event {
@@ -199,7 +199,7 @@ struct census_group {
 /* The tasks without a carrier, counted from outside at one moment. */
 struct census_event {
 	int pid;
-	uint64_t covers_ns; /* the stretch of time that this count stands for */
+	uint64_t covers_ns; /* the time that this count stands for */
 	uint64_t tasks;	    /* alive, mounted or not */
 	uint64_t examined;  /* if fewer than tasks, the groups are scaled up from these */
 	unsigned count;

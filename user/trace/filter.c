@@ -176,7 +176,7 @@ static void filter_event(struct sink *sink, const struct event *event)
 		return;
 	}
 
-	struct event moved = *event; /* so that the session seems to last just that stretch */
+	struct event moved = *event; /* so that the session seems to last just that interval */
 
 	moved.time_ns = CLAMP(event->time_ns, filter->from_ns, filter->to_ns);
 	sink_emit(filter->next, &moved);

@@ -11,7 +11,7 @@ struct moment {
 
 /* All zeros lets everything through. Lists end in NULL, and any one of their patterns will do. */
 struct filter_options {
-	struct moment from, to; /* pins that overlap this stretch; to.ns 0: to the end */
+	struct moment from, to; /* pins that overlap this interval; to.ns 0: to the end */
 	uint64_t min_duration_ns;
 	uint32_t reasons; /* a bit for each enum reason */
 	int pid;
