@@ -62,7 +62,9 @@ static void lay_out(struct vm *vm, uint8_t choice)
 	vm->at.well_known_classes = WORD_AT(0);
 	vm->at.vm_symbols = WORD_AT(1);
 	vm->at.thread_list.address = WORD_AT(2);
-	vm->version = 21 + choice % 5;
+	vm->jdk = (struct jdk_traits){ .blobs_have_pointers = choice % 5 < 2,
+				       .metadata_place = choice % 5 / 2,
+				       .idle_worker_mask = 1 << 16 };
 	vm->libraries = g_strdup("/jdk");
 	vm->layout = (struct hotspot_layout){
 		.traits = choice & 0x80 ? HOTSPOT_FORWARDS : HOTSPOT_CHUNK_ARGSIZE,

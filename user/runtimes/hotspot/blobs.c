@@ -85,18 +85,19 @@ static enum blob_kind kind_by_name(const char *name)
 	return g_ascii_strncasecmp(name, "upcall", strlen("upcall")) ? BLOB_STUB : BLOB_UPCALL;
 }
 
-/* JDK 23 turned the pointers in a blob into offsets. */
+/* A field that is a pointer in some JDKs, and an offset from @base in others. */
 static uint64_t copied_address(const struct vm *vm, const uint8_t *copy, uint64_t base,
 			       uint64_t offset)
 {
-	return vm->version < 23 ? copied_word(copy, offset) : base + copied_int(copy, offset);
+	return vm->jdk.blobs_have_pointers ? copied_word(copy, offset)
+					   : base + copied_int(copy, offset);
 }
 
 static void parse_nmethod(const struct vm *vm, const uint8_t *copy, struct blob *blob)
 {
 	const struct offsets *at = &vm->at;
-	uint64_t data =
-		vm->version < 23 ? blob->address : copied_word(copy, at->nmethod.immutable_data);
+	uint64_t data = vm->jdk.blobs_have_pointers ? blob->address
+						    : copied_word(copy, at->nmethod.immutable_data);
 
 	blob->method = copied_word(copy, at->nmethod.method);
 	blob->id = copied_int(copy, at->nmethod.id);
@@ -107,11 +108,10 @@ static void parse_nmethod(const struct vm *vm, const uint8_t *copy, struct blob 
 	blob->pcs = data + copied_int(copy, at->nmethod.pcs);
 	blob->pcs_end = data + copied_int(copy, at->nmethod.pcs_end);
 	blob->scopes = copied_address(vm, copy, data, at->nmethod.scopes);
-	blob->oops = blob->address +
-		     copied_int(copy, vm->version < 23 ? at->nmethod.oops : at->blob.data);
-	if (vm->version < 23)
+	blob->oops = blob->address + copied_int(copy, at->nmethod.oops);
+	if (vm->jdk.metadata_place == METADATA_IN_BLOB)
 		blob->metadata = blob->address + copied_int(copy, at->nmethod.metadata);
-	else if (vm->version < 25)
+	else if (vm->jdk.metadata_place == METADATA_AFTER_OOPS)
 		blob->metadata =
 			blob->oops + copied_number(copy, at->nmethod.metadata, sizeof(uint16_t));
 	else

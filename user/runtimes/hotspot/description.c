@@ -101,7 +101,7 @@ void description_fill(struct vm *vm, const struct tables *tables)
 	for (int reason = 0; reason < REASON_COUNT; reason++) {
 		const char *remedy = monitor_remedies[reason];
 
-		if (remedy && vm->version >= 24)
+		if (remedy && vm->jdk.monitors_unmount)
 			remedy = legacy ? legacy_locking_remedy : native_locking_remedy;
 		description->remedies[reason] = remedy ?: common_remedies[reason];
 	}

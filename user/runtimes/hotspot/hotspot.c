@@ -8,9 +8,6 @@
 #include "runtimes/hotspot/tasks.h"
 #include "runtimes/hotspot/walk.h"
 
-#define OLDEST_VERSION 21
-#define NEWEST_VERSION 25
-
 #define MAX_SEGMENTS 64
 #define CLASSES_PER_POLL 400
 
@@ -79,28 +76,11 @@ static char *find_libraries(const char *libjvm_path)
 	return g_path_get_dirname(variant);
 }
 
-static bool check_version(struct vm *vm, const struct tables *tables, GError **error)
+static bool check_cpu(const char *name G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-	const char *name = vm->name, *missing;
-
 #ifndef __x86_64__
 	return fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", name);
 #endif
-	if (vm->version < OLDEST_VERSION || g_str_has_prefix(strchr(name, ' '), " 1."))
-		return fail(error,
-			    "%s is too old for virtual threads, which became final in JDK %d; "
-			    "run the program on JDK %d to %d",
-			    name, OLDEST_VERSION, OLDEST_VERSION, NEWEST_VERSION);
-	if (vm->version > NEWEST_VERSION)
-		return fail(error,
-			    "%s is newer than this pinsnoop can read safely; "
-			    "use a newer pinsnoop, or JDK %d to %d",
-			    name, OLDEST_VERSION, NEWEST_VERSION);
-	if ((missing = offsets_find(tables, vm->version, &vm->at)))
-		return fail(error,
-			    "%s cannot be read safely, as its tables lack %s; "
-			    "try a build with JVMCI, such as Temurin's",
-			    name, missing);
 	return true;
 }
 
@@ -118,16 +98,18 @@ static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError
 {
 	auto_ptr(tables) tables = tables_create(libjvm);
 	struct code_map map;
-	uint64_t version;
+	uint64_t version_address;
+	int version;
 
 	if (!tables)
 		return DETECTION_PENDING;
-	version = tables_get(tables, "Abstract_VM_Version::_vm_major_version");
-	vm->version = vm_int(vm, version);
-	if (version && !vm->version)
+	version_address = tables_get(tables, "Abstract_VM_Version::_vm_major_version");
+	version = vm_int(vm, version_address);
+	if (version_address && !version)
 		return DETECTION_PENDING;
 	vm->name = description_name(vm, tables);
-	if (!check_version(vm, tables, error))
+	if (!check_cpu(vm->name, error) ||
+	    !versions_describe(tables, version, vm->name, &vm->at, &vm->jdk, error))
 		return DETECTION_REFUSED;
 	if (!has_started(vm) || !code_map_init(&map, vm))
 		return DETECTION_PENDING;

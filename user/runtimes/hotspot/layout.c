@@ -34,13 +34,13 @@ static void describe_objects(struct vm *vm, const struct tables *tables)
 		layout->class_shift = tables_get(tables, "markWord::klass_shift") & 63;
 		layout->array_length = 8;
 	}
-	/* Up to JDK 22 the elements of every array begin on a whole word. */
 	layout->bytes_start = layout->array_length + sizeof(int32_t);
-	if (vm->version < 23)
+	if (vm->jdk.word_aligned_arrays)
 		layout->bytes_start = (layout->bytes_start + 7) & ~7;
 	if (layout_flag(vm, tables, "UseZGC")) {
 		zgc_describe(vm, tables,
-			     vm->version >= 24 || layout_flag(vm, tables, "ZGenerational"));
+			     vm->jdk.only_generational_zgc ||
+				     layout_flag(vm, tables, "ZGenerational"));
 	} else if (compact || layout_flag(vm, tables, "UseShenandoahGC")) {
 		/* Other old copies keep their class and their fields until the pause is over. */
 		layout->traits |= HOTSPOT_FORWARDS;

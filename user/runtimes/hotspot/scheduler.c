@@ -18,9 +18,8 @@ static int64_t depth_of(struct vm *vm, oop queue)
 
 static bool has_idle_worker(struct vm *vm, oop queue)
 {
-	uint32_t idle = vm->version == 21 ? 1U << 31 : 1U << 16;
-
-	return heap_field(vm, queue, "owner") && (heap_integer(vm, queue, "phase") & idle);
+	return heap_field(vm, queue, "owner") &&
+	       (heap_integer(vm, queue, "phase") & vm->jdk.idle_worker_mask);
 }
 
 /*

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "bpf/inspectors/hotspot_layout.h"
-#include "runtimes/hotspot/offsets.h"
+#include "runtimes/hotspot/versions.h"
 #include "runtimes/runtime.h"
 
 /* The address of a Java object. It means nothing once a collector has moved the object. */
@@ -16,10 +16,10 @@ typedef uint64_t oop;
 struct vm {
 	struct runtime runtime;
 	struct runtime_context context;
-	int version;	    /* 21, 25 */
 	char *name, *build; /* for the description */
 	char *libraries;    /* the JDK's directory of them, as the target sees it */
 	struct offsets at;
+	struct jdk_traits jdk;
 	struct hotspot_layout layout; /* what the grab knows */
 	/* Cached metadata is checked again when this changes, as a collection can free it. */
 	unsigned generation;

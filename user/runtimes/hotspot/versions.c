@@ -1,27 +1,50 @@
-#include "runtimes/hotspot/offsets.h"
+#include "runtimes/hotspot/versions.h"
 
-struct wanted {
-	size_t member;
-	const char *names;
-	int since, until; /* the versions that have it */
+#include <string.h>
+
+#define OLDEST_VERSION 21
+#define NEWEST_VERSION 25
+
+struct row {
+	int since, until; /* the versions that it applies to */
 	enum {
 		KIND_OFFSET,
 		KIND_OPTIONAL,
 		KIND_ADDRESS,
+		KIND_TRAIT,
 	} kind;
+	size_t member;	   /* of struct jdk_traits for a trait, else of struct offsets */
+	const char *names; /* as tables_find() takes them */
+	uint64_t value;	   /* of a trait */
 };
 
-#define WANTED(since, until, kind, member, names)                                                  \
+#define ROW(since, until, kind, member, names)                                                     \
 	{                                                                                          \
-		offsetof(struct offsets, member), names, since, until, kind                        \
+		since, until, kind, offsetof(struct offsets, member), names, 0                     \
 	}
-#define ALWAYS(member, names) WANTED(0, INT_MAX, KIND_OFFSET, member, names)
-#define SINCE(version, member, names) WANTED(version, INT_MAX, KIND_OFFSET, member, names)
-#define UNTIL(version, member, names) WANTED(0, version, KIND_OFFSET, member, names)
-#define OPTIONAL(member, names) WANTED(0, INT_MAX, KIND_OPTIONAL, member, names)
-#define STATIC(member, names) WANTED(0, INT_MAX, KIND_ADDRESS, member, names)
+#define ALWAYS(member, names) ROW(0, INT_MAX, KIND_OFFSET, member, names)
+#define SINCE(version, member, names) ROW(version, INT_MAX, KIND_OFFSET, member, names)
+#define UNTIL(version, member, names) ROW(0, version, KIND_OFFSET, member, names)
+#define OPTIONAL(member, names) ROW(0, INT_MAX, KIND_OPTIONAL, member, names)
+#define STATIC(member, names) ROW(0, INT_MAX, KIND_ADDRESS, member, names)
+#define TRAIT(since, until, member, value)                                                         \
+	{                                                                                          \
+		since, until, KIND_TRAIT, offsetof(struct jdk_traits, member), NULL, value         \
+	}
 
-static const struct wanted wanted[] = {
+static const struct row rows[] = {
+	TRAIT(21, 22, word_aligned_arrays, true),
+	TRAIT(24, INT_MAX, only_generational_zgc, true),
+	/* Between the two lie _cont_fastpath and _cont_fastpath_thread_state. */
+	TRAIT(21, 23, entry_before_held, 3 * sizeof(uint64_t)),
+	TRAIT(21, 22, blobs_have_pointers, true),
+	TRAIT(21, 22, metadata_place, METADATA_IN_BLOB),
+	TRAIT(23, 24, metadata_place, METADATA_AFTER_OOPS),
+	TRAIT(25, INT_MAX, metadata_place, METADATA_IN_MUTABLE_DATA),
+	TRAIT(21, 21, idle_worker_mask, 1U << 31),
+	TRAIT(22, INT_MAX, idle_worker_mask, 1U << 16),
+	TRAIT(24, INT_MAX, monitors_unmount, true),
+
 	STATIC(well_known_classes,
 	       "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"),
 	STATIC(vm_symbols, "Symbol::_vm_symbols[0]"),
@@ -119,7 +142,6 @@ static const struct wanted wanted[] = {
 	ALWAYS(blob.frame_size, "CodeBlob::_frame_size"),
 	ALWAYS(blob.frame_complete, "CodeBlob::_frame_complete_offset"),
 	ALWAYS(blob.code, "CodeBlob::_code_offset|CodeBlob::_code_begin"),
-	ALWAYS(blob.data, "CodeBlob::_data_offset"),
 	SINCE(24, blob.upcall_data, "UpcallStub::_frame_data_offset"),
 	SINCE(25, blob.mutable_data, "CodeBlob::_mutable_data"),
 	SINCE(25, blob.relocation_size, "CodeBlob::_relocation_size"),
@@ -138,22 +160,50 @@ static const struct wanted wanted[] = {
 	ALWAYS(nmethod.scopes, "nmethod::_scopes_data_offset|CompiledMethod::_scopes_data_begin"),
 	UNTIL(24, nmethod.metadata, "nmethod::_metadata_offset"),
 	UNTIL(22, nmethod.oops, "nmethod::_oops_offset"),
+	SINCE(23, nmethod.oops, "CodeBlob::_data_offset"),
 };
 
-const char *offsets_find(const struct tables *tables, int version, struct offsets *offsets_ret)
+static bool apply_row(const struct row *row, const struct tables *tables, struct offsets *offsets,
+		      struct jdk_traits *traits)
 {
-	*offsets_ret = (struct offsets){};
-	for (const struct wanted *row = wanted; row < wanted + G_N_ELEMENTS(wanted); row++) {
-		uint64_t *value = G_STRUCT_MEMBER_P(offsets_ret, row->member);
+	uint64_t *value =
+		G_STRUCT_MEMBER_P(row->kind == KIND_TRAIT ? (void *)traits : offsets, row->member);
 
-		if (version < row->since || version > row->until)
-			continue;
-		if ((!tables_find(tables, row->names, value) && row->kind != KIND_OPTIONAL) ||
-		    (row->kind != KIND_ADDRESS && *value > STRUCT_MAX_BYTES - sizeof(uint64_t)))
-			return row->names;
+	if (row->kind == KIND_TRAIT) {
+		*value = row->value;
+		return true;
 	}
-	/* Between the two lie _cont_fastpath and _cont_fastpath_thread_state. */
-	if (!offsets_ret->thread.entry && offsets_ret->thread.held > 3 * sizeof(uint64_t))
-		offsets_ret->thread.entry = offsets_ret->thread.held - 3 * sizeof(uint64_t);
-	return NULL;
+	return (tables_find(tables, row->names, value) || row->kind == KIND_OPTIONAL) &&
+	       (row->kind == KIND_ADDRESS || *value <= STRUCT_MAX_BYTES - sizeof(uint64_t));
+}
+
+bool versions_describe(const struct tables *tables, int version, const char *name,
+		       struct offsets *offsets_ret, struct jdk_traits *traits_ret, GError **error)
+{
+	if (version < OLDEST_VERSION || g_str_has_prefix(strchr(name, ' '), " 1."))
+		return fail(error,
+			    "%s is too old for virtual threads, which became final in JDK %d; "
+			    "run the program on JDK %d to %d",
+			    name, OLDEST_VERSION, OLDEST_VERSION, NEWEST_VERSION);
+	if (version > NEWEST_VERSION)
+		return fail(error,
+			    "%s is newer than this pinsnoop can read safely; "
+			    "use a newer pinsnoop, or JDK %d to %d",
+			    name, OLDEST_VERSION, NEWEST_VERSION);
+
+	*offsets_ret = (struct offsets){};
+	*traits_ret = (struct jdk_traits){};
+	for (const struct row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+		if (version >= row->since && version <= row->until &&
+		    !apply_row(row, tables, offsets_ret, traits_ret))
+			return fail(error,
+				    "%s cannot be read safely, as its tables lack %s; "
+				    "try a build with JVMCI, such as Temurin's",
+				    name, row->names);
+	}
+	if (traits_ret->entry_before_held &&
+	    offsets_ret->thread.held > traits_ret->entry_before_held)
+		offsets_ret->thread.entry =
+			offsets_ret->thread.held - traits_ret->entry_before_held;
+	return true;
 }

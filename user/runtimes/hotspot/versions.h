@@ -1,4 +1,4 @@
-/* What the adapter needs from the VM's tables, looked up once. */
+/* All that differs between JDKs: which rows of the VM's tables we need, and what no row says. */
 #pragma once
 
 #include "runtimes/hotspot/tables.h"
@@ -61,7 +61,7 @@ struct offsets {
 	} code;
 	struct {
 		uint64_t name, size, header_size, frame_size, frame_complete, upcall_data;
-		uint64_t code, data, mutable_data, relocation_size;
+		uint64_t code, mutable_data, relocation_size;
 	} blob;
 	struct {
 		uint64_t size, method, id, original_pc, deopt, deopt_method_handle;
@@ -69,5 +69,24 @@ struct offsets {
 	} nmethod;
 };
 
-/* Returns the name of the first thing that a JDK of @version should have and lacks, or NULL. */
-const char *offsets_find(const struct tables *tables, int version, struct offsets *offsets_ret);
+/* What the tables do not say of a JDK. 0 where versions.c has no row for it. */
+struct jdk_traits {
+	uint64_t word_aligned_arrays;	/* the elements of every array begin on a whole word */
+	uint64_t only_generational_zgc; /* so it has no flag for that */
+	uint64_t entry_before_held;	/* bytes from _cont_entry to _held_monitor_count */
+	uint64_t blobs_have_pointers;	/* not offsets; and they contain their debug info */
+	uint64_t metadata_place;	/* enum metadata_place */
+	uint64_t idle_worker_mask;	/* in ForkJoinPool.WorkQueue.phase */
+	uint64_t monitors_unmount;	/* a task that holds or waits for one frees its carrier */
+};
+
+/* Where a compiled method lists the methods that it refers to. */
+enum metadata_place {
+	METADATA_IN_BLOB,
+	METADATA_AFTER_OOPS,
+	METADATA_IN_MUTABLE_DATA,
+};
+
+/* Fails, calling the JDK @name, unless it is of a @version that we know and has all the rows. */
+bool versions_describe(const struct tables *tables, int version, const char *name,
+		       struct offsets *offsets_ret, struct jdk_traits *traits_ret, GError **error);
