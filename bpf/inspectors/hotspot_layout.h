@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config.h"
+#include "hotspot_x86_64.h"
 #include "inspector.h"
 
 #define HOTSPOT_CHUNKS 20
@@ -60,7 +61,7 @@ struct hotspot_layout {
 _Static_assert(sizeof(struct hotspot_layout) <= INSPECTOR_LAYOUT_SIZE,
 	       "the layout must fit its map");
 
-/* What HotSpot's tables leave out, as x86-64 has it. The adapter checks what it can at attach. */
+/* What HotSpot's tables leave out. The adapter checks what it can at attach. */
 
 struct hotspot_anchor {
 	__u64 sp, pc, fp;
@@ -79,7 +80,7 @@ struct hotspot_thread_tail {
 	__u64 statistics;
 	struct {
 		__s32 permit, condition_in_use;
-		__u64 mutex[5], conditions[2][6];
+		__u64 mutex[HOTSPOT_MUTEX_WORDS], conditions[2][6];
 	} parker;
 	__u64 awaited_class;
 };
@@ -149,14 +150,12 @@ shared_inline __u64 hotspot_widen(const struct hotspot_layout *layout, __u32 nar
 	return narrow ? layout->oop_base + ((__u64)narrow << layout->oop_shift) : 0;
 }
 
-/* The one bit that is set among bits 12 to 15 says how far the address was shifted. */
+/* The address in a reference. */
 shared_inline __u64 hotspot_uncolour(const struct hotspot_layout *layout, __u64 reference)
 {
-	__u64 bits = reference >> 12;
-
 	if (!(layout->traits & HOTSPOT_SHIFTED_OOPS))
 		return reference;
-	return reference >> (13 + (bits >> 1 & 1) + (bits >> 1 & 2) + 3 * (bits >> 3 & 1));
+	return hotspot_zgc_address(reference);
 }
 
 /* Where an object has moved to, going by its mark word; or 0. */

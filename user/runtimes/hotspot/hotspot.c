@@ -76,14 +76,6 @@ static char *find_libraries(const char *libjvm_path)
 	return g_path_get_dirname(variant);
 }
 
-static bool check_cpu(const char *name G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
-{
-#ifndef __x86_64__
-	return fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", name);
-#endif
-	return true;
-}
-
 /* The second thread starts after every class and stub that we need, and before the program. */
 static bool has_started(struct vm *vm)
 {
@@ -108,8 +100,11 @@ static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError
 	if (version_address && !version)
 		return DETECTION_PENDING;
 	vm->name = description_name(vm, tables);
-	if (!check_cpu(vm->name, error) ||
-	    !versions_describe(tables, version, vm->name, &vm->at, &vm->jdk, error))
+	if (!HOTSPOT_CPU_IS_SUPPORTED) {
+		fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", vm->name);
+		return DETECTION_REFUSED;
+	}
+	if (!versions_describe(tables, version, vm->name, &vm->at, &vm->jdk, error))
 		return DETECTION_REFUSED;
 	if (!has_started(vm) || !code_map_init(&map, vm))
 		return DETECTION_PENDING;

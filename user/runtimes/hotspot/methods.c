@@ -11,8 +11,6 @@
 #define IS_HIDDEN (1 << 12)
 
 #define MAX_LINE_TABLE_BYTES (256 * 1024)
-#define INTEGER_REGISTERS 6
-#define FLOAT_REGISTERS 8
 
 struct entry {
 	struct method method;
@@ -114,8 +112,9 @@ static int find_wrapper_lock(const char *signature, bool is_static)
 		if (*at == 'L')
 			at += strcspn(at, ";");
 	}
-	return 8 * (MAX(integers - INTEGER_REGISTERS, 0) + MAX(floats - FLOAT_REGISTERS, 0) +
-		    (is_static ? INTEGER_REGISTERS : 0));
+	return 8 * (MAX(integers - HOTSPOT_INTEGER_ARGUMENTS, 0) +
+		    MAX(floats - HOTSPOT_FLOAT_ARGUMENTS, 0) +
+		    (is_static ? HOTSPOT_INTEGER_ARGUMENTS : 0));
 }
 
 static uint16_t copied_short(const uint8_t *copy, uint64_t offset)

@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/streams.h"
 
+#include "bpf/inspectors/hotspot_layout.h"
+
 #define ACC_STATIC 0x8
 #define FIELD_INJECTED 0x2
 #define FIELD_OPTIONALS 0x15 /* an initial value, a generic signature, a contention group */
@@ -15,7 +17,6 @@ enum {
 #define LOCATION_NUMBER(location) ((location) >> 5)
 #define TYPE_OOP 2
 #define TYPE_NARROW_OOP 9
-#define REGISTER_RBP 10
 
 #define REPLACEMENT 0xfffd
 
@@ -111,7 +112,7 @@ static struct place place_of_location(uint32_t location)
 	if (!LOCATION_IN_REGISTER(location)) {
 		place.kind = PLACE_STACK;
 		place.number = LOCATION_NUMBER(location) * sizeof(uint32_t);
-	} else if (LOCATION_NUMBER(location) == REGISTER_RBP) {
+	} else if (LOCATION_NUMBER(location) == HOTSPOT_LOCATION_FP) {
 		place.kind = PLACE_FRAME_POINTER;
 	}
 	return place;

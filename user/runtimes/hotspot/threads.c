@@ -15,7 +15,7 @@ bool threads_read(struct vm *vm, uint64_t address, struct java_thread *thread_re
 	*thread_ret = (struct java_thread){
 		.address = address,
 		.inner_tid = vm_int(vm, os + at->os_thread.tid),
-		.tls = vm_word(vm, os + at->os_thread.pthread),
+		.tls = hotspot_thread_pointer(vm_word(vm, os + at->os_thread.pthread)),
 		.stack_high = copied_word(copy, at->thread.stack_base),
 		.state = copied_int(copy, at->thread.state),
 		.entry = copied_word(copy, at->thread.entry),

@@ -7,16 +7,6 @@
 
 #define WORD ((int64_t)sizeof(uint64_t))
 
-/* The words of an interpreted frame, from its frame pointer. */
-enum {
-	SLOT_CALLER_SP = -1,
-	SLOT_METHOD = -3,
-	SLOT_CALL_WRAPPER = -6, /* in an entry frame */
-	SLOT_LOCALS = -7,
-	SLOT_BYTECODE = -8,
-	SLOT_MONITORS = -9,
-};
-
 #define CHUNK_SEEN_BY_GC 8
 #define CHUNK_HAS_BITMAP 16
 
@@ -128,9 +118,10 @@ static bool step_to(struct unwinder *unwinder, uint64_t sp, uint64_t own_sp)
 static bool add_interpreted(struct unwinder *unwinder, uint64_t fp)
 {
 	uint64_t bytecode = unwinder->at.interrupted ? unwinder->at.bytecode
-						     : slot(unwinder, fp, SLOT_BYTECODE);
-	uint64_t method = slot(unwinder, fp, SLOT_METHOD);
-	uint64_t end = fp + SLOT_MONITORS * WORD, monitor = slot(unwinder, fp, SLOT_MONITORS);
+						     : slot(unwinder, fp, HOTSPOT_SLOT_BYTECODE);
+	uint64_t method = slot(unwinder, fp, HOTSPOT_SLOT_METHOD);
+	uint64_t end = fp + HOTSPOT_SLOT_MONITORS * WORD,
+		 monitor = slot(unwinder, fp, HOTSPOT_SLOT_MONITORS);
 	const struct point *point = code_at_bytecode(unwinder->vm, method, bytecode);
 
 	/* Chunks, and stacks from JDK 22 on, count words from the frame pointer. */
@@ -214,9 +205,9 @@ static bool step(struct unwinder *unwinder, uint64_t entry, enum ending *ending_
 
 	if (in_interpreter(vm, unwinder->at.pc))
 		return add_interpreted(unwinder, fp) &&
-		       step_to(unwinder, fp + 2 * WORD, slot(unwinder, fp, SLOT_CALLER_SP));
+		       step_to(unwinder, fp + 2 * WORD, slot(unwinder, fp, HOTSPOT_SLOT_CALLER_SP));
 	if (unwinder->at.pc == code_map(vm)->call_stub_return)
-		return step_over_native(unwinder, slot(unwinder, fp, SLOT_CALL_WRAPPER) +
+		return step_over_native(unwinder, slot(unwinder, fp, HOTSPOT_SLOT_CALL_WRAPPER) +
 							  vm->at.code.wrapper_anchor);
 	if (!(point = find_point(unwinder)))
 		return false;
@@ -247,15 +238,12 @@ enum ending unwind_stack(struct vm *vm, const struct span *span, struct activati
 	return ending;
 }
 
-/* Whether a compiled method has given up its frame: pop rbp, the poll on return, and ret. */
 static bool in_epilogue(const struct vm *vm, uint64_t pc)
 {
-	uint8_t code[8] = {};
+	uint8_t code[HOTSPOT_EPILOGUE_BYTES] = {};
 
 	target_read_some(vm->context.target, pc, code, sizeof(code));
-	return code[0] == 0x5d || code[0] == 0xc3 ||
-	       (code[0] == 0x49 && code[1] == 0x3b && (code[2] == 0xa7 || code[2] == 0x67)) ||
-	       (code[0] == 0x0f && code[1] == 0x87 && code[6] == 0xc3);
+	return hotspot_is_epilogue(code);
 }
 
 static enum ending try_from(struct vm *vm, const struct span *span, struct activation top,
@@ -291,7 +279,7 @@ static enum ending try_from_caller(struct vm *vm, const struct span *span, struc
 	struct activation caller = top;
 	enum ending ending;
 
-	caller.sp = top.sp + WORD;
+	caller.sp = top.sp + HOTSPOT_CALL_BYTES;
 	ending = try_from_call(vm, span, caller, entry, stack);
 	if (ending != ENDING_BROKEN || saved_fp - top.sp > MAX_ARGUMENT_BYTES)
 		return ending;
@@ -338,10 +326,10 @@ bool unwind_chunk(struct vm *vm, const struct span *span, unsigned spare_words,
 
 			if (!add_interpreted(&unwinder, fp))
 				return false;
-			if (fp + (slot(&unwinder, fp, SLOT_LOCALS) + 1) * WORD >= end)
+			if (fp + (slot(&unwinder, fp, HOTSPOT_SLOT_LOCALS) + 1) * WORD >= end)
 				return true;
 			sp = fp + 2 * WORD;
-			own_sp = fp + slot(&unwinder, fp, SLOT_CALLER_SP) * WORD;
+			own_sp = fp + slot(&unwinder, fp, HOTSPOT_SLOT_CALLER_SP) * WORD;
 			continue;
 		}
 		if (!(point = find_point(&unwinder)) || !point->frame_bytes)

@@ -1,4 +1,4 @@
-/* Stepping through Java frames in a copy of a stack. The frames are x86-64's. */
+/* Stepping through Java frames in a copy of a stack. */
 #pragma once
 
 #include "runtimes/hotspot/code.h"

@@ -6,7 +6,6 @@
 #define MAX_COPY_BYTES (1 << 20)
 #define MAX_LOCK_HISTORY 16384
 #define SEVERAL_NAMES GSIZE_TO_POINTER(2) /* the hash of a name is odd */
-#define REGISTER_BYTECODE 13		  /* r13 */
 
 struct walker {
 	struct java_stack stack;
@@ -248,7 +247,7 @@ static enum ending unwind_running(struct vm *vm, const struct sample *sample,
 			.sp = registers->value[REGISTER_SP],
 			.fp = knows(registers, REGISTER_FP) ? registers->value[REGISTER_FP] : 0,
 			.interrupted = true,
-			.bytecode = registers->value[REGISTER_BYTECODE],
+			.bytecode = registers->value[HOTSPOT_BYTECODE_REGISTER],
 		},
 		hotspot_notes_of(sample)->entry, stack);
 }

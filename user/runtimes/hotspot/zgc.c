@@ -5,7 +5,7 @@
 #define MAX_PROBES 4096
 
 /* A generational reference: which relocation of each generation it has seen, and two more bits. */
-#define REMAPPED(reference) ((unsigned)g_bit_nth_lsf((reference) >> 12 & 15, -1))
+#define REMAPPED(reference) ((unsigned)g_bit_nth_lsf(hotspot_zgc_remap_bits(reference), -1))
 #define REMAPPED_YOUNG 1
 #define REMAPPED_OLD 2
 #define REMEMBERED_TWICE 0x30

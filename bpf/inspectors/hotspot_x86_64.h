@@ -1,0 +1,67 @@
+/*
+ * All that the HotSpot inspector and adapter know of x86-64. The facts are those of
+ * src/hotspot/cpu/x86 in OpenJDK. Another CPU needs a file with the same names in it.
+ */
+#pragma once
+
+#include "inspector.h"
+
+/* This file is compiled on any CPU, so that a JVM is recognised there and refused. */
+#ifdef __x86_64__
+#define HOTSPOT_CPU_IS_SUPPORTED true
+#else
+#define HOTSPOT_CPU_IS_SUPPORTED false
+#endif
+
+/* The words of an interpreted frame, from its frame pointer. */
+enum {
+	HOTSPOT_SLOT_CALLER_SP = -1,
+	HOTSPOT_SLOT_METHOD = -3,
+	HOTSPOT_SLOT_CALL_WRAPPER = -6, /* in an entry frame */
+	HOTSPOT_SLOT_LOCALS = -7,
+	HOTSPOT_SLOT_BYTECODE = -8,
+	HOTSPOT_SLOT_MONITORS = -9,
+};
+
+#define HOTSPOT_BYTECODE_REGISTER 13 /* r13, by its DWARF number */
+#define HOTSPOT_LOCATION_FP 10	     /* rbp, by its number in a Location */
+
+/* How many arguments a C function takes in registers. */
+#define HOTSPOT_INTEGER_ARGUMENTS 6
+#define HOTSPOT_FLOAT_ARGUMENTS 8
+
+/* A call pushes its return address. */
+#define HOTSPOT_CALL_BYTES 8
+
+/* The pthread_mutex_t in a Parker. */
+#define HOTSPOT_MUTEX_WORDS 5
+
+/* The thread pointer is the address of the C library's thread descriptor. */
+shared_inline __u64 hotspot_thread_pointer(__u64 pthread)
+{
+	return pthread;
+}
+
+/* In a reference of generational ZGC, one of these four bits is set. */
+shared_inline unsigned hotspot_zgc_remap_bits(__u64 reference)
+{
+	return reference >> 12 & 15;
+}
+
+/* The address is shifted to just above that bit. */
+shared_inline __u64 hotspot_zgc_address(__u64 reference)
+{
+	__u64 bits = reference >> 12;
+
+	return reference >> (13 + (bits >> 1 & 1) + (bits >> 1 & 2) + 3 * (bits >> 3 & 1));
+}
+
+#define HOTSPOT_EPILOGUE_BYTES 8
+
+/* Whether a compiled method has given up its frame: pop rbp, the poll on return, and ret. */
+shared_inline bool hotspot_is_epilogue(const __u8 code[HOTSPOT_EPILOGUE_BYTES])
+{
+	return code[0] == 0x5d || code[0] == 0xc3 ||
+	       (code[0] == 0x49 && code[1] == 0x3b && (code[2] == 0xa7 || code[2] == 0x67)) ||
+	       (code[0] == 0x0f && code[1] == 0x87 && code[6] == 0xc3);
+}
