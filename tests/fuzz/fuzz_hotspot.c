@@ -8,14 +8,18 @@
 
 #include "native/native.h"
 #include "runtimes/hotspot/explain.h"
-#include "runtimes/hotspot/tasks.h"
-#include "runtimes/hotspot/walk.h"
+#include "runtimes/hotspot/tasks/scheduler.h"
 
 #define ARENA 0x100000
 #define ARENA_WORDS 2048
 #define WORD_AT(index) (ARENA + 8 * (index))
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static struct heap *heap;
+static struct code *code;
+static struct walker *walker;
+static struct waits *waits;
 
 static void decode(const uint8_t *data, size_t size)
 {
@@ -65,7 +69,6 @@ static void lay_out(struct vm *vm, uint8_t choice)
 	vm->jdk = (struct jdk_traits){ .blobs_have_pointers = choice % 5 < 2,
 				       .metadata_place = choice % 5 / 2,
 				       .idle_worker_mask = 1 << 16 };
-	vm->libraries = g_strdup("/jdk");
 	vm->layout = (struct hotspot_layout){
 		.traits = choice & 0x80 ? HOTSPOT_FORWARDS : HOTSPOT_CHUNK_ARGSIZE,
 		.gc_active = WORD_AT(ARENA_WORDS - 4),
@@ -75,7 +78,7 @@ static void lay_out(struct vm *vm, uint8_t choice)
 	};
 }
 
-static void explain_garbage(struct vm *vm, const uint64_t *arena, uint8_t choice)
+static void explain_garbage(const uint64_t *arena, uint8_t choice)
 {
 	static struct sample_buffer buffer;
 	struct sample *sample = &buffer.sample;
@@ -95,33 +98,33 @@ static void explain_garbage(struct vm *vm, const uint64_t *arena, uint8_t choice
 	notes->name_known = notes->name_is_utf16 = choice & 16;
 	notes->task_is_stale = choice & 32;
 	notes->doing = choice % (HOTSPOT_AWAITS_CLASS + 1);
-	heap_begin(vm);
-	notes->epoch = choice & 64 ? heap_epoch(vm) : 0;
-	explain_sample(vm, sample, &pin);
+	heap_begin(heap);
+	notes->epoch = choice & 64 ? heap_epoch(heap) : 0;
+	explain_sample(heap, walker, waits, sample, &pin);
 }
 
-static void read_garbage(struct vm *vm, const uint64_t *arena, uint8_t choice)
+static void read_garbage(const uint64_t *arena, uint8_t choice)
 {
 	g_autoptr(GArray) threads = NULL;
 	struct waiter waiter = { .who.task_id = 1 };
 
-	explain_garbage(vm, arena, choice);
-	heap_begin(vm);
-	threads = threads_read_all(vm);
+	explain_garbage(arena, choice);
+	heap_begin(heap);
+	threads = threads_read_all(heap);
 	for (unsigned i = 0; i < MIN(threads->len, 2); i++)
-		walk_thread(vm, &g_array_index(threads, struct java_thread, i));
-	walk_task(vm, arena[7]);
-	methods_at(vm, arena[8]);
-	g_free(heap_string(vm, arena[9]));
-	waits_describe(&vm->runtime, NULL, &waiter);
-	scheduler_read(&vm->runtime, &(struct scheduler_event){});
+		walk_thread(walker, &g_array_index(threads, struct java_thread, i));
+	walk_task(walker, arena[7]);
+	code_at_bytecode(code, arena[8], arena[10]);
+	g_free(heap_string(heap, arena[9]));
+	waits_describe(waits, NULL, &waiter);
+	scheduler_read(heap, &(struct scheduler_event){});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct runtime_context context;
 	static uint64_t *arena;
-	auto_ptr(vm) vm = NULL;
+	struct vm *vm;
 	const struct code_map map = {
 		.interpreter_low = WORD_AT(16),
 		.interpreter_high = WORD_AT(32),
@@ -144,13 +147,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 	fill_arena(arena, data + 1, size - 1);
-	vm = vm_create(&context);
+	vm = vm_create(context.target, context.catalog);
 	lay_out(vm, data[0]);
-	vm->heap = heap_create(vm, NULL);
-	vm->code = code_create(&map);
-	read_garbage(vm, arena, data[0]);
-	walker_clear(vm->walker);
+	heap = heap_create(vm, NULL);
+	code = code_create(heap, &map);
+	walker = walker_create(heap, code, context.native, "/jdk");
+	waits = waits_create(heap, walker);
+	read_garbage(arena, data[0]);
+	walker_clear(walker);
 	catalog_collect(context.catalog);
-	explain_garbage(vm, arena, data[0]);
+	explain_garbage(arena, data[0]);
+
+	waits_destroy(waits);
+	walker_destroy(walker);
+	code_destroy(code);
+	heap_destroy(heap);
+	vm_destroy(vm);
 	return 0;
 }

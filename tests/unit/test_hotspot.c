@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "runtimes/hotspot/origins.h"
-#include "runtimes/hotspot/streams.h"
-#include "runtimes/hotspot/walk.h"
+#include "runtimes/hotspot/stacks/origins.h"
+#include "runtimes/hotspot/stacks/walk.h"
+#include "runtimes/hotspot/vm/streams.h"
 
 #define BYTES(...) cursor_over((const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
 
@@ -189,8 +189,6 @@ TEST(origins_follow_the_jar_the_package_and_the_main_class)
 	}
 }
 
-extern const struct runtime_ops hotspot_runtime;
-
 /* A JVM in this process, with one class of one method. All of its structs are this one. */
 static struct metadata {
 	const void *klass, *name, *super, *loader, *constant, *pool;
@@ -209,6 +207,9 @@ static struct symbol {
 static struct catalog *catalog;
 static struct target *target;
 static struct vm *vm;
+static struct heap *heap;
+static struct code *code;
+static struct walker *walker;
 
 static int create_jvm(void **state G_GNUC_UNUSED)
 {
@@ -225,7 +226,7 @@ static int create_jvm(void **state G_GNUC_UNUSED)
 		.name_index = 1,
 		.symbols[1] = &method_name,
 	};
-	vm = vm_create(&(struct runtime_context){ .target = target, .catalog = catalog });
+	vm = vm_create(target, catalog);
 	vm->at = (struct offsets){
 		.well_known_classes = (uintptr_t)&metadata.klass,
 		.symbol = { offsetof(struct symbol, length), offsetof(struct symbol, body) },
@@ -235,12 +236,17 @@ static int create_jvm(void **state G_GNUC_UNUSED)
 		.const_method = { sizeof(metadata), AT(words), AT(pool), AT(flags), AT(code_size),
 				  AT(name_index) },
 	};
-	vm->code = code_create(&(struct code_map){ 0 });
+	heap = heap_create(vm, NULL);
+	code = code_create(heap, &(struct code_map){ 0 });
+	walker = walker_create(heap, code, NULL, "/jdk");
 	return 0;
 }
 
 static int destroy_jvm(void **state G_GNUC_UNUSED)
 {
+	walker_destroy(walker);
+	code_destroy(code);
+	heap_destroy(heap);
 	vm_destroy(vm);
 	target_destroy(target);
 	catalog_destroy(catalog);
@@ -249,7 +255,8 @@ static int destroy_jvm(void **state G_GNUC_UNUSED)
 
 static void collect(void)
 {
-	hotspot_runtime.forget_names(&vm->runtime);
+	code_trim(code);
+	walker_clear(walker);
 	catalog_collect(catalog);
 }
 
@@ -260,18 +267,18 @@ static void name_class(const char *name)
 
 static const struct frame *running_frame(void)
 {
-	return code_at_bytecode(vm, (uintptr_t)&metadata, (uintptr_t)(&metadata + 1))->frames[0];
+	return code_at_bytecode(code, (uintptr_t)&metadata, (uintptr_t)(&metadata + 1))->frames[0];
 }
 
 TEST(frames_and_the_names_of_their_locks_outlast_a_collection)
 {
 	name_class("shop/Cart");
-	walk_vet_lock(vm, running_frame(), 0, catalog_string(catalog, "shop.Stock"), true);
+	walk_vet_lock(walker, running_frame(), 0, catalog_string(catalog, "shop.Stock"), true);
 	collect();
 	assert_string_equal(running_frame()->function, "shop.Cart.run");
-	assert_string_equal(classes_at(vm, (uintptr_t)&metadata)->name, "shop.Cart");
-	assert_non_null(walk_vet_lock(vm, running_frame(), 0, "shop.Stock", false));
-	assert_null(walk_vet_lock(vm, running_frame(), 0, "shop.Order", false));
+	assert_string_equal(classes_at(heap->classes, (uintptr_t)&metadata)->name, "shop.Cart");
+	assert_non_null(walk_vet_lock(walker, running_frame(), 0, "shop.Stock", false));
+	assert_null(walk_vet_lock(walker, running_frame(), 0, "shop.Order", false));
 }
 
 TEST(methods_that_keep_being_replaced_do_not_fill_the_caches)

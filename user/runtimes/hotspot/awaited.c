@@ -1,10 +1,9 @@
 /*
- * What a pinned task waits for. The grab noted it when the task blocked; while the pin lasts, the
- * heap can add an owner that has no thread, or who is next in line.
+ * What a pinned task waits for. The inspector saved that when the task blocked. While the pin
+ * lasts, the heap can add an owner that has no thread, or who is next in line.
  */
 #include "runtimes/hotspot/inquiry.h"
-#include "runtimes/hotspot/synchronizers.h"
-#include "runtimes/hotspot/waits.h"
+#include "runtimes/hotspot/tasks/synchronizers.h"
 
 /* The lock that a frame waits for, among those that walk_vet_lock() knows of it. */
 #define AWAITED_LOCK (-1)
@@ -12,31 +11,32 @@
 /* The class of the object that the task waits for. */
 static const struct java_class *awaited_type(const struct inquiry *inquiry)
 {
-	return heap_decode_class(inquiry->vm, inquiry->notes->lock_class)
-		       ?: heap_class(inquiry->vm, noted_object(inquiry, inquiry->notes->lock));
+	return heap_decode_class(inquiry->heap, inquiry->notes->lock_class)
+		       ?: heap_class(inquiry->heap, noted_object(inquiry, inquiry->notes->lock));
 }
 
 static const char *name_awaited(struct inquiry *inquiry)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
 	const struct java_stack *stack = inquiry->stack;
-	struct vm *vm = inquiry->vm;
+	struct heap *heap = inquiry->heap;
 	const struct frame *frame = NULL;
 	const char *name;
 
 	if (notes->doing == HOTSPOT_PARKS)
-		name = awaited_type(inquiry) ? synchronizer_name(vm, awaited_type(inquiry)) : NULL;
+		name = awaited_type(inquiry) ? synchronizer_name(inquiry->vm, awaited_type(inquiry))
+					     : NULL;
 	else if (notes->lock_class)
-		name = threads_name_lock(vm, awaited_type(inquiry),
-					 classes_at(vm, notes->lock_klass));
+		name = threads_name_lock(inquiry->vm, awaited_type(inquiry),
+					 classes_at(heap->classes, notes->lock_klass));
 	else
-		name = threads_lock_name(vm, noted_object(inquiry, notes->lock));
+		name = threads_lock_name(heap, noted_object(inquiry, notes->lock));
 	for (unsigned i = 0; i < stack->frame_count && (!frame || frame->origin == ORIGIN_RUNTIME);
 	     i++)
 		frame = stack->frames[i];
-	name = walk_vet_lock(vm, frame, AWAITED_LOCK, name,
+	name = walk_vet_lock(inquiry->walker, frame, AWAITED_LOCK, name,
 			     notes->lock_class ? notes->epoch != 0
-					       : heap_is_unmoved(vm, notes->epoch));
+					       : heap_is_unmoved(heap, notes->epoch));
 	inquiry->whole &= !!name;
 	return name;
 }
@@ -44,18 +44,18 @@ static const char *name_awaited(struct inquiry *inquiry)
 static bool is_awaited(const struct inquiry *inquiry, const struct locked *locked)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
-	struct vm *vm = inquiry->vm;
+	struct heap *heap = inquiry->heap;
 	oop object;
 
 	if (locked->kind == LOCKED_ADDRESS &&
-	    locked->value == hotspot_uncolour(&vm->layout, notes->lock))
+	    locked->value == hotspot_uncolour(&inquiry->vm->layout, notes->lock))
 		return true;
 	/* One of the two may be an older address of the same object. */
-	object = walk_locked_object(vm, locked);
+	object = walk_locked_object(heap, locked);
 	if (object && inquiry->unmoved)
 		return object == noted_object(inquiry, notes->lock);
 	return locked->kind != LOCKED_ADDRESS && object &&
-	       heap_class(vm, object) == awaited_type(inquiry);
+	       heap_class(heap, object) == awaited_type(inquiry);
 }
 
 static void drop_lock(struct java_stack *stack, unsigned index)
@@ -91,13 +91,13 @@ static void drop_awaited_monitor(struct inquiry *inquiry)
 static struct task_ref noted_thread(const struct inquiry *inquiry)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
-	struct vm *vm = inquiry->vm;
+	struct heap *heap = inquiry->heap;
 	struct task_ref task_ref = {};
 	struct java_thread thread;
 
-	if (notes->owner_thread && threads_read(vm, notes->owner_thread, &thread))
-		task_ref = threads_task_ref(vm, &thread);
-	if (!heap_is_unmoved(vm, heap_epoch(vm)))
+	if (notes->owner_thread && threads_read(heap, notes->owner_thread, &thread))
+		task_ref = threads_task_ref(heap, &thread);
+	if (!heap_is_unmoved(heap, heap_epoch(heap)))
 		task_ref.thread_name = task_ref.task_name = NULL;
 	if (task_ref.task_id != notes->owner_id)
 		task_ref.task_name = NULL;
@@ -112,7 +112,8 @@ static bool may_be_in_progress(const struct inquiry *inquiry)
 
 static struct lock_wait class_wait(const struct inquiry *inquiry)
 {
-	const struct java_class *class = classes_at(inquiry->vm, inquiry->notes->lock_klass);
+	const struct java_class *class =
+		classes_at(inquiry->heap->classes, inquiry->notes->lock_klass);
 
 	return (struct lock_wait){
 		.waiting = true,
@@ -125,21 +126,21 @@ static struct lock_wait class_wait(const struct inquiry *inquiry)
 static struct lock_wait monitor_wait(struct inquiry *inquiry)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
-	struct vm *vm = inquiry->vm;
+	struct heap *heap = inquiry->heap;
 	struct lock_wait now, wait = {
 		.waiting = true,
 		.lock = name_awaited(inquiry),
-		.address = hotspot_uncolour(&vm->layout, notes->lock),
+		.address = hotspot_uncolour(&inquiry->vm->layout, notes->lock),
 		.owner = noted_thread(inquiry),
 	};
 	uint64_t monitor;
 
 	drop_awaited_monitor(inquiry);
 	if (notes->doing != HOTSPOT_ENTERS || notes->owner_thread || !may_be_in_progress(inquiry) ||
-	    !(monitor = vm_word(vm, notes->thread + vm->at.thread.pending)))
+	    !(monitor = vm_word(inquiry->vm, notes->thread + inquiry->vm->at.thread.pending)))
 		return wait;
-	now = waits_of_monitor(vm, monitor);
-	if (now.address == noted_object(inquiry, notes->lock) && !now.free && heap_is_sound(vm))
+	now = waits_of_monitor(inquiry->waits, monitor);
+	if (now.address == noted_object(inquiry, notes->lock) && !now.free && heap_is_sound(heap))
 		wait.owner = now.owner;
 	return wait;
 }
@@ -147,13 +148,13 @@ static struct lock_wait monitor_wait(struct inquiry *inquiry)
 static struct task_ref noted_lock_owner(const struct inquiry *inquiry)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
-	struct vm *vm = inquiry->vm;
-	struct task_ref owner = waits_task_ref(vm, noted_object(inquiry, notes->owner));
+	struct heap *heap = inquiry->heap;
+	struct task_ref owner = waits_task_ref(inquiry->waits, noted_object(inquiry, notes->owner));
 
 	/* A task can be on another carrier by now. */
 	if (owner.task_id)
 		owner = (struct task_ref){ .task_id = owner.task_id, .task_name = owner.task_name };
-	if (inquiry->unmoved && heap_is_sound(vm))
+	if (inquiry->unmoved && heap_is_sound(heap))
 		return owner;
 	return (struct task_ref){ .task_id = notes->owner_id };
 }
@@ -161,18 +162,18 @@ static struct task_ref noted_lock_owner(const struct inquiry *inquiry)
 static struct lock_wait park_wait(struct inquiry *inquiry)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
-	struct vm *vm = inquiry->vm;
+	struct heap *heap = inquiry->heap;
 	oop task = noted_object(inquiry, notes->task);
 	struct lock_wait wait;
 
 	/* A sleep has no blocker. If the grab could not reach the task, it did not look. */
-	if (!notes->task_is_stale && !hotspot_uncolour(&vm->layout, notes->lock))
+	if (!notes->task_is_stale && !hotspot_uncolour(&inquiry->vm->layout, notes->lock))
 		return (struct lock_wait){};
 	if (may_be_in_progress(inquiry) &&
 	    (notes->task_is_stale ||
-	     heap_field(vm, task, "parkBlocker") == noted_object(inquiry, notes->lock))) {
-		wait = waits_of_park(vm, task);
-		if (heap_is_sound(vm))
+	     heap_field(heap, task, "parkBlocker") == noted_object(inquiry, notes->lock))) {
+		wait = waits_of_park(inquiry->waits, task);
+		if (heap_is_sound(heap))
 			return wait;
 	}
 	if (notes->task_is_stale)
@@ -180,7 +181,7 @@ static struct lock_wait park_wait(struct inquiry *inquiry)
 	wait = (struct lock_wait){
 		.waiting = true,
 		.lock = name_awaited(inquiry),
-		.address = hotspot_uncolour(&vm->layout, notes->lock),
+		.address = hotspot_uncolour(&inquiry->vm->layout, notes->lock),
 	};
 	if (wait.lock && classes_extends(awaited_type(inquiry),
 					 "java.util.concurrent.locks.AbstractOwnableSynchronizer"))

@@ -1,7 +1,5 @@
 #include "runtimes/hotspot/description.h"
 
-#include "runtimes/hotspot/layout.h"
-
 /* A report gives general advice first, so these say only what is particular to Java. */
 static const char *const common_remedies[REASON_COUNT] = {
 	[REASON_CLASS_INIT] = "A call of Class.forName in main does that; JDK 24 did not end this "
@@ -34,7 +32,7 @@ static char *read_text(const struct vm *vm, const struct tables *tables, const c
 {
 	char text[256];
 
-	if (!target_read_string(vm->context.target, vm_word(vm, tables_get(tables, name)), text,
+	if (!target_read_string(vm->target, vm_word(vm, tables_get(tables, name)), text,
 				sizeof(text)))
 		return NULL;
 	return g_strdup(text);
@@ -67,17 +65,19 @@ static const char *collector_name(const struct vm *vm, const struct tables *tabl
 	for (size_t i = 0; i < G_N_ELEMENTS(collectors); i++) {
 		g_autofree char *flag = g_strconcat("Use", collectors[i], "GC", NULL);
 
-		if (layout_flag(vm, tables, flag))
+		if (vm_flag(vm, tables, flag))
 			return collectors[i];
 	}
 	return "unknown collector";
 }
 
-static char *describe_build(struct vm *vm, const struct tables *tables)
+char *description_build(struct heap *heap, const struct tables *tables)
 {
+	const struct vm *vm = heap->vm;
 	const struct java_class *versions = classes_find_used(
-		vm, classes_find_well_known(vm, "java.lang.System"), "java.lang.VersionProps");
-	g_autofree char *vendor = heap_string(vm, heap_static_of(vm, versions, "VENDOR"));
+		heap->classes, classes_find_well_known(heap->classes, "java.lang.System"),
+		"java.lang.VersionProps");
+	g_autofree char *vendor = heap_string(heap, heap_static_of(heap, versions, "VENDOR"));
 	g_autofree char *release = read_text(vm, tables, "Abstract_VM_Version::_s_vm_release");
 	g_autofree char *build = g_strdup_printf(
 		"%s, build %s, %s%s%s",
@@ -89,20 +89,17 @@ static char *describe_build(struct vm *vm, const struct tables *tables)
 	return g_utf8_make_valid(build, -1);
 }
 
-void description_fill(struct vm *vm, const struct tables *tables)
+void description_remedies(const struct vm *vm, const struct tables *tables,
+			  const char *remedies_ret[REASON_COUNT])
 {
-	struct process_event *description = &vm->runtime.description;
 	bool legacy = (uint64_t)vm_int(vm, tables_get(tables, "-XX:LockingMode")) ==
 		      tables_get(tables, "LM_LEGACY");
 
-	description->runtime = vm->name;
-	description->build = vm->build = describe_build(vm, tables);
-	description->has_tasks = true;
 	for (int reason = 0; reason < REASON_COUNT; reason++) {
 		const char *remedy = monitor_remedies[reason];
 
 		if (remedy && vm->jdk.monitors_unmount)
 			remedy = legacy ? legacy_locking_remedy : native_locking_remedy;
-		description->remedies[reason] = remedy ?: common_remedies[reason];
+		remedies_ret[reason] = remedy ?: common_remedies[reason];
 	}
 }

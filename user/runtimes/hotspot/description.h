@@ -1,9 +1,14 @@
 /* What a trace says of a JVM: its version and build, and what helps against each kind of pin. */
 #pragma once
 
-#include "runtimes/hotspot/heap.h"
+#include "runtimes/hotspot/vm/heap.h"
 
 /* "OpenJDK 21.0.10", to be freed. It works for any version of HotSpot. */
 char *description_name(const struct vm *vm, const struct tables *tables);
 
-void description_fill(struct vm *vm, const struct tables *tables);
+/* Its vendor, its full version and its collector, to be freed. */
+char *description_build(struct heap *heap, const struct tables *tables);
+
+/* The advice that fits this JVM: a literal for each reason, or NULL. */
+void description_remedies(const struct vm *vm, const struct tables *tables,
+			  const char *remedies_ret[REASON_COUNT]);

@@ -1,31 +1,32 @@
 #include "runtimes/hotspot/explain.h"
 
 #include "runtimes/hotspot/inquiry.h"
-#include "runtimes/hotspot/streams.h"
+#include "runtimes/hotspot/vm/streams.h"
 
 static void name_task(struct inquiry *inquiry, struct task_ref *who)
 {
 	const struct hotspot_notes *notes = inquiry->notes;
-	struct vm *vm = inquiry->vm;
+	struct heap *heap = inquiry->heap;
 	uint8_t bytes[HOTSPOT_NAME_BYTES];
 	g_autofree char *name = NULL;
 	oop task;
 
-	who->thread_name = threads_carrier_name(vm, notes->thread, who->tid) ?: who->thread_name;
+	who->thread_name = threads_carrier_name(heap, notes->thread, who->tid) ?: who->thread_name;
 	if (notes->name_known && !notes->name_size)
 		return;
 	if (notes->name_known && notes->name_size <= sizeof(bytes) &&
 	    sample_read(inquiry->sample, notes->name, bytes, notes->name_size)) {
 		name = text_from_string_value(bytes, notes->name_size, notes->name_is_utf16);
-		who->task_name = g_string_chunk_insert(vm->names, name);
+		who->task_name = g_string_chunk_insert(inquiry->vm->names, name);
 		return;
 	}
 	task = noted_object(inquiry, notes->task);
-	if (heap_is_a(vm, task, "java.lang.VirtualThread")) {
-		uint64_t id = heap_integer(vm, task, "tid");
-		const char *found = threads_name(vm, task);
+	if (heap_is_a(heap, task, "java.lang.VirtualThread")) {
+		uint64_t id = heap_integer(heap, task, "tid");
+		const char *found = threads_name(heap, task);
 
-		if (heap_is_sound(vm) && (id == who->task_id || !vm->layout.thread.task_id)) {
+		if (heap_is_sound(heap) &&
+		    (id == who->task_id || !inquiry->vm->layout.thread.task_id)) {
 			who->task_id = id;
 			who->task_name = found;
 			return;
@@ -111,18 +112,19 @@ static bool shows_native_frames(const struct inquiry *inquiry, enum reason reaso
 	       stack->frames[0]->origin != ORIGIN_RUNTIME;
 }
 
-enum explanation explain_sample(struct vm *vm, const struct sample *sample, struct pin *pin)
+enum explanation explain_sample(struct heap *heap, struct walker *walker, struct waits *waits,
+				const struct sample *sample, struct pin *pin)
 {
 	const struct hotspot_notes *notes = hotspot_notes_of(sample);
-	struct inquiry inquiry = { .vm = vm, .sample = sample, .notes = notes, .whole = true };
+	struct inquiry inquiry = { heap->vm, heap, walker, waits, sample, notes, .whole = true };
 	struct java_stack *stack;
 
 	if (!notes->entry)
 		return EXPLANATION_IDLE;
-	heap_begin(vm);
-	inquiry.unmoved = notes->epoch && notes->epoch == heap_epoch(vm);
+	heap_begin(heap);
+	inquiry.unmoved = notes->epoch && notes->epoch == heap_epoch(heap);
 	name_task(&inquiry, &pin->who);
-	stack = inquiry.stack = walk_sample(vm, sample);
+	stack = inquiry.stack = walk_sample(walker, sample);
 
 	pin->waiting_for = inquiry_find_wait(&inquiry);
 	pin->reason = find_reason(&inquiry);
@@ -133,8 +135,8 @@ enum explanation explain_sample(struct vm *vm, const struct sample *sample, stru
 	if (pin->reason == REASON_MONITOR && !stack->lock_count)
 		stack->locks[stack->lock_count++] = (struct locked){ .holder = STACK_MAX_FRAMES };
 	pin->stack = walk_finish(
-		vm, stack, notes->epoch,
-		shows_native_frames(&inquiry, pin->reason) ? walk_native(vm, sample) : NULL,
+		walker, stack, notes->epoch,
+		shows_native_frames(&inquiry, pin->reason) ? walk_native(walker, sample) : NULL,
 		&inquiry.whole);
 	if (stack->roles & ROLE_PROVISIONAL || stack->lacks_top ||
 	    (stack->state != STACK_WHOLE && stack->state != STACK_TRUNCATED))

@@ -4,14 +4,51 @@
 #include "native/native.h"
 #include "runtimes/hotspot/description.h"
 #include "runtimes/hotspot/explain.h"
-#include "runtimes/hotspot/layout.h"
-#include "runtimes/hotspot/tasks.h"
-#include "runtimes/hotspot/walk.h"
+#include "runtimes/hotspot/tasks/census.h"
+#include "runtimes/hotspot/tasks/scheduler.h"
+#include "runtimes/hotspot/vm/layout.h"
 
 #define MAX_SEGMENTS 64
 #define CLASSES_PER_POLL 400
 
 extern const struct runtime_ops hotspot_runtime;
+
+/* One JVM. Each part is built on those before it. */
+struct hotspot {
+	struct runtime runtime;
+	struct runtime_context context;
+	char *name, *build; /* for the description */
+
+	struct vm *vm;
+	struct heap *heap;
+
+	struct code *code;
+	struct walker *walker;
+
+	struct waits *waits;
+	struct census *census;		  /* NULL until one is wanted */
+	struct scheduler_event scheduler; /* the latest reading */
+};
+
+static struct hotspot *hotspot_of(struct runtime *runtime)
+{
+	return container_of(runtime, struct hotspot, runtime);
+}
+
+static void destroy(struct runtime *runtime)
+{
+	struct hotspot *hotspot = hotspot_of(runtime);
+
+	census_destroy(hotspot->census);
+	waits_destroy(hotspot->waits);
+	walker_destroy(hotspot->walker);
+	code_destroy(hotspot->code);
+	heap_destroy(hotspot->heap);
+	vm_destroy(hotspot->vm);
+	g_free(hotspot->build);
+	g_free(hotspot->name);
+	g_free(hotspot);
+}
 
 struct library {
 	struct libjvm libjvm;
@@ -77,7 +114,7 @@ static char *find_libraries(const char *libjvm_path)
 }
 
 /* The second thread starts after every class and stub that we need, and before the program. */
-static bool has_started(struct vm *vm)
+static bool has_started(const struct vm *vm)
 {
 	uint64_t list = vm_word(vm, vm->at.thread_list.address);
 	uint64_t oldest = vm_word(vm, vm_word(vm, list + vm->at.thread_list.threads));
@@ -86,11 +123,48 @@ static bool has_started(struct vm *vm)
 	       vm_int(vm, list + vm->at.thread_list.length) > 1;
 }
 
-static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError **error)
+static void update_inspector(struct hotspot *hotspot)
 {
-	auto_ptr(tables) tables = tables_create(libjvm);
-	struct code_map map;
+	const struct hotspot_layout *layout = &hotspot->vm->layout;
+
+	if (!layout->carrier_class)
+		layout_add_scheduler(hotspot->heap);
+	hotspot->runtime.inspector.kind = INSPECTOR_HOTSPOT;
+	memcpy(hotspot->runtime.inspector.layout, layout, sizeof(*layout));
+}
+
+static bool create_layers(struct hotspot *hotspot, const struct library *library,
+			  const struct tables *tables, const struct code_map *map, GError **error)
+{
+	struct process_event *description = &hotspot->runtime.description;
+	g_autofree char *libraries = find_libraries(library->first.path);
+
+	if (!layout_from_tables(hotspot->vm, tables, &library->libjvm, error))
+		return false;
+	hotspot->heap = heap_create(hotspot->vm, tables);
+	heap_begin(hotspot->heap);
+	if (!layout_from_process(hotspot->heap, error))
+		return false;
+	hotspot->code = code_create(hotspot->heap, map);
+	hotspot->walker = walker_create(hotspot->heap, hotspot->code, library->native, libraries);
+	hotspot->waits = waits_create(hotspot->heap, hotspot->walker);
+
+	description->runtime = hotspot->name;
+	description->build = hotspot->build = description_build(hotspot->heap, tables);
+	description->has_tasks = true;
+	description_remedies(hotspot->vm, tables, description->remedies);
+	update_inspector(hotspot);
+	return true;
+}
+
+static enum detection read_vm(struct hotspot *hotspot, const struct library *library,
+			      GError **error)
+{
+	auto_ptr(tables) tables = tables_create(&library->libjvm);
+	g_autoptr(GError) cause = NULL;
+	struct vm *vm = hotspot->vm;
 	uint64_t version_address;
+	struct code_map map;
 	int version;
 
 	if (!tables)
@@ -99,39 +173,26 @@ static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError
 	version = vm_int(vm, version_address);
 	if (version_address && !version)
 		return DETECTION_PENDING;
-	vm->name = description_name(vm, tables);
+	hotspot->name = description_name(vm, tables);
 	if (!HOTSPOT_CPU_IS_SUPPORTED) {
-		fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", vm->name);
+		fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", hotspot->name);
 		return DETECTION_REFUSED;
 	}
-	if (!versions_describe(tables, version, vm->name, &vm->at, &vm->jdk, error))
+	if (!versions_describe(tables, version, hotspot->name, &vm->at, &vm->jdk, error))
 		return DETECTION_REFUSED;
 	if (!has_started(vm) || !code_map_init(&map, vm))
 		return DETECTION_PENDING;
-	vm->code = code_create(&map);
-
-	if (layout_from_tables(vm, tables, libjvm, error)) {
-		vm->heap = heap_create(vm, tables);
-		heap_begin(vm);
-		if (layout_from_process(vm, error)) {
-			description_fill(vm, tables);
-			layout_update(vm);
-			return DETECTION_FOUND;
-		}
-	}
-	if (error && *error) {
-		g_autoptr(GError) cause = g_steal_pointer(error);
-
-		fail(error, "%s cannot be read safely, as %s; try another build, such as Temurin's",
-		     vm->name, cause->message);
-	}
+	if (create_layers(hotspot, library, tables, &map, &cause))
+		return DETECTION_FOUND;
+	fail(error, "%s cannot be read safely, as %s; try another build, such as Temurin's",
+	     hotspot->name, cause->message);
 	return DETECTION_REFUSED;
 }
 
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
 			     GError **error)
 {
-	auto_ptr(vm) vm = NULL;
+	struct hotspot *hotspot;
 	struct library library;
 	enum detection detection;
 
@@ -142,47 +203,47 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	}
 	if (!find_libjvm(context, &library) || !find_symbol(&library.libjvm, "gHotSpotVMStructs"))
 		return DETECTION_ABSENT;
-	vm = vm_create(context);
-	vm->runtime.ops = &hotspot_runtime;
-	vm->libraries = find_libraries(library.first.path);
-	detection = read_vm(vm, &library.libjvm, error);
+	hotspot = g_new0(struct hotspot, 1);
+	hotspot->runtime.ops = &hotspot_runtime;
+	hotspot->context = *context;
+	hotspot->vm = vm_create(context->target, context->catalog);
+	detection = read_vm(hotspot, &library, error);
 	/* One that exits while it is read looks broken. */
-	if (detection == DETECTION_REFUSED && !vm_word(vm, library.libjvm.start)) {
+	if (detection == DETECTION_REFUSED && !vm_word(hotspot->vm, library.libjvm.start)) {
 		g_clear_error(error);
-		return DETECTION_ABSENT;
+		detection = DETECTION_ABSENT;
 	}
 	if (detection == DETECTION_FOUND)
-		*runtime_ret = &g_steal_pointer(&vm)->runtime;
+		*runtime_ret = &hotspot->runtime;
+	else
+		destroy(&hotspot->runtime);
 	return detection;
-}
-
-static void destroy(struct runtime *runtime)
-{
-	vm_destroy(runtime ? vm_of(runtime) : NULL);
 }
 
 static enum explanation explain(struct runtime *runtime, const struct sample *sample,
 				struct pin *pin)
 {
-	return explain_sample(vm_of(runtime), sample, pin);
+	struct hotspot *hotspot = hotspot_of(runtime);
+
+	return explain_sample(hotspot->heap, hotspot->walker, hotspot->waits, sample, pin);
 }
 
 static void list_threads(struct runtime *runtime, GArray *threads)
 {
-	struct vm *vm = vm_of(runtime);
+	struct heap *heap = hotspot_of(runtime)->heap;
 	g_autoptr(GArray) all = NULL;
 
-	heap_begin(vm);
-	all = threads_read_all(vm);
+	heap_begin(heap);
+	all = threads_read_all(heap);
 	array_for_each(struct java_thread, thread, all) {
 		struct runtime_thread found = {
-			.tid = target_outer_tid(vm->context.target, thread->inner_tid),
+			.tid = target_outer_tid(heap->vm->target, thread->inner_tid),
 			.tls = thread->tls,
-			.carrier = threads_is_carrier(vm, thread),
+			.carrier = threads_is_carrier(heap, thread),
 		};
 
 		if (found.carrier)
-			found.name = threads_carrier_name(vm, thread->address, found.tid);
+			found.name = threads_carrier_name(heap, thread->address, found.tid);
 		if (found.tid)
 			g_array_append_val(threads, found);
 	}
@@ -191,16 +252,37 @@ static void list_threads(struct runtime *runtime, GArray *threads)
 /* The caches reference their frames, so they outlast a collection and stay warm. */
 static void forget_names(struct runtime *runtime)
 {
-	walker_clear(vm_of(runtime)->walker);
-	vm_trim(vm_of(runtime));
+	walker_clear(hotspot_of(runtime)->walker);
+}
+
+static void read_scheduler(struct runtime *runtime, struct scheduler_event *scheduler)
+{
+	struct hotspot *hotspot = hotspot_of(runtime);
+
+	hotspot->scheduler.pid = scheduler->pid;
+	scheduler_read(hotspot->heap, &hotspot->scheduler);
+	*scheduler = hotspot->scheduler;
+}
+
+static void describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter)
+{
+	waits_describe(hotspot_of(runtime)->waits, asleep, waiter);
 }
 
 static void poll_vm(struct runtime *runtime, uint64_t time_ns, bool last)
 {
-	vm_trim(vm_of(runtime));
-	layout_update(vm_of(runtime));
-	classes_index(vm_of(runtime), CLASSES_PER_POLL);
-	census_poll(runtime, time_ns, last);
+	struct hotspot *hotspot = hotspot_of(runtime);
+	const struct runtime_context *context = &hotspot->context;
+
+	vm_release_names(hotspot->vm);
+	code_trim(hotspot->code);
+	update_inspector(hotspot);
+	classes_index(hotspot->heap->classes, CLASSES_PER_POLL);
+	if (!hotspot->census && (context->options->tasks || (context->options->snapshot && last)))
+		hotspot->census =
+			census_create(hotspot->heap, hotspot->walker, context->sink, time_ns);
+	if (hotspot->census)
+		census_poll(hotspot->census, time_ns, last);
 }
 
 const struct runtime_ops hotspot_runtime = {
@@ -209,7 +291,7 @@ const struct runtime_ops hotspot_runtime = {
 	.explain = explain,
 	.list_threads = list_threads,
 	.forget_names = forget_names,
-	.read_scheduler = scheduler_read,
-	.describe = waits_describe,
+	.read_scheduler = read_scheduler,
+	.describe = describe,
 	.poll = poll_vm,
 };

@@ -1,10 +1,13 @@
 /* One sample while it is explained. */
 #pragma once
 
-#include "runtimes/hotspot/walk.h"
+#include "runtimes/hotspot/tasks/waits.h"
 
 struct inquiry {
 	struct vm *vm;
+	struct heap *heap;
+	struct walker *walker;
+	struct waits *waits;
 	const struct sample *sample;
 	const struct hotspot_notes *notes;
 	struct java_stack *stack;
@@ -16,7 +19,7 @@ struct inquiry {
 /* The object of a reference in the notes; 0 if it may have moved since. */
 static inline oop noted_object(const struct inquiry *inquiry, uint64_t reference)
 {
-	return inquiry->unmoved ? heap_decode(inquiry->vm, reference) : 0;
+	return inquiry->unmoved ? heap_decode(inquiry->heap, reference) : 0;
 }
 
 /* Finds what the task waits for, and takes that off the locks that its frames hold. */

@@ -1,0 +1,262 @@
+#include "runtimes/hotspot/stacks/code.h"
+
+#define MAX_INLINED 256
+#define MAX_CACHED_BYTES (8 << 20) /* room for about 10,000 methods */
+
+/* The keys are addresses, which leave these bits free. */
+#define KEY_INEXACT (1ULL << 63)
+#define KEY_BYTECODE (1ULL << 62)
+
+struct entry {
+	struct point point;
+	unsigned generation;
+	const struct method *method; /* if interpreted */
+	uint64_t blob;
+	int32_t id;
+};
+
+struct code {
+	struct vm *vm;
+	struct classes *classes;
+	struct methods *methods;
+	struct code_map map;
+	GHashTable *by_key;
+	GPtrArray *entries; /* also those that were replaced, which may still be in use */
+};
+
+/* A point while it is put together. */
+struct draft {
+	struct entry entry;
+	const struct frame *frames[MAX_INLINED];
+	struct point_lock locks[STACK_MAX_LOCKS];
+};
+
+static void entry_destroy(void *pointer)
+{
+	struct entry *entry = pointer;
+
+	for (unsigned i = 0; i < entry->point.frame_count; i++)
+		frame_unref(entry->point.frames[i]);
+	g_free(entry->point.frames);
+	g_free(entry->point.locks);
+	g_free(entry);
+}
+
+struct code *code_create(struct heap *heap, const struct code_map *map)
+{
+	struct code *code = g_new(struct code, 1);
+
+	code->vm = heap->vm;
+	code->classes = heap->classes;
+	code->methods = methods_create(heap);
+	code->map = *map;
+	code->by_key = g_hash_table_new(NULL, NULL);
+	code->entries = g_ptr_array_new_with_free_func(entry_destroy);
+	return code;
+}
+
+void code_destroy(struct code *code)
+{
+	if (!code)
+		return;
+	g_hash_table_unref(code->by_key);
+	g_ptr_array_unref(code->entries);
+	methods_destroy(code->methods);
+	g_free(code);
+}
+
+/* Code refers to methods and those to classes, so all go together. */
+void code_trim(struct code *code)
+{
+	if (code->vm->cached_bytes < MAX_CACHED_BYTES || !vm_is_readable(code->vm))
+		return;
+	g_hash_table_remove_all(code->by_key);
+	g_ptr_array_set_size(code->entries, 0);
+	methods_clear(code->methods);
+	classes_clear(code->classes);
+	code->vm->cached_bytes = 0;
+}
+
+const struct vm *code_vm(const struct code *code)
+{
+	return code->vm;
+}
+
+const struct code_map *code_map(const struct code *code)
+{
+	return &code->map;
+}
+
+static const struct point *remember(struct code *code, uint64_t key, const struct draft *draft)
+{
+	struct entry *entry = g_memdup2(&draft->entry, sizeof(*entry));
+	struct point *point = &entry->point;
+
+	point->frames = g_memdup2(draft->frames, point->frame_count * sizeof(*point->frames));
+	point->locks = g_memdup2(draft->locks, point->lock_count * sizeof(*point->locks));
+	for (unsigned i = 0; i < point->frame_count; i++)
+		frame_ref(point->frames[i]);
+	code->vm->cached_bytes += sizeof(*entry) + CACHE_ENTRY_BYTES +
+				  point->lock_count * sizeof(*point->locks) +
+				  point->frame_count * (sizeof(struct frame) + CACHE_ENTRY_BYTES);
+	entry->generation = code->vm->generation;
+	g_ptr_array_add(code->entries, entry);
+	g_hash_table_insert(code->by_key, (void *)key, entry);
+	return point;
+}
+
+static void add_method(struct code *code, struct draft *draft, const struct method *method,
+		       int32_t bci)
+{
+	struct point *point = &draft->entry.point;
+
+	point->roles |= method->roles;
+	if (!method->hidden)
+		draft->frames[point->frame_count++] = methods_frame(code->methods, method, bci);
+}
+
+static void add_lock(struct draft *draft, const struct blob *blob, struct place place)
+{
+	struct point *point = &draft->entry.point;
+
+	draft->locks[point->lock_count++] = (struct point_lock){
+		.holder = point->frame_count,
+		.place = place,
+		.constant = blob->oops + (place.number - 1) * sizeof(uint64_t),
+	};
+}
+
+static bool add_scopes(struct code *code, struct draft *draft, const struct blob *blob,
+		       uint32_t offset)
+{
+	struct place places[STACK_MAX_LOCKS];
+	const struct method *method = NULL;
+	struct scope scope;
+
+	for (int depth = 0; offset; depth++, offset = scope.caller) {
+		unsigned count;
+
+		if (depth == MAX_INLINED || !blobs_read_scope(code->vm, blob, offset, &scope))
+			return false;
+		method = methods_at(
+			code->methods,
+			vm_word(code->vm, blob->metadata + (scope.method - 1) * sizeof(uint64_t)));
+		if (!method)
+			return false;
+		count = blobs_read_monitors(code->vm, blob, scope.monitors, places,
+					    STACK_MAX_LOCKS - draft->entry.point.lock_count);
+		while (count)
+			add_lock(draft, blob, places[--count]);
+		add_method(code, draft, method, scope.bci);
+	}
+	return method && method->address == blob->method;
+}
+
+static bool add_compiled(struct code *code, struct draft *draft, const struct blob *blob,
+			 uint64_t pc, bool exact)
+{
+	uint32_t scope =
+		blob->kind == BLOB_COMPILED ? blobs_find_scope(code->vm, blob, pc, exact) : 0;
+	const struct method *method;
+
+	if (scope)
+		return add_scopes(code, draft, blob, scope);
+	if ((exact && blob->kind == BLOB_COMPILED) ||
+	    !(method = methods_at(code->methods, blob->method)))
+		return false;
+	if (exact && method->wrapper_lock >= 0)
+		add_lock(draft, blob,
+			 (struct place){ .kind = PLACE_STACK, .number = method->wrapper_lock });
+	add_method(code, draft, method, BCI_UNKNOWN);
+	return true;
+}
+
+static const struct point *read_point(struct code *code, uint64_t key, uint64_t pc, bool exact)
+{
+	struct draft draft;
+	struct point *point = &draft.entry.point;
+	struct blob blob;
+
+	if (!blobs_find(code->vm, &code->map, pc, &blob))
+		return NULL;
+	draft.entry = (struct entry){
+		.point.kind = blob.kind,
+		.point.in_prologue = !blob.frame_complete || pc < blob.frame_complete,
+		.point.frame_bytes = blob.frame_bytes,
+		.point.offset = blob.anchor,
+		.blob = blob.address,
+		.id = blob.id,
+	};
+	if (blob.kind == BLOB_COMPILED &&
+	    (pc == blob.deoptimized[0] || pc == blob.deoptimized[1])) {
+		point->deoptimized = true;
+		point->offset = blob.original_pc;
+	} else if (blob.method && !add_compiled(code, &draft, &blob, pc, exact)) {
+		return NULL;
+	}
+	return remember(code, key, &draft);
+}
+
+/* A freed blob keeps its bytes, so ask the map too. Stubs have no id: read those again. */
+static bool is_current(struct code *code, struct entry *entry, uint64_t pc)
+{
+	const struct vm *vm = code->vm;
+	struct blob blob;
+	bool current;
+
+	if (entry->generation == vm->generation)
+		return true;
+	if (entry->point.roles & ROLE_PROVISIONAL)
+		current = false;
+	else if (entry->id)
+		current = vm_int(vm, entry->blob + vm->at.nmethod.id) == entry->id &&
+			  blobs_start(vm, &code->map, pc) == entry->blob;
+	else
+		current = blobs_find(vm, &code->map, pc, &blob) && blob.address == entry->blob &&
+			  blob.kind == entry->point.kind && blob.anchor == entry->point.offset &&
+			  blob.frame_bytes == entry->point.frame_bytes;
+	if (!current && vm_is_readable(vm))
+		return false;
+	entry->generation = vm->generation;
+	return true;
+}
+
+const struct point *code_at(struct code *code, uint64_t pc, bool exact)
+{
+	uint64_t key = exact ? pc : pc | KEY_INEXACT;
+	struct entry *entry = g_hash_table_lookup(code->by_key, (void *)key);
+
+	if (pc & (KEY_INEXACT | KEY_BYTECODE))
+		return NULL;
+	return entry && is_current(code, entry, pc) ? &entry->point
+						    : read_point(code, key, pc, exact);
+}
+
+static const struct point *read_bytecode_point(struct code *code, uint64_t key,
+					       const struct method *method, uint64_t bytecode)
+{
+	bool is_native = method->roles & ROLE_NATIVE;
+	struct draft draft;
+
+	if (!is_native && bytecode - method->code >= method->code_size)
+		return NULL;
+	draft.entry = (struct entry){ .point.kind = BLOB_COMPILED, .method = method };
+	add_method(code, &draft, method,
+		   is_native ? BCI_UNKNOWN : (int32_t)(bytecode - method->code));
+	return remember(code, key, &draft);
+}
+
+const struct point *code_at_bytecode(struct code *code, uint64_t method_address, uint64_t bytecode)
+{
+	const struct method *method = methods_at(code->methods, method_address);
+	struct entry *entry;
+	uint64_t key;
+
+	if (!method)
+		return NULL;
+	key = (method->roles & ROLE_NATIVE ? method_address : bytecode) | KEY_BYTECODE;
+	entry = g_hash_table_lookup(code->by_key, (void *)key);
+	if (entry && entry->method == method)
+		return &entry->point;
+	return read_bytecode_point(code, key, method, bytecode);
+}

@@ -1,0 +1,40 @@
+/* What a pc or a bytecode pointer stands for. The answers are cached, as stacks repeat. */
+#pragma once
+
+#include "runtimes/hotspot/stacks/blobs.h"
+#include "runtimes/hotspot/stacks/methods.h"
+
+struct point_lock {
+	unsigned holder; /* an index in the point's frames, or just past them */
+	struct place place;
+	uint64_t constant; /* the address of the oop, for PLACE_CONSTANT */
+};
+
+/* A point in the code, and the frame that is at it. Valid until the adapter's call returns. */
+struct point {
+	enum blob_kind kind; /* BLOB_COMPILED for bytecode too */
+	bool deoptimized;    /* the real pc is `offset` bytes into the frame */
+	bool in_prologue;    /* so the frame is not all there */
+	uint32_t offset;     /* in an upcall's frame, of its caller's anchor */
+	uint32_t frame_bytes;
+	unsigned roles; /* of all its methods, hidden ones too */
+	unsigned frame_count, lock_count;
+	const struct frame **frames; /* referenced; innermost first, as are the locks */
+	struct point_lock *locks;
+};
+
+struct code *code_create(struct heap *heap, const struct code_map *map);
+void code_destroy(struct code *code);
+
+/* Empties the caches of code, methods and classes if they are over their limit. */
+void code_trim(struct code *code);
+
+const struct vm *code_vm(const struct code *code);
+const struct code_map *code_map(const struct code *code);
+
+/*
+ * These give NULL for what makes no sense, and come after heap_begin(). An @exact pc is one that a
+ * call in Java code returns to. Any other has frames that are only nearby.
+ */
+const struct point *code_at(struct code *code, uint64_t pc, bool exact);
+const struct point *code_at_bytecode(struct code *code, uint64_t method_address, uint64_t bytecode);

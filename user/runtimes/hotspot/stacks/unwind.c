@@ -1,0 +1,345 @@
+/*
+ * No frame is taken on trust: a compiled frame's pc must be a call site that its method describes,
+ * an interpreted frame's bytecode must be its method's, and a task's frames must end exactly at
+ * its entry. So a walk from a wrong guess fails, rather than giving wrong frames.
+ */
+#include "runtimes/hotspot/stacks/unwind.h"
+
+#define WORD ((int64_t)sizeof(uint64_t))
+
+#define CHUNK_SEEN_BY_GC 8
+#define CHUNK_HAS_BITMAP 16
+
+/* Between a frame that was thawed last and the entry lie only its arguments. */
+#define MAX_ARGUMENT_BYTES 4096
+
+struct unwinder {
+	struct code *code;
+	const struct span *span;
+	struct java_stack *stack;
+	bool overran;
+	struct activation at;
+	/* The sp as the frame's own code knows it: a callee in the interpreter moves the other. */
+	uint64_t own_sp;
+};
+
+static uint64_t read_bytes(struct unwinder *unwinder, uint64_t address, size_t size)
+{
+	const struct span *span = unwinder->span;
+	uint64_t offset = address - span->address;
+
+	if (offset < span->size && size <= span->size - offset)
+		return copied_number(span->bytes, offset, size);
+	unwinder->overran = true;
+	return 0;
+}
+
+static uint64_t slot(struct unwinder *unwinder, uint64_t base, int64_t index)
+{
+	return read_bytes(unwinder, base + index * WORD, WORD);
+}
+
+void unwind_reset(struct java_stack *stack)
+{
+	memset(stack, 0, offsetof(struct java_stack, frames));
+}
+
+/* A collector rewrites the oops in a chunk as the heap's own. */
+struct locked unwind_locked(const struct vm *vm, uint8_t chunk_flags, uint64_t value)
+{
+	const struct hotspot_layout *layout = &vm->layout;
+
+	if (chunk_flags & CHUNK_HAS_BITMAP && layout->traits & HOTSPOT_NARROW_OOPS)
+		value = hotspot_widen(layout, value);
+	if (chunk_flags & CHUNK_SEEN_BY_GC && layout->traits & HOTSPOT_SHIFTED_OOPS)
+		return (struct locked){ .kind = LOCKED_REFERENCE,
+					.value = hotspot_uncolour(layout, value) ? value : 0 };
+	return (struct locked){ .kind = LOCKED_ADDRESS, .value = value };
+}
+
+static struct locked locked_object(const struct unwinder *unwinder, uint64_t value, bool narrow)
+{
+	if (narrow)
+		return unwind_locked(code_vm(unwinder->code), 0,
+				     hotspot_widen(&code_vm(unwinder->code)->layout, value));
+	return unwind_locked(code_vm(unwinder->code), unwinder->span->chunk_flags, value);
+}
+
+/* Past the limit the last one gives way, as the outermost lock says most. */
+static void add_lock(struct java_stack *stack, struct locked locked, unsigned holder)
+{
+	locked.holder = stack->frame_count + holder;
+	locked.on_top = !stack->has_top;
+	stack->lock_count = MIN(stack->lock_count + 1, STACK_MAX_LOCKS);
+	stack->locks[stack->lock_count - 1] = locked;
+}
+
+static void add_frames(struct java_stack *stack, const struct point *point)
+{
+	unsigned count = MIN(point->frame_count, STACK_MAX_FRAMES - stack->frame_count);
+
+	for (unsigned i = 0; i < count; i++)
+		stack->frames[stack->frame_count++] = point->frames[i];
+	if (count < point->frame_count)
+		stack->state = STACK_TRUNCATED;
+	if (!stack->has_top)
+		stack->top_roles = point->roles;
+	stack->has_top = true;
+	stack->roles |= point->roles;
+}
+
+static struct locked find_locked(struct unwinder *unwinder, const struct point_lock *lock)
+{
+	const struct place *place = &lock->place;
+
+	if (place->kind == PLACE_CONSTANT)
+		return (struct locked){ .kind = LOCKED_CONSTANT, .value = lock->constant };
+	if (place->kind == PLACE_UNKNOWN || unwinder->at.interrupted)
+		return (struct locked){ .kind = LOCKED_UNKNOWN };
+	if (place->kind == PLACE_FRAME_POINTER)
+		return locked_object(unwinder, unwinder->at.fp, place->narrow);
+	return locked_object(unwinder,
+			     read_bytes(unwinder, unwinder->own_sp + place->number,
+					place->narrow ? sizeof(uint32_t) : sizeof(uint64_t)),
+			     place->narrow);
+}
+
+/* Moves to the caller, which left its pc and frame pointer just below @sp. */
+static bool step_to(struct unwinder *unwinder, uint64_t sp, uint64_t own_sp)
+{
+	if (sp <= unwinder->at.sp)
+		return false;
+	unwinder->at = (struct activation){ .pc = slot(unwinder, sp, -1),
+					    .fp = slot(unwinder, sp, -2),
+					    .sp = sp };
+	unwinder->own_sp = own_sp;
+	return true;
+}
+
+static bool add_interpreted(struct unwinder *unwinder, uint64_t fp)
+{
+	uint64_t bytecode = unwinder->at.interrupted ? unwinder->at.bytecode
+						     : slot(unwinder, fp, HOTSPOT_SLOT_BYTECODE);
+	uint64_t method = slot(unwinder, fp, HOTSPOT_SLOT_METHOD);
+	uint64_t end = fp + HOTSPOT_SLOT_MONITORS * WORD,
+		 monitor = slot(unwinder, fp, HOTSPOT_SLOT_MONITORS);
+	const struct point *point = code_at_bytecode(unwinder->code, method, bytecode);
+
+	/* Chunks, and stacks from JDK 22 on, count words from the frame pointer. */
+	if ((int64_t)monitor < 0)
+		monitor = fp + monitor * WORD;
+	if (!point || unwinder->overran || monitor > end || monitor < unwinder->span->address ||
+	    (unwinder->at.interrupted && point->roles & ROLE_NATIVE))
+		return false;
+	for (; monitor + 2 * WORD <= end; monitor += 2 * WORD) {
+		struct locked locked = locked_object(unwinder, slot(unwinder, monitor, 1), false);
+
+		if (locked.value)
+			add_lock(unwinder->stack, locked, 0);
+	}
+	add_frames(unwinder->stack, point);
+	return true;
+}
+
+static const struct point *find_point(struct unwinder *unwinder)
+{
+	const struct point *point =
+		code_at(unwinder->code, unwinder->at.pc, !unwinder->at.interrupted);
+
+	if (point && point->deoptimized)
+		point = code_at(unwinder->code, slot(unwinder, unwinder->own_sp + point->offset, 0),
+				!unwinder->at.interrupted);
+	return point && !point->deoptimized ? point : NULL;
+}
+
+static void add_compiled(struct unwinder *unwinder, const struct point *point)
+{
+	if (point->kind == BLOB_DOWNCALL && !unwinder->stack->has_top)
+		unwinder->stack->in_downcall = true;
+	if (point->kind != BLOB_COMPILED && point->kind != BLOB_WRAPPER)
+		return;
+	for (unsigned i = 0; i < point->lock_count; i++)
+		add_lock(unwinder->stack, find_locked(unwinder, &point->locks[i]),
+			 point->locks[i].holder);
+	add_frames(unwinder->stack, point);
+}
+
+static bool in_interpreter(const struct code *code, uint64_t pc)
+{
+	const struct code_map *map = code_map(code);
+
+	return pc >= map->interpreter_low && pc < map->interpreter_high;
+}
+
+bool unwind_from_anchor(const struct span *span, const struct hotspot_anchor *anchor,
+			struct activation *top_ret)
+{
+	struct unwinder reader = { .span = span };
+
+	*top_ret = (struct activation){
+		.pc = anchor->pc ?: slot(&reader, anchor->sp, -1),
+		.sp = anchor->sp,
+		.fp = anchor->fp,
+	};
+	return anchor->sp;
+}
+
+/* Skips the native frames that called Java. At a thread's first call the sp becomes 0. */
+static bool step_over_native(struct unwinder *unwinder, uint64_t address)
+{
+	struct hotspot_anchor anchor = { slot(unwinder, address, 0), slot(unwinder, address, 1),
+					 slot(unwinder, address, 2) };
+
+	if (unwinder->overran || (anchor.sp && anchor.sp <= unwinder->at.sp))
+		return false;
+	unwinder->stack->called_back |= unwind_from_anchor(unwinder->span, &anchor, &unwinder->at);
+	unwinder->own_sp = anchor.sp;
+	return true;
+}
+
+/* Returns false at the last frame, with @ending_ret set if that is no failure. */
+static bool step(struct unwinder *unwinder, uint64_t entry, enum ending *ending_ret)
+{
+	uint64_t fp = unwinder->at.fp, sp = unwinder->own_sp;
+	const struct point *point;
+
+	if (in_interpreter(unwinder->code, unwinder->at.pc))
+		return add_interpreted(unwinder, fp) &&
+		       step_to(unwinder, fp + 2 * WORD, slot(unwinder, fp, HOTSPOT_SLOT_CALLER_SP));
+	if (unwinder->at.pc == code_map(unwinder->code)->call_stub_return)
+		return step_over_native(unwinder,
+					slot(unwinder, fp, HOTSPOT_SLOT_CALL_WRAPPER) +
+						code_vm(unwinder->code)->at.code.wrapper_anchor);
+	if (!(point = find_point(unwinder)))
+		return false;
+	if (point->kind == BLOB_UPCALL)
+		return step_over_native(unwinder, sp + point->offset);
+	if (point->kind == BLOB_BARRIER || point->roles & ROLE_TASK_ENTRY) {
+		if (entry && !unwinder->at.interrupted && entry - sp < MAX_ARGUMENT_BYTES)
+			*ending_ret = point->kind == BLOB_BARRIER ? ENDING_BARRIER : ENDING_WHOLE;
+		return false;
+	}
+	add_compiled(unwinder, point);
+	return point->frame_bytes &&
+	       step_to(unwinder, sp + point->frame_bytes, sp + point->frame_bytes);
+}
+
+enum ending unwind_stack(struct code *code, const struct span *span, struct activation top,
+			 uint64_t entry, struct java_stack *stack)
+{
+	struct unwinder unwinder = { code, span, stack, .at = top, .own_sp = top.sp };
+	enum ending ending = ENDING_BROKEN;
+
+	while (step(&unwinder, entry, &ending) && !unwinder.overran) {
+		if (!unwinder.at.sp)
+			return entry ? ENDING_BROKEN : ENDING_WHOLE;
+	}
+	if (unwinder.overran)
+		return span->address + span->size < entry || !entry ? ENDING_COPY : ENDING_BROKEN;
+	return ending;
+}
+
+static bool in_epilogue(const struct vm *vm, uint64_t pc)
+{
+	uint8_t code[HOTSPOT_EPILOGUE_BYTES] = {};
+
+	target_read_some(vm->target, pc, code, sizeof(code));
+	return hotspot_is_epilogue(code);
+}
+
+static enum ending try_from(struct code *code, const struct span *span, struct activation top,
+			    uint64_t entry, struct java_stack *stack)
+{
+	enum ending ending = unwind_stack(code, span, top, entry, stack);
+
+	if (ending == ENDING_BROKEN)
+		unwind_reset(stack);
+	return ending;
+}
+
+/*
+ * From the return address just below the sp. The call may be one of Java's, or one that the code
+ * does not describe, for which the interpreter leaves its bytecode in a register.
+ */
+static enum ending try_from_call(struct code *code, const struct span *span, struct activation top,
+				 uint64_t entry, struct java_stack *stack)
+{
+	enum ending ending;
+
+	top.pc = slot(&(struct unwinder){ .span = span }, top.sp, -1);
+	top.interrupted = in_interpreter(code, top.pc);
+	ending = try_from(code, span, top, entry, stack);
+	top.interrupted = !top.interrupted;
+	return ending == ENDING_BROKEN ? try_from(code, span, top, entry, stack) : ending;
+}
+
+/* From the caller of code that has no frame, or else has saved the frame pointer at @saved_fp. */
+static enum ending try_from_caller(struct code *code, const struct span *span,
+				   struct activation top, uint64_t saved_fp, uint64_t entry,
+				   struct java_stack *stack)
+{
+	struct activation caller = top;
+	enum ending ending;
+
+	caller.sp = top.sp + HOTSPOT_CALL_BYTES;
+	ending = try_from_call(code, span, caller, entry, stack);
+	if (ending != ENDING_BROKEN || saved_fp - top.sp > MAX_ARGUMENT_BYTES)
+		return ending;
+	caller.fp = slot(&(struct unwinder){ .span = span }, saved_fp, 0);
+	caller.sp = saved_fp + 2 * WORD;
+	return try_from_call(code, span, caller, entry, stack);
+}
+
+enum ending unwind_interrupted(struct code *code, const struct span *span, struct activation top,
+			       uint64_t entry, struct java_stack *stack)
+{
+	const struct point *point;
+	enum ending ending;
+
+	if (in_interpreter(code, top.pc))
+		return try_from(code, span, top, entry, stack);
+	if (!(point = code_at(code, top.pc, false)) || point->kind == BLOB_BARRIER)
+		return ENDING_BROKEN;
+	if (point->kind == BLOB_STUB || point->kind == BLOB_DOWNCALL) {
+		ending = try_from_caller(code, span, top, top.fp, entry, stack);
+		stack->in_downcall = point->kind == BLOB_DOWNCALL;
+		return ending;
+	}
+	if (!point->in_prologue && !in_epilogue(code_vm(code), top.pc))
+		return try_from(code, span, top, entry, stack);
+	ending = try_from_caller(code, span, top, top.sp, entry, stack);
+	stack->lacks_top = true;
+	return ending;
+}
+
+/* In a chunk the links of an interpreted frame count words, so that the chunk can move. */
+bool unwind_chunk(struct code *code, const struct span *span, unsigned spare_words,
+		  struct java_stack *stack)
+{
+	struct unwinder unwinder = { .code = code, .span = span, .stack = stack };
+	uint64_t end = span->address + span->size - spare_words * WORD;
+	uint64_t sp = span->address + 2 * WORD, own_sp = sp;
+
+	while (step_to(&unwinder, sp, own_sp) && !unwinder.overran) {
+		const struct point *point;
+
+		if (in_interpreter(code, unwinder.at.pc)) {
+			uint64_t fp = sp - 2 * WORD + unwinder.at.fp * WORD;
+
+			if (!add_interpreted(&unwinder, fp))
+				return false;
+			if (fp + (slot(&unwinder, fp, HOTSPOT_SLOT_LOCALS) + 1) * WORD >= end)
+				return true;
+			sp = fp + 2 * WORD;
+			own_sp = fp + slot(&unwinder, fp, HOTSPOT_SLOT_CALLER_SP) * WORD;
+			continue;
+		}
+		if (!(point = find_point(&unwinder)) || !point->frame_bytes)
+			return false;
+		add_compiled(&unwinder, point);
+		sp = own_sp += point->frame_bytes;
+		if (sp >= end - 2 * WORD)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,74 @@
+/* Stepping through Java frames in a copy of a stack. */
+#pragma once
+
+#include "runtimes/hotspot/stacks/code.h"
+
+/* A copy of part of a thread's stack, or of a chunk. */
+struct span {
+	uint64_t address;
+	const uint8_t *bytes;
+	size_t size;
+	uint8_t chunk_flags;
+};
+
+/* An object that a frame has locked. */
+struct locked {
+	enum {
+		LOCKED_UNKNOWN,
+		LOCKED_ADDRESS,	  /* as a stack holds it */
+		LOCKED_REFERENCE, /* as the heap does */
+		LOCKED_CONSTANT,  /* the address of a slot, which the collector keeps up to date */
+	} kind;
+	uint64_t value;
+	unsigned holder;
+	bool on_top; /* in the innermost machine frame */
+};
+
+/* It is large: the walker has one. */
+struct java_stack {
+	enum stack_state state;
+	unsigned roles, top_roles; /* of all the methods, and of the innermost machine frame's */
+	bool has_top;
+	bool lacks_top; /* a method that was being entered or left */
+	bool in_downcall;
+	bool called_back;      /* from native code, or from the VM */
+	bool carrier_is_whole; /* those frames on the carrier, where all causes of a pin are */
+	unsigned frame_count, lock_count;
+	const struct frame *frames[STACK_MAX_FRAMES];
+	struct locked locks[STACK_MAX_LOCKS]; /* innermost first, like the frames */
+};
+
+/* The registers of one frame. */
+struct activation {
+	uint64_t pc, sp, fp;
+	bool interrupted;  /* the pc need not be just after a call of Java's */
+	uint64_t bytecode; /* if so, the interpreter's register for it */
+};
+
+enum ending {
+	ENDING_BROKEN,
+	ENDING_COPY,	/* the copy ended first */
+	ENDING_WHOLE,	/* at the start of the task or the thread */
+	ENDING_BARRIER, /* the rest is in chunks */
+};
+
+void unwind_reset(struct java_stack *stack);
+
+/* The object in a full-width slot of a chunk with these flags, or with 0 of a stack. */
+struct locked unwind_locked(const struct vm *vm, uint8_t chunk_flags, uint64_t value);
+
+/* False if the anchor is not set. */
+bool unwind_from_anchor(const struct span *span, const struct hotspot_anchor *anchor,
+			struct activation *top_ret);
+
+/* Adds the frames from @top up to the ContinuationEntry at @entry, or with 0 to the last. */
+enum ending unwind_stack(struct code *code, const struct span *span, struct activation top,
+			 uint64_t entry, struct java_stack *stack);
+
+/* The same for a thread that was stopped at any instruction of generated code. */
+enum ending unwind_interrupted(struct code *code, const struct span *span, struct activation top,
+			       uint64_t entry, struct java_stack *stack);
+
+/* @span begins two words below the first frame, and ends @spare_words after the last. */
+bool unwind_chunk(struct code *code, const struct span *span, unsigned spare_words,
+		  struct java_stack *stack);

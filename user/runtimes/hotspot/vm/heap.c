@@ -1,0 +1,315 @@
+#include "runtimes/hotspot/vm/heap.h"
+
+#include "runtimes/hotspot/vm/streams.h"
+
+/* A read of the target costs the same up to about this size, and a line never spans two pages. */
+#define LINE_BYTES 512
+#define LINES 512
+
+/* Code and classes are freed by a collection, but not always within its epoch. */
+#define GENERATION_US (200 * G_TIME_SPAN_MILLISECOND)
+
+struct heap_line {
+	uint64_t address, round;
+	uint8_t bytes[LINE_BYTES];
+};
+
+struct heap *heap_create(struct vm *vm, const struct tables *tables)
+{
+	struct heap *heap = g_new0(struct heap, 1);
+
+	heap->vm = vm;
+	heap->classes = classes_create(vm);
+	heap->lines = g_new0(struct heap_line, LINES);
+	if (vm->layout.traits & HOTSPOT_NARROW_CLASSES) {
+		heap->class_base = vm_word(vm, vm->at.heap.class_base);
+		heap->class_shift = vm_int(vm, vm->at.heap.class_shift) & 31;
+	}
+	if (vm->layout.bad_mask)
+		zgc_init(&heap->zgc, vm, tables);
+	return heap;
+}
+
+void heap_destroy(struct heap *heap)
+{
+	if (!heap)
+		return;
+	g_free(heap->lines);
+	classes_destroy(heap->classes);
+	g_free(heap);
+}
+
+static uint64_t read_epoch(const struct vm *vm, uint64_t *stale_bits_ret)
+{
+	uint8_t copy[STRUCT_MAX_BYTES];
+	size_t skip = vm->layout.gc_counters - vm->layout.gc_active;
+	struct hotspot_gc_counters counters;
+
+	*stale_bits_ret = vm->layout.bad_mask ? vm_word(vm, vm->layout.bad_mask) : 0;
+	if (!target_read(vm->target, vm->layout.gc_active, copy, skip + sizeof(counters)) ||
+	    copy[0])
+		return 0;
+	memcpy(&counters, copy + skip, sizeof(counters));
+	return hotspot_epoch(&counters, *stale_bits_ret);
+}
+
+void heap_begin(struct heap *heap)
+{
+	uint64_t epoch = read_epoch(heap->vm, &heap->stale_bits);
+	int64_t now_us = g_get_monotonic_time();
+
+	if (epoch != heap->epoch || now_us - heap->generation_began_us > GENERATION_US) {
+		heap->vm->generation++;
+		heap->generation_began_us = now_us;
+	}
+	heap->epoch = epoch;
+	heap->doubtful = false;
+	heap->round++;
+}
+
+bool heap_is_unmoved(struct heap *heap, uint64_t epoch)
+{
+	uint64_t stale_bits;
+
+	return epoch && epoch == heap->epoch && epoch == read_epoch(heap->vm, &stale_bits);
+}
+
+bool heap_is_sound(struct heap *heap)
+{
+	return !heap->doubtful && heap_is_unmoved(heap, heap->epoch);
+}
+
+uint64_t heap_epoch(const struct heap *heap)
+{
+	return heap->epoch;
+}
+
+bool heap_read(struct heap *heap, uint64_t address, void *out, size_t size)
+{
+	uint64_t start = address & -LINE_BYTES;
+	struct heap_line *line = &heap->lines[address / LINE_BYTES % LINES];
+	bool read;
+
+	if (address - start + size > LINE_BYTES) {
+		read = target_read(heap->vm->target, address, out, size);
+	} else {
+		read = (line->address == start && line->round == heap->round) ||
+		       target_read(heap->vm->target, start, line->bytes, LINE_BYTES);
+		line->address = start;
+		line->round = read ? heap->round : 0;
+		memcpy(out, line->bytes + (address - start), size);
+	}
+	heap->doubtful |= !read;
+	return read;
+}
+
+static uint64_t read_number(struct heap *heap, uint64_t address, size_t size)
+{
+	uint64_t value = 0;
+
+	heap_read(heap, address, &value, size);
+	return value;
+}
+
+static oop follow_header(struct heap *heap, oop object)
+{
+	if (!object || !(heap->vm->layout.traits & HOTSPOT_FORWARDS))
+		return object;
+	return hotspot_forwardee(&heap->vm->layout, read_number(heap, object, sizeof(uint64_t)))
+		       ?: object;
+}
+
+oop heap_decode(struct heap *heap, uint64_t reference)
+{
+	oop object;
+
+	if (!heap->vm->layout.bad_mask)
+		return follow_header(heap, reference);
+	heap->doubtful |= !zgc_resolve(&heap->zgc, heap->vm, reference, heap->stale_bits, &object);
+	return object;
+}
+
+static const struct java_class *class_if_any(struct heap *heap, oop object)
+{
+	bool doubtful = heap->doubtful;
+	const struct java_class *class = heap_class(heap, object);
+
+	heap->doubtful = doubtful;
+	return class;
+}
+
+/*
+ * Generational ZGC mends a stack lazily, and nothing in a slot says whether it has. An address
+ * that was forwarded may also be a new object's by now: then only agreement on the class helps.
+ */
+oop heap_follow(struct heap *heap, uint64_t address)
+{
+	const struct java_class *here;
+	oop copy;
+
+	if (!heap->zgc.generational)
+		return heap_decode(heap, address);
+	if (!address || !(copy = zgc_forwardee(&heap->zgc, heap->vm, address)))
+		return address;
+	here = class_if_any(heap, address);
+	return !here || here == class_if_any(heap, copy) ? copy : 0;
+}
+
+static oop read_reference(struct heap *heap, uint64_t address)
+{
+	if (heap->vm->layout.traits & HOTSPOT_NARROW_OOPS)
+		return heap_decode(heap,
+				   hotspot_widen(&heap->vm->layout,
+						 read_number(heap, address, sizeof(uint32_t))));
+	return heap_decode(heap, read_number(heap, address, sizeof(uint64_t)));
+}
+
+oop heap_handle(struct heap *heap, uint64_t address)
+{
+	uint64_t slot = read_number(heap, address, sizeof(slot));
+
+	return slot ? heap_decode(heap, read_number(heap, slot, sizeof(uint64_t))) : 0;
+}
+
+const struct java_class *heap_decode_class(struct heap *heap, uint64_t encoded)
+{
+	if (!encoded)
+		return NULL;
+	return classes_at(heap->classes, heap->class_base + (encoded << heap->class_shift));
+}
+
+uint64_t heap_encode_class(const struct heap *heap, const struct java_class *class)
+{
+	return class ? (class->address - heap->class_base) >> heap->class_shift : 0;
+}
+
+const struct java_class *heap_class(struct heap *heap, oop object)
+{
+	const struct java_class *class;
+	__u64 header[2] = {};
+	/* An object with a compact header can end after its first word. */
+	size_t size = heap->vm->layout.traits & HOTSPOT_COMPACT_HEADERS ? sizeof(*header)
+									: sizeof(header);
+
+	if (!object || !heap_read(heap, object, header, size))
+		return NULL;
+	class = heap_decode_class(heap, hotspot_header_class(&heap->vm->layout, header));
+	heap->doubtful |= !class;
+	return class;
+}
+
+bool heap_is_a(struct heap *heap, oop object, const char *class_name)
+{
+	return classes_extends(heap_class(heap, object), class_name);
+}
+
+oop heap_mirror(struct heap *heap, const struct java_class *class)
+{
+	return class ? heap_handle(heap, class->address + heap->vm->at.klass.mirror) : 0;
+}
+
+const struct java_class *heap_mirrored(struct heap *heap, oop mirror)
+{
+	if (!heap_is_a(heap, mirror, "java.lang.Class"))
+		return NULL;
+	return classes_at(heap->classes, read_number(heap, mirror + heap->vm->layout.field.mirrored,
+						     sizeof(uint64_t)));
+}
+
+static oop reference_of(struct heap *heap, oop holder, const struct java_field *field)
+{
+	if (!holder || !field || (field->type != 'L' && field->type != '['))
+		return 0;
+	return read_reference(heap, holder + field->offset);
+}
+
+static int64_t integer_of(struct heap *heap, oop holder, const struct java_field *field)
+{
+	uint64_t address = holder && field ? holder + field->offset : 0;
+
+	switch (address ? field->type : 0) {
+	case 'Z':
+	case 'B':
+		return (int8_t)read_number(heap, address, sizeof(int8_t));
+	case 'C':
+		return (uint16_t)read_number(heap, address, sizeof(uint16_t));
+	case 'S':
+		return (int16_t)read_number(heap, address, sizeof(int16_t));
+	case 'I':
+		return (int32_t)read_number(heap, address, sizeof(int32_t));
+	case 'J':
+		return (int64_t)read_number(heap, address, sizeof(int64_t));
+	default:
+		return 0;
+	}
+}
+
+static const struct java_field *find_field(struct heap *heap, const struct java_class *class,
+					   const char *name, bool is_static)
+{
+	const struct java_field *field = classes_field(heap->classes, class, name);
+
+	return field && field->is_static == is_static ? field : NULL;
+}
+
+oop heap_field(struct heap *heap, oop object, const char *name)
+{
+	return reference_of(heap, object, find_field(heap, heap_class(heap, object), name, false));
+}
+
+int64_t heap_integer(struct heap *heap, oop object, const char *name)
+{
+	return integer_of(heap, object, find_field(heap, heap_class(heap, object), name, false));
+}
+
+oop heap_static_of(struct heap *heap, const struct java_class *class, const char *name)
+{
+	return reference_of(heap, heap_mirror(heap, class), find_field(heap, class, name, true));
+}
+
+oop heap_static(struct heap *heap, const char *class_name, const char *name)
+{
+	return heap_static_of(heap, classes_find(heap->classes, class_name), name);
+}
+
+int64_t heap_static_integer(struct heap *heap, const char *class_name, const char *name)
+{
+	const struct java_class *class = classes_find(heap->classes, class_name);
+
+	return integer_of(heap, heap_mirror(heap, class), find_field(heap, class, name, true));
+}
+
+uint32_t heap_length(struct heap *heap, oop array)
+{
+	const struct java_class *class = heap_class(heap, array);
+
+	if (!class || class->layout_helper >= 0)
+		return 0;
+	return MAX(
+		(int32_t)read_number(heap, array + heap->vm->layout.array_length, sizeof(int32_t)),
+		0);
+}
+
+oop heap_element(struct heap *heap, oop array, uint32_t index)
+{
+	const struct java_class *class = heap_class(heap, array);
+	uint64_t size =
+		heap->vm->layout.traits & HOTSPOT_NARROW_OOPS ? sizeof(uint32_t) : sizeof(uint64_t);
+
+	if (index >= heap_length(heap, array) || !strchr("L[", class->name[1]))
+		return 0;
+	return read_reference(heap, array + classes_array_start(class) + index * size);
+}
+
+char *heap_string(struct heap *heap, oop string)
+{
+	oop value =
+		heap_is_a(heap, string, "java.lang.String") ? heap_field(heap, string, "value") : 0;
+	uint8_t bytes[STRING_MAX_BYTES / 3 & ~1]; /* a byte can become three of UTF-8 */
+	size_t size = MIN(heap_length(heap, value), sizeof(bytes));
+
+	if (!heap_is_a(heap, value, "[B") ||
+	    !heap_read(heap, value + heap->vm->layout.bytes_start, bytes, size))
+		return NULL;
+	return text_from_string_value(bytes, size, heap_integer(heap, string, "coder"));
+}

@@ -1,0 +1,209 @@
+#include "runtimes/hotspot/vm/versions.h"
+
+#include <string.h>
+
+#define OLDEST_VERSION 21
+#define NEWEST_VERSION 25
+
+struct row {
+	int since, until; /* the versions that it applies to */
+	enum {
+		KIND_OFFSET,
+		KIND_OPTIONAL,
+		KIND_ADDRESS,
+		KIND_TRAIT,
+	} kind;
+	size_t member;	   /* of struct jdk_traits for a trait, else of struct offsets */
+	const char *names; /* as tables_find() takes them */
+	uint64_t value;	   /* of a trait */
+};
+
+#define ROW(since, until, kind, member, names)                                                     \
+	{                                                                                          \
+		since, until, kind, offsetof(struct offsets, member), names, 0                     \
+	}
+#define ALWAYS(member, names) ROW(0, INT_MAX, KIND_OFFSET, member, names)
+#define SINCE(version, member, names) ROW(version, INT_MAX, KIND_OFFSET, member, names)
+#define UNTIL(version, member, names) ROW(0, version, KIND_OFFSET, member, names)
+#define OPTIONAL(member, names) ROW(0, INT_MAX, KIND_OPTIONAL, member, names)
+#define STATIC(member, names) ROW(0, INT_MAX, KIND_ADDRESS, member, names)
+#define TRAIT(since, until, member, value)                                                         \
+	{                                                                                          \
+		since, until, KIND_TRAIT, offsetof(struct jdk_traits, member), NULL, value         \
+	}
+
+static const struct row rows[] = {
+	TRAIT(21, 22, word_aligned_arrays, true),
+	TRAIT(24, INT_MAX, only_generational_zgc, true),
+	/* Between the two lie _cont_fastpath and _cont_fastpath_thread_state. */
+	TRAIT(21, 23, entry_before_held, 3 * sizeof(uint64_t)),
+	TRAIT(21, 22, blobs_have_pointers, true),
+	TRAIT(21, 22, metadata_place, METADATA_IN_BLOB),
+	TRAIT(23, 24, metadata_place, METADATA_AFTER_OOPS),
+	TRAIT(25, INT_MAX, metadata_place, METADATA_IN_MUTABLE_DATA),
+	TRAIT(21, 21, idle_worker_mask, 1U << 31),
+	TRAIT(22, INT_MAX, idle_worker_mask, 1U << 16),
+	TRAIT(24, INT_MAX, monitors_unmount, true),
+
+	STATIC(well_known_classes,
+	       "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"),
+	STATIC(vm_symbols, "Symbol::_vm_symbols[0]"),
+	ALWAYS(symbol.length, "Symbol::_length"),
+	ALWAYS(symbol.body, "Symbol::_body"),
+
+	ALWAYS(klass.size, "sizeof Klass"),
+	ALWAYS(klass.name, "Klass::_name"),
+	ALWAYS(klass.super, "Klass::_super"),
+	ALWAYS(klass.next, "Klass::_next_link"),
+	ALWAYS(klass.mirror, "Klass::_java_mirror"),
+	ALWAYS(klass.layout_helper, "Klass::_layout_helper"),
+	ALWAYS(klass.loader, "Klass::_class_loader_data"),
+	ALWAYS(klass.fields, "InstanceKlass::_fieldinfo_stream"),
+	ALWAYS(klass.pool, "InstanceKlass::_constants"),
+	ALWAYS(klass.init_state, "InstanceKlass::_init_state"),
+	ALWAYS(klass.init_thread, "InstanceKlass::_init_thread"),
+	ALWAYS(klass.initializing, "InstanceKlass::being_initialized"),
+	STATIC(klass.of_mirror, "java_lang_Class::_klass_offset"),
+	ALWAYS(loader.classes, "ClassLoaderData::_klasses"),
+	ALWAYS(pool.size, "sizeof ConstantPool"),
+	ALWAYS(pool.holder, "ConstantPool::_pool_holder"),
+	ALWAYS(pool.classes, "ConstantPool::_resolved_klasses"),
+	ALWAYS(pool.source_file, "ConstantPool::_source_file_name_index"),
+
+	ALWAYS(method.constant, "Method::_constMethod"),
+	ALWAYS(method.access, "Method::_access_flags"),
+	ALWAYS(const_method.size, "sizeof ConstMethod"),
+	ALWAYS(const_method.words, "ConstMethod::_constMethod_size"),
+	ALWAYS(const_method.pool, "ConstMethod::_constants"),
+	ALWAYS(const_method.flags, "ConstMethod::_flags._flags"),
+	ALWAYS(const_method.code_size, "ConstMethod::_code_size"),
+	ALWAYS(const_method.name, "ConstMethod::_name_index"),
+	ALWAYS(const_method.signature, "ConstMethod::_signature_index"),
+
+	STATIC(thread_list.address, "ThreadsSMRSupport::_java_thread_list"),
+	ALWAYS(thread_list.length, "ThreadsList::_length"),
+	ALWAYS(thread_list.threads, "ThreadsList::_threads"),
+	ALWAYS(thread.size, "sizeof JavaThread"),
+	ALWAYS(thread.os, "Thread::_osthread|JavaThread::_osthread"),
+	ALWAYS(thread.object, "JavaThread::_threadObj"),
+	ALWAYS(thread.task, "JavaThread::_vthread"),
+	ALWAYS(thread.anchor, "JavaThread::_anchor"),
+	ALWAYS(thread.state, "JavaThread::_thread_state"),
+	ALWAYS(thread.pending, "JavaThread::_current_pending_monitor"),
+	ALWAYS(thread.waiting, "JavaThread::_current_waiting_monitor"),
+	ALWAYS(thread.stack_base, "JavaThread::_stack_base"),
+	ALWAYS(thread.stack_size, "JavaThread::_stack_size"),
+	SINCE(24, thread.owner_id, "JavaThread::_monitor_owner_id"),
+	SINCE(24, thread.entry, "JavaThread::_cont_entry"),
+	ALWAYS(thread.held, "JavaThread::_held_monitor_count"),
+	ALWAYS(thread.lock_stack, "JavaThread::_lock_stack"),
+	ALWAYS(thread.before_tail, "JavaThread::_should_post_on_exceptions_flag"),
+	OPTIONAL(recorder.start, "Thread::_jfr_thread_local"),
+	OPTIONAL(recorder.task_id, "JfrThreadLocal::_vthread_id"),
+	OPTIONAL(recorder.has_task, "JfrThreadLocal::_vthread"),
+	ALWAYS(os_thread.state, "OSThread::_state"),
+	ALWAYS(os_thread.tid, "OSThread::_thread_id"),
+	ALWAYS(os_thread.pthread, "OSThread::_pthread_id"),
+	ALWAYS(lock_stack.base, "LockStack::_base[0]"),
+	ALWAYS(monitor.object, "ObjectMonitor::_object"),
+	ALWAYS(monitor.owner, "ObjectMonitor::_owner"),
+	SINCE(24, monitor.stack_locker, "ObjectMonitor::_stack_locker"),
+
+	STATIC(heap.address, "Universe::_collectedHeap"),
+	ALWAYS(heap.reserved, "CollectedHeap::_reserved"),
+	ALWAYS(heap.active, "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active"),
+	ALWAYS(heap.collections, "CollectedHeap::_total_collections"),
+	STATIC(heap.oop_base, "CompressedOops::_base|CompressedOops::_narrow_oop._base"),
+	STATIC(heap.oop_shift, "CompressedOops::_shift|CompressedOops::_narrow_oop._shift"),
+	STATIC(heap.class_base,
+	       "CompressedKlassPointers::_base|CompressedKlassPointers::_narrow_klass._base"),
+	STATIC(heap.class_shift,
+	       "CompressedKlassPointers::_shift|CompressedKlassPointers::_narrow_klass._shift"),
+
+	STATIC(code.heaps, "CodeCache::_heaps"),
+	STATIC(code.interpreter, "AbstractInterpreter::_code"),
+	STATIC(code.call_stub_return, "StubRoutines::_call_stub_return_address"),
+	STATIC(code.thaw, "StubRoutines::_cont_thaw"),
+	ALWAYS(code.array_length, "GrowableArrayBase::_len"),
+	ALWAYS(code.array_data, "GrowableArray<int>::_data"),
+	ALWAYS(code.stubs, "StubQueue::_stub_buffer"),
+	ALWAYS(code.stubs_size, "StubQueue::_buffer_limit"),
+	ALWAYS(code.memory, "CodeHeap::_memory"),
+	ALWAYS(code.segment_map, "CodeHeap::_segmap"),
+	ALWAYS(code.segment_shift, "CodeHeap::_log2_segment_size"),
+	ALWAYS(code.low, "VirtualSpace::_low"),
+	ALWAYS(code.high_boundary, "VirtualSpace::_high_boundary"),
+	ALWAYS(code.block_size, "sizeof HeapBlock"),
+	ALWAYS(code.wrapper_anchor, "JavaCallWrapper::_anchor"),
+
+	ALWAYS(blob.name, "CodeBlob::_name"),
+	ALWAYS(blob.size, "CodeBlob::_size"),
+	ALWAYS(blob.header_size, "CodeBlob::_header_size"),
+	ALWAYS(blob.frame_size, "CodeBlob::_frame_size"),
+	ALWAYS(blob.frame_complete, "CodeBlob::_frame_complete_offset"),
+	ALWAYS(blob.code, "CodeBlob::_code_offset|CodeBlob::_code_begin"),
+	SINCE(24, blob.upcall_data, "UpcallStub::_frame_data_offset"),
+	SINCE(25, blob.mutable_data, "CodeBlob::_mutable_data"),
+	SINCE(25, blob.relocation_size, "CodeBlob::_relocation_size"),
+
+	ALWAYS(nmethod.size, "sizeof nmethod"),
+	ALWAYS(nmethod.method, "nmethod::_method|CompiledMethod::_method"),
+	ALWAYS(nmethod.id, "nmethod::_compile_id"),
+	ALWAYS(nmethod.original_pc, "nmethod::_orig_pc_offset"),
+	ALWAYS(nmethod.deopt,
+	       "nmethod::_deopt_handler_offset|CompiledMethod::_deopt_handler_begin"),
+	ALWAYS(nmethod.deopt_method_handle,
+	       "nmethod::_deopt_mh_handler_offset|CompiledMethod::_deopt_mh_handler_begin"),
+	SINCE(23, nmethod.immutable_data, "nmethod::_immutable_data"),
+	ALWAYS(nmethod.pcs, "nmethod::_scopes_pcs_offset"),
+	ALWAYS(nmethod.pcs_end, "nmethod::_dependencies_offset|nmethod::_scopes_data_offset"),
+	ALWAYS(nmethod.scopes, "nmethod::_scopes_data_offset|CompiledMethod::_scopes_data_begin"),
+	UNTIL(24, nmethod.metadata, "nmethod::_metadata_offset"),
+	UNTIL(22, nmethod.oops, "nmethod::_oops_offset"),
+	SINCE(23, nmethod.oops, "CodeBlob::_data_offset"),
+};
+
+static bool apply_row(const struct row *row, const struct tables *tables, struct offsets *offsets,
+		      struct jdk_traits *traits)
+{
+	uint64_t *value =
+		G_STRUCT_MEMBER_P(row->kind == KIND_TRAIT ? (void *)traits : offsets, row->member);
+
+	if (row->kind == KIND_TRAIT) {
+		*value = row->value;
+		return true;
+	}
+	return (tables_find(tables, row->names, value) || row->kind == KIND_OPTIONAL) &&
+	       (row->kind == KIND_ADDRESS || *value <= STRUCT_MAX_BYTES - sizeof(uint64_t));
+}
+
+bool versions_describe(const struct tables *tables, int version, const char *name,
+		       struct offsets *offsets_ret, struct jdk_traits *traits_ret, GError **error)
+{
+	if (version < OLDEST_VERSION || g_str_has_prefix(strchr(name, ' '), " 1."))
+		return fail(error,
+			    "%s is too old for virtual threads, which became final in JDK %d; "
+			    "run the program on JDK %d to %d",
+			    name, OLDEST_VERSION, OLDEST_VERSION, NEWEST_VERSION);
+	if (version > NEWEST_VERSION)
+		return fail(error,
+			    "%s is newer than this pinsnoop can read safely; "
+			    "use a newer pinsnoop, or JDK %d to %d",
+			    name, OLDEST_VERSION, NEWEST_VERSION);
+
+	*offsets_ret = (struct offsets){};
+	*traits_ret = (struct jdk_traits){};
+	for (const struct row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+		if (version >= row->since && version <= row->until &&
+		    !apply_row(row, tables, offsets_ret, traits_ret))
+			return fail(error,
+				    "%s cannot be read safely, as its tables lack %s; "
+				    "try a build with JVMCI, such as Temurin's",
+				    name, row->names);
+	}
+	if (traits_ret->entry_before_held &&
+	    offsets_ret->thread.held > traits_ret->entry_before_held)
+		offsets_ret->thread.entry =
+			offsets_ret->thread.held - traits_ret->entry_before_held;
+	return true;
+}
