@@ -1,8 +1,5 @@
 #include "runtimes/runtime.h"
 
-extern const struct runtime_ops loop_runtime, hotspot_runtime, tagged_runtime, tokio_runtime,
-	threads_runtime;
-
 /* What the user asked for comes first, and what fits any process comes last. */
 static const struct runtime_ops *const adapters[] = {
 	&loop_runtime, &hotspot_runtime, &tagged_runtime, &tokio_runtime, &threads_runtime,

@@ -100,6 +100,9 @@ struct runtime_ops {
 	void (*poll)(struct runtime *runtime, uint64_t time_ns, bool last);
 };
 
+extern const struct runtime_ops loop_runtime, hotspot_runtime, tagged_runtime, tokio_runtime,
+	threads_runtime;
+
 /* Asks each adapter in turn, the most particular first. @current, if not NULL, ends the search. */
 enum detection runtime_detect(const struct runtime_context *context, const struct runtime *current,
 			      struct runtime **runtime_ret, GError **error);

@@ -11,8 +11,6 @@
 #define MAX_SEGMENTS 64
 #define CLASSES_PER_POLL 400
 
-extern const struct runtime_ops hotspot_runtime;
-
 /* One JVM. Each part is built on those before it. */
 struct hotspot {
 	struct runtime runtime;

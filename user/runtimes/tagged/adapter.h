@@ -4,8 +4,6 @@
 #include "runtimes/runtime.h"
 #include "runtimes/tagged/library.h"
 
-extern const struct runtime_ops tagged_runtime;
-
 struct tagged {
 	struct runtime runtime;
 	struct runtime_context context;

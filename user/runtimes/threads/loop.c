@@ -84,8 +84,6 @@ static void choose_idle_syscalls(struct loop_layout *layout)
 #endif
 }
 
-extern const struct runtime_ops loop_runtime;
-
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
 			     GError **error G_GNUC_UNUSED)
 {
@@ -95,8 +93,10 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	if (!options->carriers)
 		return DETECTION_ABSENT;
 
-	struct threads *threads = threads_create(context, &loop_runtime, &rules, THREADS_LOOP);
+	struct threads *threads = g_new(struct threads, 1);
 
+	threads_init(threads, context, &rules, THREADS_LOOP);
+	threads->runtime.ops = &loop_runtime;
 	choose_threads(&threads->layout->loop, context);
 	if (!options->idle_frames)
 		choose_idle_syscalls(&threads->layout->loop);
@@ -118,4 +118,5 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	return DETECTION_FOUND;
 }
 
-const struct runtime_ops loop_runtime = THREADS_OPS(detect);
+const struct runtime_ops loop_runtime = { THREADS_OPS, .detect = detect, .destroy = threads_destroy,
+					  .list_threads = threads_list };

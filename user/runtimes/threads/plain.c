@@ -16,13 +16,13 @@ static bool is_carrier(struct threads *threads G_GNUC_UNUSED,
 	return true;
 }
 
-struct threads *threads_create_plain(const struct runtime_context *context,
-				     const struct runtime_ops *ops)
+void threads_init_plain(struct threads *threads, const struct runtime_context *context)
 {
 	static const struct threads_rules rules = { is_pin, is_carrier };
-	struct threads *threads = threads_create(context, ops, &rules, THREADS_PLAIN);
-	bool sees_held = context->options->mutexes || threads->layout->tagged.tls_offset;
+	bool sees_held;
 
+	threads_init(threads, context, &rules, THREADS_PLAIN);
+	sees_held = context->options->mutexes || threads->layout->tagged.tls_offset;
 	threads->runtime.description = (struct process_event){
 		.runtime = "plain threads",
 		.scope = sees_held
@@ -34,16 +34,19 @@ struct threads *threads_create_plain(const struct runtime_context *context,
 			: "Trace again with --mutexes to see where the owner blocks with it.",
 		},
 	};
-	return threads;
 }
-
-extern const struct runtime_ops threads_runtime;
 
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
 			     GError **error G_GNUC_UNUSED)
 {
-	*runtime_ret = &threads_create_plain(context, &threads_runtime)->runtime;
+	struct threads *threads = g_new(struct threads, 1);
+
+	threads_init_plain(threads, context);
+	threads->runtime.ops = &threads_runtime;
+	*runtime_ret = &threads->runtime;
 	return DETECTION_FOUND;
 }
 
-const struct runtime_ops threads_runtime = THREADS_OPS(detect);
+const struct runtime_ops threads_runtime = { THREADS_OPS, .detect = detect,
+					     .destroy = threads_destroy,
+					     .list_threads = threads_list };

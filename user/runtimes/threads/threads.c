@@ -25,33 +25,23 @@ static void seek_tag_library(struct threads *threads)
 		threads->layout->tagged = layout;
 }
 
-struct threads *threads_create(const struct runtime_context *context, const struct runtime_ops *ops,
-			       const struct threads_rules *rules, enum threads_mode mode)
+void threads_init(struct threads *threads, const struct runtime_context *context,
+		  const struct threads_rules *rules, enum threads_mode mode)
 {
-	/*
-	 * The stack is left untouched, so that a process without pins does not pay for its pages.
-	 */
-	struct threads *threads =
-		memset(g_new(struct threads, 1), 0, offsetof(struct threads, stack));
-
-	threads->runtime.ops = ops;
+	/* The stack is left untouched, so that a process without pins needs no pages for it. */
+	memset(threads, 0, offsetof(struct threads, stack));
 	threads->runtime.inspector.kind = INSPECTOR_THREADS;
 	threads->context = *context;
 	threads->rules = rules;
 	threads->layout = (struct threads_layout *)threads->runtime.inspector.layout;
 	threads->layout->mode = mode;
-	threads->seen_carriers = g_hash_table_new(NULL, NULL);
 	threads->tags_generation = target_mappings_generation(context->target) - 1;
 	seek_tag_library(threads);
-	return threads;
 }
 
 void threads_destroy(struct runtime *runtime)
 {
-	struct threads *threads = threads_of(runtime);
-
-	g_hash_table_destroy(threads->seen_carriers);
-	g_free(threads);
+	g_free(threads_of(runtime));
 }
 
 void threads_forget_names(struct runtime *runtime)
@@ -64,24 +54,13 @@ void threads_poll(struct runtime *runtime, uint64_t time_ns G_GNUC_UNUSED, bool 
 	seek_tag_library(threads_of(runtime));
 }
 
-void threads_mark_carrier(struct threads *threads, int tid)
-{
-	g_hash_table_add(threads->seen_carriers, GINT_TO_POINTER(tid));
-}
-
-bool threads_was_carrier(const struct threads *threads, int tid)
-{
-	return g_hash_table_contains(threads->seen_carriers, GINT_TO_POINTER(tid));
-}
-
 void threads_list(struct runtime *runtime, GArray *list)
 {
 	struct threads *threads = threads_of(runtime);
 	struct target *target = threads->context.target;
-	bool needs_tls = threads->layout->tagged.tls_offset || threads->layout->tokio.tail;
+	bool needs_tls = threads->layout->tagged.tls_offset || threads->needs_tls;
 	g_autoptr(GHashTable) pointers =
 		needs_tls ? native_thread_pointers(threads->context.native) : NULL;
-	g_autoptr(GHashTable) still_carriers = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) tids = target_list_threads(target);
 
 	array_for_each(const int, tid, tids) {
@@ -92,13 +71,6 @@ void threads_list(struct runtime *runtime, GArray *list)
 				pointers, GINT_TO_POINTER(target_inner_tid(target, *tid))));
 		thread.carrier = threads->rules->is_carrier(threads, &thread);
 		g_array_append_val(list, thread);
-		if (threads_was_carrier(threads, *tid))
-			g_hash_table_add(still_carriers, GINT_TO_POINTER(*tid));
-	}
-	/* The last samples of a process are explained after it has gone. */
-	if (tids->len) {
-		g_hash_table_destroy(threads->seen_carriers);
-		threads->seen_carriers = g_steal_pointer(&still_carriers);
 	}
 }
 

@@ -22,22 +22,18 @@ struct threads {
 	struct runtime runtime;
 	struct runtime_context context;
 	const struct threads_rules *rules;
-	struct threads_layout *layout; /* in runtime.grab */
-	GHashTable *seen_carriers;     /* the tids that a stack has shown to be carriers */
+	struct threads_layout *layout; /* in runtime.inspector */
+	bool needs_tls;		       /* the inspector reads thread-local data of the runtime */
 	unsigned tags_generation; /* of the mappings in which the tag library was last sought */
-	char name[48];		  /* for a description whose runtime is no literal */
 	struct native_stack stack;
 };
 
-struct threads *threads_create(const struct runtime_context *context, const struct runtime_ops *ops,
-			       const struct threads_rules *rules, enum threads_mode mode);
+/* @threads need not be zeroed. The caller sets its ops and its description. */
+void threads_init(struct threads *threads, const struct runtime_context *context,
+		  const struct threads_rules *rules, enum threads_mode mode);
 
-/* The adapter of plain threads, for a program whose own adapter cannot read it. */
-struct threads *threads_create_plain(const struct runtime_context *context,
-				     const struct runtime_ops *ops);
-
-void threads_mark_carrier(struct threads *threads, int tid);
-bool threads_was_carrier(const struct threads *threads, int tid);
+/* As the adapter of plain threads, which also serves a program that its own cannot read. */
+void threads_init_plain(struct threads *threads, const struct runtime_context *context);
 
 void threads_destroy(struct runtime *runtime);
 enum explanation threads_explain(struct runtime *runtime, const struct sample *sample,
@@ -47,9 +43,7 @@ void threads_forget_names(struct runtime *runtime);
 void threads_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter);
 void threads_poll(struct runtime *runtime, uint64_t time_ns, bool last);
 
-#define THREADS_OPS(detector)                                                                      \
-	{                                                                                          \
-		.detect = (detector), .destroy = threads_destroy, .explain = threads_explain,      \
-		.list_threads = threads_list, .describe = threads_describe, .poll = threads_poll,  \
-		.forget_names = threads_forget_names,                                              \
-	}
+/* The members of a struct runtime_ops that all of these adapters share. */
+#define THREADS_OPS                                                                                \
+	.explain = threads_explain, .forget_names = threads_forget_names,                          \
+	.describe = threads_describe, .poll = threads_poll

@@ -15,6 +15,12 @@
 #define CRATE_PATH "/tokio-1."
 #define MANGLED_PATH "5tokio7runtime"
 
+struct tokio {
+	char *name;	     /* for the description */
+	GHashTable *workers; /* the tids that a stack has shown to be workers */
+	struct threads threads;
+};
+
 static const char *const task_polls[] = {
 	"tokio::runtime::task::raw::poll",
 	"tokio::runtime::task::harness::Harness",
@@ -70,17 +76,18 @@ static struct reading read_stack(const struct native_stack *stack)
 
 static bool polls_task(struct threads *threads, const struct sample *sample)
 {
+	GHashTable *workers = container_of(threads, struct tokio, threads)->workers;
 	struct reading reading = read_stack(&threads->stack);
 
 	/* It can inline a scheduler into main() too, but the main thread is not of the pool. */
 	reading.polls |= reading.in_task && sample->tid == sample->pid;
 	if (reading.polls || (reading.in_scheduler && reading.in_task))
-		threads_mark_carrier(threads, (int)sample->tid);
+		g_hash_table_add(workers, GINT_TO_POINTER(sample->tid));
 	if (reading.polls || threads->stack.state == STACK_WHOLE)
 		return reading.polls;
 	/* The outer frames are missing, so go by the thread's context, or by its earlier stacks. */
 	return sample->task_id || (reading.in_task && !reading.in_scheduler &&
-				   threads_was_carrier(threads, (int)sample->tid));
+				   g_hash_table_contains(workers, GINT_TO_POINTER(sample->tid)));
 }
 
 /* Without debug info no path shows that Tokio's own functions are not the application's. */
@@ -129,17 +136,19 @@ static bool sleeps_in_scheduler(struct threads *threads, int tid)
 
 static bool is_carrier(struct threads *threads, const struct runtime_thread *thread)
 {
+	GHashTable *workers = container_of(threads, struct tokio, threads)->workers;
 	const struct tokio_layout *layout = &threads->layout->tokio;
 	const struct target *target = threads->context.target;
+	void *tid = GINT_TO_POINTER(thread->tid);
 	struct tokio_tail tail;
 
 	if (thread->tls && layout->tail &&
 	    target_value(target, thread->tls + layout->tail, &tail) &&
 	    tokio_is_outside_runtime(&tail))
 		return false;
-	if (!threads_was_carrier(threads, thread->tid) && sleeps_in_scheduler(threads, thread->tid))
-		threads_mark_carrier(threads, thread->tid);
-	return threads_was_carrier(threads, thread->tid);
+	if (!g_hash_table_contains(workers, tid) && sleeps_in_scheduler(threads, thread->tid))
+		g_hash_table_add(workers, tid);
+	return g_hash_table_contains(workers, tid);
 }
 
 static struct tokio_layout read_layout(struct native *native)
@@ -177,25 +186,24 @@ static char *find_name(const struct runtime_context *context)
 									  : NULL;
 }
 
-extern const struct runtime_ops tokio_runtime;
-
-static struct threads *create_for_stripped(const struct runtime_context *context)
+static void init_stripped(struct threads *threads, const struct runtime_context *context)
 {
-	struct threads *threads = threads_create_plain(context, &tokio_runtime);
-
+	threads_init_plain(threads, context);
 	threads->runtime.description.scope =
 		"the program is stripped, so workers cannot be told from other threads and only pthread mutexes are reported; keep its symbols (strip = \"debuginfo\") or install its debug file";
-	return threads;
 }
 
 #define OFF_THE_WORKER "or move it into tokio::task::spawn_blocking."
 
-static struct threads *create(const struct runtime_context *context)
+static void init(struct threads *threads, const struct runtime_context *context)
 {
 	static const struct threads_rules rules = { is_pin, is_carrier };
-	struct threads *threads = threads_create(context, &tokio_runtime, &rules, THREADS_TOKIO);
-	bool has_ids = (threads->layout->tokio = read_layout(context->native)).task_id;
+	struct tokio_layout layout = read_layout(context->native);
+	bool has_ids = layout.task_id;
 
+	threads_init(threads, context, &rules, THREADS_TOKIO);
+	threads->layout->tokio = layout;
+	threads->needs_tls = layout.tail;
 	threads->runtime.classifies_by_stack = !has_ids;
 	threads->runtime.description = (struct process_event){
 		.has_tasks = true,
@@ -208,26 +216,55 @@ static struct threads *create(const struct runtime_context *context)
 			[REASON_MUTEX_WAIT] = "Shorten what the owner of the lock does under it, " OFF_THE_WORKER,
 		},
 	};
-	return threads;
 }
 
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
 			     GError **error G_GNUC_UNUSED)
 {
-	const struct runtime_options *options = context->options;
-	g_autofree char *name = options->carriers ? NULL : find_name(context);
+	char *name = context->options->carriers ? NULL : find_name(context);
+	struct tokio *tokio;
 
 	if (!name)
 		return DETECTION_ABSENT;
-
-	struct threads *threads = native_has_symbols(context->native)
-					  ? create(context)
-					  : create_for_stripped(context);
-
-	g_strlcpy(threads->name, name, sizeof(threads->name));
-	threads->runtime.description.runtime = threads->name;
-	*runtime_ret = &threads->runtime;
+	tokio = g_new(struct tokio, 1);
+	tokio->name = name;
+	tokio->workers = g_hash_table_new(NULL, NULL);
+	if (native_has_symbols(context->native))
+		init(&tokio->threads, context);
+	else
+		init_stripped(&tokio->threads, context);
+	tokio->threads.runtime.ops = &tokio_runtime;
+	tokio->threads.runtime.description.runtime = name;
+	*runtime_ret = &tokio->threads.runtime;
 	return DETECTION_FOUND;
 }
 
-const struct runtime_ops tokio_runtime = THREADS_OPS(detect);
+static void destroy(struct runtime *runtime)
+{
+	struct tokio *tokio = container_of(runtime, struct tokio, threads.runtime);
+
+	g_hash_table_unref(tokio->workers);
+	g_free(tokio->name);
+	g_free(tokio);
+}
+
+/* Also forgets the workers that have exited. */
+static void list_threads(struct runtime *runtime, GArray *list)
+{
+	struct tokio *tokio = container_of(runtime, struct tokio, threads.runtime);
+	g_autoptr(GHashTable) before = NULL;
+
+	threads_list(runtime, list);
+	/* The last samples of a process are explained after it has gone. */
+	if (!list->len)
+		return;
+	before = tokio->workers;
+	tokio->workers = g_hash_table_new(NULL, NULL);
+	array_for_each(const struct runtime_thread, thread, list) {
+		if (g_hash_table_contains(before, GINT_TO_POINTER(thread->tid)))
+			g_hash_table_add(tokio->workers, GINT_TO_POINTER(thread->tid));
+	}
+}
+
+const struct runtime_ops tokio_runtime = { THREADS_OPS, .detect = detect, .destroy = destroy,
+					   .list_threads = list_threads };
