@@ -1,4 +1,4 @@
-/* glibc's locks, as they lie in memory on both of our CPUs. Static initialisers make this ABI. */
+/* glibc's layouts, on both of our CPUs. Static initialisers make those of the locks an ABI. */
 #pragma once
 
 #include <linux/types.h>
@@ -38,3 +38,7 @@ enum {
 };
 
 #define GLIBC_MAX_TID (4 * 1024 * 1024)
+#define GLIBC_OWNER_DIED 0x7fffffff /* a robust mutex, taken but not yet made consistent */
+
+#define GLIBC_DESCRIPTOR_WORDS 288 /* struct pthread, which has the first 32 keys */
+#define GLIBC_KEY_BLOCK_WORDS 64   /* each further 32 */

@@ -12,8 +12,6 @@
 #define TAGGED_UNKNOWN_STACK (32 * 1024) /* copied of a stack whose top is unknown */
 #define TAGGED_OWNER_SEARCH 256		 /* carriers among which a lock's owner is sought */
 
-#define MUTEX_OWNER_DIED 0x7fffffff /* a robust mutex, taken but not yet made consistent */
-
 struct tagged_layout {
 	__s64 tls_offset; /* 0: the library is not there */
 	__u64 anchor;
@@ -130,7 +128,7 @@ shared_function int tagged_find_locks(__u64 record, __u32 inner_tid, struct tagg
 			continue;
 		if (lock.kind != PINSNOOP_LOCK_MUTEX ||
 		    !user_field(&owner, lock.address, glibc_mutex, owner) || owner == inner_tid ||
-		    owner == MUTEX_OWNER_DIED)
+		    owner == GLIBC_OWNER_DIED)
 			locks->held |= 1U << i;
 	}
 	return 0;

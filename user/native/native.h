@@ -161,7 +161,6 @@ struct native_lock_wait {
 	uint64_t address;
 	const char *name; /* its symbol, or else "pthread_mutex_t" or "pthread_rwlock_t" */
 	int owner_tid;	  /* as the target knows it; 0 if unknown, or if readers have it */
-	bool rwlock;
 };
 
 /*
@@ -171,5 +170,6 @@ struct native_lock_wait {
 bool native_lock_wait(struct native *native, const struct sample *sample,
 		      const struct native_stack *stack, struct native_lock_wait *wait_ret);
 
-/* The mutex that a thread in a condition wait has released is not held: this tells such a wait. */
-bool native_in_condition_wait(const struct native_stack *stack);
+/* Whether the thread of @sample has @lock, one of its probed ones. It waits for @awaited, or 0. */
+bool native_holds_probed_lock(const struct sample *sample, const struct probed_lock *lock,
+			      uint64_t awaited);

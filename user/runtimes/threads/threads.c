@@ -74,27 +74,6 @@ void threads_list(struct runtime *runtime, GArray *list)
 	}
 }
 
-/* A uprobe sees a call before it succeeds, and does not see a condition wait let go of a mutex. */
-static bool holds_probed_lock(const struct sample *sample, const struct probed_lock *lock,
-			      const struct lock_wait *wait)
-{
-	struct glibc_mutex mutex;
-	struct glibc_rwlock rwlock = { 0 };
-	unsigned earlier_calls = 0;
-
-	memcpy(&mutex, lock->state, sizeof(mutex));
-	memcpy(&rwlock, lock->state, sizeof(lock->state));
-	if (lock->kind == PROBED_WRITE_LOCK)
-		return rwlock.writer == sample->position.inner_tid;
-	if (lock->kind == PROBED_READ_LOCK)
-		return lock->address != wait->address &&
-		       !(rwlock.readers & GLIBC_RWLOCK_WRITE_PHASE) &&
-		       rwlock.readers >> GLIBC_RWLOCK_READER_SHIFT;
-	for (const struct probed_lock *other = sample->probed_locks; other < lock; other++)
-		earlier_calls += other->address == lock->address;
-	return mutex.owner == sample->position.inner_tid && earlier_calls < MAX(mutex.count, 1);
-}
-
 static void add_held_locks(struct threads *threads, const struct sample *sample,
 			   const struct lock_wait *wait)
 {
@@ -109,7 +88,7 @@ static void add_held_locks(struct threads *threads, const struct sample *sample,
 	     i++) {
 		const struct probed_lock *lock = &sample->probed_locks[i];
 
-		if (holds_probed_lock(sample, lock, wait))
+		if (native_holds_probed_lock(sample, lock, wait->address))
 			native_add_lock(native, &threads->stack, lock->address,
 					lock->kind == PROBED_MUTEX ? "pthread_mutex_t"
 								   : "pthread_rwlock_t",

@@ -1,10 +1,7 @@
 #include "runtimes/hotspot/vm/layout.h"
 
-#include "runtimes/hotspot/vm/zgc.h"
+#include "bpf/glibc.h"
 
-/* The size of glibc's thread descriptor, and of a block of its keys. */
-#define DESCRIPTOR_WORDS 288
-#define KEY_BLOCK_WORDS 64
 #define WITNESSES 16
 
 static void describe_objects(struct vm *vm, const struct tables *tables)
@@ -176,7 +173,7 @@ static bool describe_classes(struct heap *heap, GError **error)
 
 static int index_of(const struct vm *vm, uint64_t address, size_t count, uint64_t wanted)
 {
-	uint64_t words[DESCRIPTOR_WORDS];
+	uint64_t words[GLIBC_DESCRIPTOR_WORDS];
 
 	count = target_read_some(vm->target, address, words, count * 8) / 8;
 	for (size_t i = 1; i < count; i++) {
@@ -216,14 +213,15 @@ static bool find_thread_key(struct heap *heap, const GArray *threads)
 	struct vm *vm = heap->vm;
 	const struct java_thread *first = &g_array_index(threads, struct java_thread, 0);
 
-	vm->layout.tls_slot = 8 * index_of(vm, first->tls, DESCRIPTOR_WORDS, first->address);
+	vm->layout.tls_slot = 8 * index_of(vm, first->tls, GLIBC_DESCRIPTOR_WORDS, first->address);
 	if (vm->layout.tls_slot && most_agree(heap, threads, leads_to))
 		return true;
-	for (unsigned slot = 8; slot < DESCRIPTOR_WORDS * 8; slot += 8) {
+	for (unsigned slot = 8; slot < GLIBC_DESCRIPTOR_WORDS * 8; slot += 8) {
 		uint64_t keys = vm_word(vm, first->tls + slot);
 
 		vm->layout.tls_slot = slot;
-		vm->layout.tls_index = 8 * index_of(vm, keys, KEY_BLOCK_WORDS, first->address);
+		vm->layout.tls_index =
+			8 * index_of(vm, keys, GLIBC_KEY_BLOCK_WORDS, first->address);
 		if (vm->layout.tls_index && most_agree(heap, threads, leads_to))
 			return true;
 	}

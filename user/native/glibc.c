@@ -1,0 +1,185 @@
+/*
+ * Reads glibc's locks, as bpf/glibc.h lays them out, and its list of threads.
+ *
+ * Function names alone do not tell a wait for a lock from other futex waits: a stripped libc has
+ * none for its timed and robust paths, and a stripped static program has none at all. So a mutex
+ * is also recognised by how it is waited for and by what lies around the futex word.
+ */
+#include <fnmatch.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "bpf/glibc.h"
+#include "native/modules.h"
+
+/* The function that the program called is among this many of the innermost frames. */
+#define LIBC_DEPTH 6
+#define MAX_LISTED_THREADS 65536
+
+static bool blocks_in(const struct native_stack *stack, const char *pattern)
+{
+	for (unsigned i = 0; i < MIN(stack->frame_count, LIBC_DEPTH); i++) {
+		const struct frame *frame = stack->frames[i];
+
+		if (frame->function && fnmatch(pattern, frame->function, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_tid(uint32_t number)
+{
+	return number && number <= GLIBC_MAX_TID;
+}
+
+static bool find_mutex(const struct sample *sample, const struct native_stack *stack,
+		       unsigned command, struct native_lock_wait *wait)
+{
+	uint32_t expected = sample->position.args[2];
+	bool inherits = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+	struct glibc_mutex mutex;
+	bool copied = sample_value(sample, wait->address, &mutex);
+	bool sound = copied && wait->address % sizeof(void *) == 0 &&
+		     !(mutex.kind & ~(GLIBC_MUTEX_TYPE | GLIBC_MUTEX_FLAGS));
+
+	if (inherits || (expected & FUTEX_WAITERS)) {
+		wait->owner_tid = (int)((inherits ? mutex.lock : expected) & FUTEX_TID_MASK);
+		return sound &&
+		       (mutex.kind & (inherits ? GLIBC_MUTEX_INHERITS : GLIBC_MUTEX_ROBUST));
+	}
+	if (expected != GLIBC_MUTEX_CONTENDED)
+		return false;
+	/*
+	 * The owner writes its tid just after it takes the lock, and can be preempted in between.
+	 */
+	if (sound && is_tid(mutex.owner))
+		wait->owner_tid = (int)mutex.owner;
+	if (blocks_in(stack, "*pthread_mutex_*lock*"))
+		return true;
+	/* A condition's own futex is waited for with a bit set; its mutex, to retake it, is not. */
+	if (blocks_in(stack, "syscall") || blocks_in(stack, "sem_*") ||
+	    (command == FUTEX_WAIT_BITSET && blocks_in(stack, "*pthread_cond_*wait*")))
+		return false;
+	return wait->owner_tid && is_tid(mutex.users) &&
+	       (mutex.count == 0 || (mutex.kind & GLIBC_MUTEX_TYPE));
+}
+
+/* A rwlock has three futex words, which differ in their alignment and in the values waited for. */
+static bool find_rwlock(const struct sample *sample, const struct native_stack *stack,
+			struct native_lock_wait *wait)
+{
+	uint32_t writer;
+
+	if (!blocks_in(stack, "*pthread_rwlock_*lock*"))
+		return false;
+	if (wait->address % sizeof(void *))
+		wait->address -= offsetof(struct glibc_rwlock, writers_futex);
+	else if ((uint32_t)sample->position.args[2] < 1 << GLIBC_RWLOCK_READER_SHIFT)
+		wait->address -= offsetof(struct glibc_rwlock, phase_futex);
+	wait->name = "pthread_rwlock_t";
+	if (sample_value(sample, wait->address + offsetof(struct glibc_rwlock, writer), &writer) &&
+	    is_tid(writer))
+		wait->owner_tid = (int)writer;
+	return true;
+}
+
+bool native_lock_wait(struct native *native, const struct sample *sample,
+		      const struct native_stack *stack, struct native_lock_wait *wait_ret)
+{
+	unsigned command = sample->position.args[1] & FUTEX_CMD_MASK;
+	struct native_lock_wait wait = { .address = sample->position.args[0],
+					 .name = "pthread_mutex_t" };
+
+	if (sample->position.syscall != SYS_futex ||
+	    (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI &&
+	     command != FUTEX_LOCK_PI2))
+		return false;
+	if (!find_rwlock(sample, stack, &wait) && !find_mutex(sample, stack, command, &wait))
+		return false;
+	wait.name = native_data_name(native, wait.address) ?: wait.name;
+	*wait_ret = wait;
+	return true;
+}
+
+/* A uprobe sees a call before it succeeds, and does not see a condition wait let go of a mutex. */
+bool native_holds_probed_lock(const struct sample *sample, const struct probed_lock *lock,
+			      uint64_t awaited)
+{
+	struct glibc_mutex mutex;
+	struct glibc_rwlock rwlock = { 0 };
+	unsigned earlier_calls = 0;
+
+	memcpy(&mutex, lock->state, sizeof(mutex));
+	memcpy(&rwlock, lock->state, sizeof(lock->state));
+	if (lock->kind == PROBED_WRITE_LOCK)
+		return rwlock.writer == sample->position.inner_tid;
+	if (lock->kind == PROBED_READ_LOCK)
+		return lock->address != awaited && !(rwlock.readers & GLIBC_RWLOCK_WRITE_PHASE) &&
+		       rwlock.readers >> GLIBC_RWLOCK_READER_SHIFT;
+	for (const struct probed_lock *other = sample->probed_locks; other < lock; other++)
+		earlier_calls += other->address == lock->address;
+	return mutex.owner == sample->position.inner_tid && earlier_calls < MAX(mutex.count, 1);
+}
+
+struct libc {
+	struct native *native;
+	const struct mapping *mapping;
+};
+
+static const struct mapping *find_libc(const struct target *target)
+{
+	array_for_each(const struct mapping, mapping, target_mappings(target)) {
+		if (g_str_has_suffix(mapping->path, "/libc.so.6"))
+			return mapping;
+	}
+	return NULL;
+}
+
+static bool read_symbol(const struct libc *libc, const char *name, void *out, size_t size)
+{
+	uint64_t address = native_dynamic_symbol(libc->native, libc->mapping, name);
+
+	return address && target_read(libc->native->target, address, out, size);
+}
+
+static bool read_offset(const struct libc *libc, const char *name, uint32_t *offset_ret)
+{
+	struct {
+		uint32_t bits, count, offset;
+	} field = { 0 };
+	bool found = read_symbol(libc, name, &field, sizeof(field));
+
+	*offset_ret = field.offset;
+	return found;
+}
+
+/* By the offsets that glibc publishes for debuggers. */
+GHashTable *native_thread_pointers(struct native *native)
+{
+	static const char *const lists[] = { "_thread_db_rtld_global__dl_stack_used",
+					     "_thread_db_rtld_global__dl_stack_user" };
+	const struct libc libc = { native, find_libc(native->target) };
+	GHashTable *pointers = g_hash_table_new(NULL, NULL);
+	uint32_t size, link_offset, tid_offset, list_offset, tid;
+	uint64_t loader;
+
+	if (!libc.mapping || !read_symbol(&libc, "__nptl_rtld_global", &loader, sizeof(loader)) ||
+	    !read_symbol(&libc, "_thread_db_sizeof_pthread", &size, sizeof(size)) ||
+	    !read_offset(&libc, "_thread_db_pthread_list", &link_offset) ||
+	    !read_offset(&libc, "_thread_db_pthread_tid", &tid_offset))
+		return pointers;
+	for (size_t i = 0; i < G_N_ELEMENTS(lists) && read_offset(&libc, lists[i], &list_offset);
+	     i++) {
+		uint64_t head = loader + list_offset, link = head;
+
+		for (int count = 0;
+		     count < MAX_LISTED_THREADS && target_value(native->target, link, &link) &&
+		     link != head &&
+		     target_value(native->target, link - link_offset + tid_offset, &tid);
+		     count++)
+			g_hash_table_insert(
+				pointers, GUINT_TO_POINTER(tid),
+				GSIZE_TO_POINTER(arch_thread_pointer(link - link_offset, size)));
+	}
+	return pointers;
+}
