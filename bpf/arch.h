@@ -11,9 +11,7 @@ enum {
 	SYS_write = 1,
 	SYS_readv = 19,
 	SYS_writev = 20,
-	SYS_futex = 202
-};
-enum {
+	SYS_futex = 202,
 	SYS_exit = 60,
 	SYS_prctl = 157,
 	SYS_restart_syscall = 219
@@ -64,9 +62,7 @@ enum {
 	SYS_write = 64,
 	SYS_readv = 65,
 	SYS_writev = 66,
-	SYS_futex = 98
-};
-enum {
+	SYS_futex = 98,
 	SYS_exit = 93,
 	SYS_prctl = 167,
 	SYS_restart_syscall = 128

@@ -31,11 +31,6 @@ static inline bool stack_memory_read(struct stack_memory *memory, uint64_t addre
 	return true;
 }
 
-static inline bool register_is_known(const struct registers *registers, uint64_t number)
-{
-	return number < REGISTER_COUNT && (registers->known >> number & 1);
-}
-
 static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
 {
 	registers->value[number] = value;

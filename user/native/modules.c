@@ -288,6 +288,13 @@ uint64_t native_symbol(struct native *native, const struct mapping *mapping, con
 	return address ? address + module->bias : native_dynamic_symbol(native, mapping, name);
 }
 
+uint64_t native_image_end(struct native *native, const struct mapping *mapping)
+{
+	const struct module *module = module_of(native, mapping);
+
+	return module ? module->binary->file->end + module->bias : 0;
+}
+
 /* Counts @nth down over the notes of the executable, or of the other modules. */
 static bool find_note(struct native *native, bool in_executable, const struct elf_note *wanted,
 		      unsigned *nth, struct native_note *note_ret)
@@ -303,9 +310,8 @@ static bool find_note(struct native *native, bool in_executable, const struct el
 			if (note->type != wanted->type || strcmp(note->owner, wanted->owner) != 0 ||
 			    (*nth)-- != 0)
 				continue;
-			*note_ret =
-				(struct native_note){ note->address + module->bias, note->size,
-						      note->bytes, module->bias, in_executable };
+			*note_ret = (struct native_note){ note->address + module->bias, note->size,
+							  note->bytes, in_executable };
 			return true;
 		}
 	}

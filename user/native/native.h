@@ -38,8 +38,6 @@ struct native_walk {
 	uint64_t sp_limit;
 	/* It is whole, not broken, at a pc outside any ELF file, such as one in compiled Java. */
 	bool ends_in_generated_code;
-	/* The first pc is a return address, as in the saved context of a fiber. */
-	bool starts_at_return;
 	/* Read the process where the sample has no copy. Only for a stack that is not changing. */
 	bool live;
 };
@@ -117,11 +115,13 @@ uint64_t native_dynamic_symbol(struct native *native, const struct mapping *mapp
 			       const char *name);
 uint64_t native_symbol(struct native *native, const struct mapping *mapping, const char *name);
 
+/* The address at which that file ends, with its zero-filled data, which no mapping of it shows. */
+uint64_t native_image_end(struct native *native, const struct mapping *mapping);
+
 struct native_note {
 	uint64_t address; /* of its descriptor, in the process */
 	size_t size;
 	const void *bytes; /* the descriptor as the file has it; valid until the next sync */
-	uint64_t bias;	   /* what the loader added to that file's addresses */
 	bool in_executable;
 };
 

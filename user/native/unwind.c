@@ -160,7 +160,7 @@ void native_unwind_from(struct native *native, const struct registers *registers
 	walker.walk = walk ?: &plain;
 	walker.stack = stack;
 	walker.registers = *registers;
-	walker.is_return = walker.walk->starts_at_return;
+	walker.is_return = false;
 	walker.memory.sample = sample;
 	walker.memory.target = !sample || walker.walk->live ? native->target : NULL;
 	walker.memory.address = walker.memory.size = 0;

@@ -16,6 +16,11 @@ const void *sample_view(const struct sample *sample, uint64_t address, size_t *s
 bool sample_read(const struct sample *sample, uint64_t address, void *out, size_t size);
 #define sample_value(sample, address, out) sample_read(sample, address, out, sizeof(*(out)))
 
+static inline bool register_is_known(const struct registers *registers, uint64_t number)
+{
+	return number < REGISTER_COUNT && (registers->known >> number & 1);
+}
+
 static inline bool sample_is_running(const struct sample *sample)
 {
 	return sample->position.syscall == SYSCALL_RUNNING;

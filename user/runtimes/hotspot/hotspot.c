@@ -1,14 +1,10 @@
 /* The adapter for HotSpot, OpenJDK's virtual machine: recognising one, and its entry points. */
-#include <elf.h>
-
-#include "native/native.h"
 #include "runtimes/hotspot/description.h"
 #include "runtimes/hotspot/explain.h"
 #include "runtimes/hotspot/tasks/census.h"
 #include "runtimes/hotspot/tasks/scheduler.h"
 #include "runtimes/hotspot/vm/layout.h"
 
-#define MAX_SEGMENTS 64
 #define CLASSES_PER_POLL 400
 
 /* One JVM. Each part is built on those before it. */
@@ -48,19 +44,6 @@ static void destroy(struct runtime *runtime)
 	g_free(hotspot);
 }
 
-struct library {
-	struct libjvm libjvm;
-	struct native *native;
-	struct mapping first;
-};
-
-static uint64_t find_symbol(const struct libjvm *libjvm, const char *name)
-{
-	const struct library *library = container_of(libjvm, struct library, libjvm);
-
-	return native_dynamic_symbol(library->native, &library->first, name);
-}
-
 static const struct mapping *find_library(const struct target *target, const char *name)
 {
 	array_for_each(struct mapping, mapping, target_mappings(target)) {
@@ -70,45 +53,6 @@ static const struct mapping *find_library(const struct target *target, const cha
 			return mapping;
 	}
 	return NULL;
-}
-
-/* No mapping of the file shows its zero-filled data, but its program headers do. */
-static uint64_t find_image_end(const struct target *target, uint64_t start)
-{
-	uint64_t end = start;
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
-
-	target_value(target, start, &header);
-	for (unsigned i = 0; i < MIN(header.e_phnum, MAX_SEGMENTS); i++) {
-		target_value(target, start + header.e_phoff + i * sizeof(segment), &segment);
-		if (segment.p_type == PT_LOAD)
-			end = MAX(end, start + segment.p_vaddr + segment.p_memsz);
-	}
-	return end;
-}
-
-static bool find_libjvm(const struct runtime_context *context, struct library *library_ret)
-{
-	const struct mapping *first = find_library(context->target, "libjvm.so");
-
-	if (!first)
-		return false;
-	*library_ret = (struct library){
-		.libjvm = { context->target, first->start,
-			    find_image_end(context->target, first->start), find_symbol },
-		.native = context->native,
-		.first = *first,
-	};
-	return true;
-}
-
-/* libjvm is in a directory of its own, named after the kind of VM, among the others. */
-static char *find_libraries(const char *libjvm_path)
-{
-	g_autofree char *variant = g_path_get_dirname(libjvm_path);
-
-	return g_path_get_dirname(variant);
 }
 
 /* The second thread starts after every class and stub that we need, and before the program. */
@@ -131,20 +75,22 @@ static void update_inspector(struct hotspot *hotspot)
 	memcpy(hotspot->runtime.inspector.layout, layout, sizeof(*layout));
 }
 
-static bool create_layers(struct hotspot *hotspot, const struct library *library,
+static bool create_layers(struct hotspot *hotspot, const struct libjvm *libjvm,
 			  const struct tables *tables, const struct code_map *map, GError **error)
 {
 	struct process_event *description = &hotspot->runtime.description;
-	g_autofree char *libraries = find_libraries(library->first.path);
+	/* libjvm is in a directory of its own, named after the kind of VM, among the others. */
+	g_autofree char *variant = g_path_get_dirname(libjvm->first->path);
+	g_autofree char *libraries = g_path_get_dirname(variant);
 
-	if (!layout_from_tables(hotspot->vm, tables, &library->libjvm, error))
+	if (!layout_from_tables(hotspot->vm, tables, libjvm, error))
 		return false;
 	hotspot->heap = heap_create(hotspot->vm, tables);
 	heap_begin(hotspot->heap);
 	if (!layout_from_process(hotspot->heap, error))
 		return false;
 	hotspot->code = code_create(hotspot->heap, map);
-	hotspot->walker = walker_create(hotspot->heap, hotspot->code, library->native, libraries);
+	hotspot->walker = walker_create(hotspot->heap, hotspot->code, libjvm->native, libraries);
 	hotspot->waits = waits_create(hotspot->heap, hotspot->walker);
 
 	description->runtime = hotspot->name;
@@ -155,10 +101,9 @@ static bool create_layers(struct hotspot *hotspot, const struct library *library
 	return true;
 }
 
-static enum detection read_vm(struct hotspot *hotspot, const struct library *library,
-			      GError **error)
+static enum detection read_vm(struct hotspot *hotspot, const struct libjvm *libjvm, GError **error)
 {
-	auto_ptr(tables) tables = tables_create(&library->libjvm);
+	auto_ptr(tables) tables = tables_create(libjvm);
 	g_autoptr(GError) cause = NULL;
 	struct vm *vm = hotspot->vm;
 	uint64_t version_address;
@@ -180,7 +125,7 @@ static enum detection read_vm(struct hotspot *hotspot, const struct library *lib
 		return DETECTION_REFUSED;
 	if (!has_started(vm) || !code_map_init(&map, vm))
 		return DETECTION_PENDING;
-	if (create_layers(hotspot, library, tables, &map, &cause))
+	if (create_layers(hotspot, libjvm, tables, &map, &cause))
 		return DETECTION_FOUND;
 	fail(error, "%s cannot be read safely, as %s; try another build, such as Temurin's",
 	     hotspot->name, cause->message);
@@ -190,8 +135,9 @@ static enum detection read_vm(struct hotspot *hotspot, const struct library *lib
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
 			     GError **error)
 {
+	const struct mapping *first = find_library(context->target, "libjvm.so");
+	struct libjvm libjvm = { context->target, context->native, .first = first };
 	struct hotspot *hotspot;
-	struct library library;
 	enum detection detection;
 
 	if (find_library(context->target, "libj9vm")) {
@@ -199,15 +145,17 @@ static enum detection detect(const struct runtime_context *context, struct runti
 			    "run the program on a HotSpot build of OpenJDK");
 		return DETECTION_REFUSED;
 	}
-	if (!find_libjvm(context, &library) || !find_symbol(&library.libjvm, "gHotSpotVMStructs"))
+	if (!first || !native_dynamic_symbol(context->native, first, "gHotSpotVMStructs"))
 		return DETECTION_ABSENT;
+	libjvm.start = first->start;
+	libjvm.end = native_image_end(context->native, first);
 	hotspot = g_new0(struct hotspot, 1);
 	hotspot->runtime.ops = &hotspot_runtime;
 	hotspot->context = *context;
 	hotspot->vm = vm_create(context->target, context->catalog);
-	detection = read_vm(hotspot, &library, error);
+	detection = read_vm(hotspot, &libjvm, error);
 	/* One that exits while it is read looks broken. */
-	if (detection == DETECTION_REFUSED && !vm_word(hotspot->vm, library.libjvm.start)) {
+	if (detection == DETECTION_REFUSED && !vm_word(hotspot->vm, libjvm.start)) {
 		g_clear_error(error);
 		detection = DETECTION_ABSENT;
 	}

@@ -121,12 +121,6 @@ static bool open_rings(struct task_feed *feed, GError **error)
 	return feed->rings;
 }
 
-static void remember(GHashTable *cache, const void *key, const void *value)
-{
-	cache_limit(cache, CACHE_ENTRIES);
-	g_hash_table_insert(cache, (void *)key, (void *)value);
-}
-
 static const struct stack *site_stack(struct task_feed *feed, uint64_t pc)
 {
 	const struct stack *stack = g_hash_table_lookup(feed->sites, GSIZE_TO_POINTER(pc));
@@ -137,7 +131,8 @@ static const struct stack *site_stack(struct task_feed *feed, uint64_t pc)
 	if (pc && target_find_mapping(feed->context->target, pc))
 		site.frame_count = native_frames_at(feed->context->native, pc, &site.frames);
 	stack = catalog_stack(feed->context->catalog, &site);
-	remember(feed->sites, GSIZE_TO_POINTER(pc), stack);
+	cache_limit(feed->sites, CACHE_ENTRIES);
+	g_hash_table_insert(feed->sites, GSIZE_TO_POINTER(pc), (void *)stack);
 	return stack;
 }
 
@@ -147,7 +142,8 @@ static int outer_tid(struct task_feed *feed, int inner)
 
 	if (!g_hash_table_lookup_extended(feed->tids, GINT_TO_POINTER(inner), NULL, &tid)) {
 		tid = GINT_TO_POINTER(target_outer_tid(feed->context->target, inner));
-		remember(feed->tids, GINT_TO_POINTER(inner), tid);
+		cache_limit(feed->tids, CACHE_ENTRIES);
+		g_hash_table_insert(feed->tids, GINT_TO_POINTER(inner), tid);
 	}
 	return GPOINTER_TO_INT(tid);
 }

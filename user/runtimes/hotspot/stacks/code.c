@@ -17,7 +17,7 @@ struct entry {
 
 struct code {
 	struct vm *vm;
-	struct classes *classes;
+	struct heap *heap;
 	struct methods *methods;
 	struct code_map map;
 	GHashTable *by_key;
@@ -47,7 +47,7 @@ struct code *code_create(struct heap *heap, const struct code_map *map)
 	struct code *code = g_new(struct code, 1);
 
 	code->vm = heap->vm;
-	code->classes = heap->classes;
+	code->heap = heap;
 	code->methods = methods_create(heap);
 	code->map = *map;
 	code->by_key = g_hash_table_new(NULL, NULL);
@@ -72,8 +72,9 @@ void code_trim(struct code *code)
 		return;
 	g_hash_table_remove_all(code->by_key);
 	g_ptr_array_set_size(code->entries, 0);
-	methods_clear(code->methods);
-	classes_clear(code->classes);
+	methods_destroy(code->methods);
+	code->methods = methods_create(code->heap);
+	classes_clear(code->heap->classes);
 	code->vm->cached_bytes = 0;
 }
 

@@ -78,12 +78,6 @@ void methods_destroy(struct methods *methods)
 	g_free(methods);
 }
 
-void methods_clear(struct methods *methods)
-{
-	g_hash_table_remove_all(methods->by_address);
-	g_ptr_array_set_size(methods->entries, 0);
-}
-
 static unsigned find_roles(const struct java_class *holder, const char *name, bool is_native)
 {
 	g_autofree char *call = g_strconcat(holder->name, ".", name, "(", NULL);

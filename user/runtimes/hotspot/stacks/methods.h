@@ -25,7 +25,6 @@ struct method {
 
 struct methods *methods_create(struct heap *heap);
 void methods_destroy(struct methods *methods);
-void methods_clear(struct methods *methods);
 
 /* NULL if there is no Method at @address. It comes after heap_begin(). */
 const struct method *methods_at(struct methods *methods, uint64_t address);

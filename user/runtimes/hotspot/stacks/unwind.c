@@ -224,10 +224,12 @@ static bool step(struct unwinder *unwinder, uint64_t entry, enum ending *ending_
 	       step_to(unwinder, sp + point->frame_bytes, sp + point->frame_bytes);
 }
 
-enum ending unwind_stack(struct code *code, const struct span *span, struct activation top,
-			 uint64_t entry, struct java_stack *stack)
+enum ending unwind_stack(const struct unwind *unwind, struct activation top)
 {
-	struct unwinder unwinder = { code, span, stack, .at = top, .own_sp = top.sp };
+	const struct span *span = unwind->span;
+	uint64_t entry = unwind->entry;
+	struct unwinder unwinder = { unwind->code, span, unwind->stack, .at = top,
+				     .own_sp = top.sp };
 	enum ending ending = ENDING_BROKEN;
 
 	while (step(&unwinder, entry, &ending) && !unwinder.overran) {
@@ -247,13 +249,12 @@ static bool in_epilogue(const struct vm *vm, uint64_t pc)
 	return hotspot_is_epilogue(code);
 }
 
-static enum ending try_from(struct code *code, const struct span *span, struct activation top,
-			    uint64_t entry, struct java_stack *stack)
+static enum ending try_from(const struct unwind *unwind, struct activation top)
 {
-	enum ending ending = unwind_stack(code, span, top, entry, stack);
+	enum ending ending = unwind_stack(unwind, top);
 
 	if (ending == ENDING_BROKEN)
-		unwind_reset(stack);
+		unwind_reset(unwind->stack);
 	return ending;
 }
 
@@ -261,54 +262,51 @@ static enum ending try_from(struct code *code, const struct span *span, struct a
  * From the return address just below the sp. The call may be one of Java's, or one that the code
  * does not describe, for which the interpreter leaves its bytecode in a register.
  */
-static enum ending try_from_call(struct code *code, const struct span *span, struct activation top,
-				 uint64_t entry, struct java_stack *stack)
+static enum ending try_from_call(const struct unwind *unwind, struct activation top)
 {
 	enum ending ending;
 
-	top.pc = slot(&(struct unwinder){ .span = span }, top.sp, -1);
-	top.interrupted = in_interpreter(code, top.pc);
-	ending = try_from(code, span, top, entry, stack);
+	top.pc = slot(&(struct unwinder){ .span = unwind->span }, top.sp, -1);
+	top.interrupted = in_interpreter(unwind->code, top.pc);
+	ending = try_from(unwind, top);
 	top.interrupted = !top.interrupted;
-	return ending == ENDING_BROKEN ? try_from(code, span, top, entry, stack) : ending;
+	return ending == ENDING_BROKEN ? try_from(unwind, top) : ending;
 }
 
 /* From the caller of code that has no frame, or else has saved the frame pointer at @saved_fp. */
-static enum ending try_from_caller(struct code *code, const struct span *span,
-				   struct activation top, uint64_t saved_fp, uint64_t entry,
-				   struct java_stack *stack)
+static enum ending try_from_caller(const struct unwind *unwind, struct activation top,
+				   uint64_t saved_fp)
 {
 	struct activation caller = top;
 	enum ending ending;
 
 	caller.sp = top.sp + HOTSPOT_CALL_BYTES;
-	ending = try_from_call(code, span, caller, entry, stack);
+	ending = try_from_call(unwind, caller);
 	if (ending != ENDING_BROKEN || saved_fp - top.sp > MAX_ARGUMENT_BYTES)
 		return ending;
-	caller.fp = slot(&(struct unwinder){ .span = span }, saved_fp, 0);
+	caller.fp = slot(&(struct unwinder){ .span = unwind->span }, saved_fp, 0);
 	caller.sp = saved_fp + 2 * WORD;
-	return try_from_call(code, span, caller, entry, stack);
+	return try_from_call(unwind, caller);
 }
 
-enum ending unwind_interrupted(struct code *code, const struct span *span, struct activation top,
-			       uint64_t entry, struct java_stack *stack)
+enum ending unwind_interrupted(const struct unwind *unwind, struct activation top)
 {
 	const struct point *point;
 	enum ending ending;
 
-	if (in_interpreter(code, top.pc))
-		return try_from(code, span, top, entry, stack);
-	if (!(point = code_at(code, top.pc, false)) || point->kind == BLOB_BARRIER)
+	if (in_interpreter(unwind->code, top.pc))
+		return try_from(unwind, top);
+	if (!(point = code_at(unwind->code, top.pc, false)) || point->kind == BLOB_BARRIER)
 		return ENDING_BROKEN;
 	if (point->kind == BLOB_STUB || point->kind == BLOB_DOWNCALL) {
-		ending = try_from_caller(code, span, top, top.fp, entry, stack);
-		stack->in_downcall = point->kind == BLOB_DOWNCALL;
+		ending = try_from_caller(unwind, top, top.fp);
+		unwind->stack->in_downcall = point->kind == BLOB_DOWNCALL;
 		return ending;
 	}
-	if (!point->in_prologue && !in_epilogue(code_vm(code), top.pc))
-		return try_from(code, span, top, entry, stack);
-	ending = try_from_caller(code, span, top, top.sp, entry, stack);
-	stack->lacks_top = true;
+	if (!point->in_prologue && !in_epilogue(code_vm(unwind->code), top.pc))
+		return try_from(unwind, top);
+	ending = try_from_caller(unwind, top, top.sp);
+	unwind->stack->lacks_top = true;
 	return ending;
 }
 

@@ -61,13 +61,17 @@ struct locked unwind_locked(const struct vm *vm, uint8_t chunk_flags, uint64_t v
 bool unwind_from_anchor(const struct span *span, const struct hotspot_anchor *anchor,
 			struct activation *top_ret);
 
-/* Adds the frames from @top up to the ContinuationEntry at @entry, or with 0 to the last. */
-enum ending unwind_stack(struct code *code, const struct span *span, struct activation top,
-			 uint64_t entry, struct java_stack *stack);
+/* A walk through the stack of a thread. */
+struct unwind {
+	struct code *code;
+	const struct span *span;
+	uint64_t entry; /* the ContinuationEntry at which it ends; 0: the thread's last frame */
+	struct java_stack *stack;
+};
 
-/* The same for a thread that was stopped at any instruction of generated code. */
-enum ending unwind_interrupted(struct code *code, const struct span *span, struct activation top,
-			       uint64_t entry, struct java_stack *stack);
+/* Adds the frames from @top on. The second is for a thread stopped anywhere in generated code. */
+enum ending unwind_stack(const struct unwind *unwind, struct activation top);
+enum ending unwind_interrupted(const struct unwind *unwind, struct activation top);
 
 /* @span begins two words below the first frame, and ends @spare_words after the last. */
 bool unwind_chunk(struct code *code, const struct span *span, unsigned spare_words,

@@ -161,6 +161,7 @@ const struct stack *walk_thread(struct walker *walker, const struct java_thread 
 		thread->entry ? thread->entry + sizeof(struct hotspot_entry) : thread->stack_high;
 	struct java_stack *stack = start_walk(walker);
 	struct span span = { .address = anchor.sp - 16 };
+	const struct unwind unwind = { walker->code, &span, thread->entry, stack };
 	g_autofree uint8_t *bytes = NULL;
 	struct activation top;
 
@@ -170,7 +171,7 @@ const struct stack *walk_thread(struct walker *walker, const struct java_thread 
 	span.bytes = bytes = g_malloc(span.size);
 	span.size = target_read_some(vm->target, span.address, bytes, span.size);
 	unwind_from_anchor(&span, &anchor, &top);
-	if (end_carrier_part(stack, unwind_stack(walker->code, &span, top, thread->entry, stack))) {
+	if (end_carrier_part(stack, unwind_stack(&unwind, top))) {
 		add_chunks(walker, first_chunk(walker->heap, thread->task), stack);
 		expect_task_start(stack);
 	}
@@ -238,36 +239,32 @@ static void add_later_chunks(struct walker *walker, const struct sample *sample,
 	}
 }
 
-static bool knows(const struct registers *registers, unsigned number)
-{
-	return registers->known >> number & 1;
-}
-
 /* Without an anchor the thread runs generated code, or a function that this calls directly. */
 static enum ending unwind_running(struct walker *walker, const struct sample *sample,
-				  const struct span *span, struct java_stack *stack)
+				  const struct unwind *unwind)
 {
 	const struct registers *registers = &sample->registers;
 	const struct native_walk walk = { .ends_in_generated_code = true };
 
-	if (!knows(registers, REGISTER_PC) || !knows(registers, REGISTER_SP))
+	if (!register_is_known(registers, REGISTER_PC) ||
+	    !register_is_known(registers, REGISTER_SP))
 		return ENDING_BROKEN;
 	if (!code_map_has(code_map(walker->code), registers->value[REGISTER_PC])) {
 		native_unwind(walker->native, sample, &walk, &walker->native_stack);
 		registers = &walker->native_stack.beyond;
-		if (!knows(registers, REGISTER_PC))
+		if (!register_is_known(registers, REGISTER_PC))
 			return ENDING_BROKEN;
 	}
-	return unwind_interrupted(
-		walker->code, span,
-		(struct activation){
-			.pc = registers->value[REGISTER_PC],
-			.sp = registers->value[REGISTER_SP],
-			.fp = knows(registers, REGISTER_FP) ? registers->value[REGISTER_FP] : 0,
-			.interrupted = true,
-			.bytecode = registers->value[HOTSPOT_BYTECODE_REGISTER],
-		},
-		hotspot_notes_of(sample)->entry, stack);
+	return unwind_interrupted(unwind,
+				  (struct activation){
+					  .pc = registers->value[REGISTER_PC],
+					  .sp = registers->value[REGISTER_SP],
+					  .fp = register_is_known(registers, REGISTER_FP)
+							? registers->value[REGISTER_FP]
+							: 0,
+					  .interrupted = true,
+					  .bytecode = registers->value[HOTSPOT_BYTECODE_REGISTER],
+				  });
 }
 
 struct java_stack *walk_sample(struct walker *walker, const struct sample *sample)
@@ -276,6 +273,7 @@ struct java_stack *walk_sample(struct walker *walker, const struct sample *sampl
 	struct java_stack *stack = start_walk(walker);
 	struct span span = { .address = notes->anchor.sp ? notes->anchor.sp - 16
 							 : sample->position.sp };
+	const struct unwind unwind = { walker->code, &span, notes->entry, stack };
 	struct activation top;
 	enum ending ending;
 
@@ -286,9 +284,9 @@ struct java_stack *walk_sample(struct walker *walker, const struct sample *sampl
 	if (!(span.bytes = sample_view(sample, span.address, &span.size)) || !notes->entry)
 		ending = ENDING_BROKEN;
 	else if (unwind_from_anchor(&span, &notes->anchor, &top))
-		ending = unwind_stack(walker->code, &span, top, notes->entry, stack);
+		ending = unwind_stack(&unwind, top);
 	else
-		ending = unwind_running(walker, sample, &span, stack);
+		ending = unwind_running(walker, sample, &unwind);
 	if (!end_carrier_part(stack, ending))
 		return stack;
 

@@ -192,7 +192,7 @@ void classes_index(struct classes *classes, unsigned most)
 
 	if (classes->pass.at == classes->pass.end) {
 		classes->pass.end = classes->pass.start;
-		classes->pass.at = vm_word(vm, boot_loader(classes) + vm->at.loader.classes);
+		classes->pass.at = vm_word(vm, boot_loader(classes) + vm->at.loader_classes);
 		classes->pass.start = classes->pass.at;
 	}
 	for (; most && classes->pass.at != classes->pass.end; most--) {

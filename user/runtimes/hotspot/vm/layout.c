@@ -62,7 +62,7 @@ static void describe_threads(struct vm *vm)
 		.held = at->thread.held,
 		.statistics = (at->thread.before_tail + sizeof(int32_t) + 7) & ~7,
 		.lock_stack = at->thread.lock_stack,
-		.lock_stack_base = at->thread.lock_stack + at->lock_stack.base,
+		.lock_stack_base = at->thread.lock_stack + at->lock_stack_base,
 		.task_id = at->thread.owner_id,
 	};
 	/* Up to JDK 23 only the flight recorder keeps the id outside the heap, even while it is
@@ -110,7 +110,6 @@ struct finder {
 
 static const struct java_class *need_class(struct finder *finder, const char *name)
 {
-
 	const struct java_class *class = classes_find_well_known(finder->heap->classes, name);
 
 	if (!class)

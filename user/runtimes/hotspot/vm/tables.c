@@ -80,7 +80,8 @@ static uint64_t exported(struct loader *loader, const char *table, const char *s
 {
 	g_autofree char *name = g_strconcat("gHotSpotVM", table, suffix, NULL);
 
-	return word(loader, loader->libjvm->find_symbol(loader->libjvm, name));
+	return word(loader,
+		    native_dynamic_symbol(loader->libjvm->native, loader->libjvm->first, name));
 }
 
 /* Takes @name. The first value of a name stays. */

@@ -1,14 +1,14 @@
 /* The tables in which HotSpot describes its own C++ types, and its command-line flags. */
 #pragma once
 
-#include "target/target.h"
+#include "native/native.h"
 
 /* Where libjvm is in the target, its zero-filled data included. */
 struct libjvm {
 	const struct target *target;
+	struct native *native;
+	const struct mapping *first; /* valid until the mappings are read again */
 	uint64_t start, end;
-	/* The address of a dynamic symbol, or 0. */
-	uint64_t (*find_symbol)(const struct libjvm *libjvm, const char *name);
 };
 
 struct tables;

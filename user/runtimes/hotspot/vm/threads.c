@@ -18,11 +18,9 @@ bool threads_read(struct heap *heap, uint64_t address, struct java_thread *threa
 		.inner_tid = vm_int(vm, os + at->os_thread.tid),
 		.tls = hotspot_thread_pointer(vm_word(vm, os + at->os_thread.pthread)),
 		.stack_high = copied_word(copy, at->thread.stack_base),
-		.state = copied_int(copy, at->thread.state),
 		.entry = copied_word(copy, at->thread.entry),
 		.object = heap_handle(heap, address + at->thread.object),
 		.pending_monitor = copied_word(copy, at->thread.pending),
-		.waiting_monitor = copied_word(copy, at->thread.waiting),
 	};
 	thread_ret->stack_low = thread_ret->stack_high - copied_word(copy, at->thread.stack_size);
 	if (thread_ret->entry) {

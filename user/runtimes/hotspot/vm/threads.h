@@ -8,12 +8,11 @@ struct java_thread {
 	int inner_tid;	  /* as the target knows it */
 	uint64_t tls;
 	uint64_t stack_low, stack_high;
-	enum hotspot_thread_state state;
-	uint64_t entry;	  /* its ContinuationEntry; 0 while no task is mounted */
-	oop object;	  /* its java.lang.Thread */
-	oop task;	  /* the VirtualThread that is mounted on it, or 0 */
-	uint64_t task_id; /* of that */
-	uint64_t pending_monitor, waiting_monitor; /* the ObjectMonitor that it enters, waits on */
+	uint64_t entry;		  /* its ContinuationEntry; 0 while no task is mounted */
+	oop object;		  /* its java.lang.Thread */
+	oop task;		  /* the VirtualThread that is mounted on it, or 0 */
+	uint64_t task_id;	  /* of that */
+	uint64_t pending_monitor; /* the ObjectMonitor that it enters */
 };
 
 bool threads_read(struct heap *heap, uint64_t address, struct java_thread *thread_ret);

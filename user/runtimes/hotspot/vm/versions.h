@@ -14,13 +14,10 @@ struct offsets {
 	} symbol;
 	struct {
 		uint64_t size, name, super, next, mirror, layout_helper, loader;
-		uint64_t fields, pool, init_state, init_thread;
-		uint64_t initializing; /* a value of init_state */
-		uint64_t of_mirror;    /* the address of an offset */
+		uint64_t fields, pool, init_thread;
+		uint64_t of_mirror; /* the address of an offset */
 	} klass;
-	struct {
-		uint64_t classes;
-	} loader;
+	uint64_t loader_classes;
 	struct {
 		uint64_t size, holder, classes, source_file;
 	} pool;
@@ -43,9 +40,7 @@ struct offsets {
 	struct {
 		uint64_t state, tid, pthread;
 	} os_thread;
-	struct {
-		uint64_t base;
-	} lock_stack;
+	uint64_t lock_stack_base;
 	struct {
 		uint64_t object, owner, stack_locker;
 	} monitor;
