@@ -1,4 +1,4 @@
-/* Running a process's grab on the current thread. The global functions are verified only once. */
+/* Running a process's inspector on the current thread. Global functions are verified only once. */
 #pragma once
 
 #include "arch.h"
@@ -87,8 +87,8 @@ __noinline int save(struct thread *thread, const struct process_entry *process)
 	return true;
 }
 
-/* Kept at every sleep: /proc has few registers, and any thread may own a lock that matters. */
-static __always_inline void locate(struct thread *thread, struct task_struct *task)
+/* Runs at every sleep: /proc has few registers, and any thread may own a lock that matters. */
+static __always_inline void read_position(struct thread *thread, struct task_struct *task)
 {
 	const struct pt_regs *regs = task_user_regs(task);
 	struct position *position = &thread->position;
@@ -108,7 +108,7 @@ static __always_inline void locate(struct thread *thread, struct task_struct *ta
 }
 
 /* Tells user space of new code while the process is still there to be read. */
-static __always_inline void notice_new_code(const struct thread *thread,
+static __always_inline void report_new_code(const struct thread *thread,
 					    struct process_entry *process, struct task_struct *task)
 {
 	__u64 code_pages = task->mm->exec_vm;

@@ -19,7 +19,7 @@ static __always_inline void seed_sleeper(struct thread *thread, struct task_stru
 
 	if (state == TASK_RUNNING)
 		return;
-	locate(thread, task);
+	read_position(thread, task);
 	thread->earlier_ns = task_asleep_ns(task);
 	thread->wait = (struct wait){
 		.start_ns = since_ns,
@@ -140,7 +140,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	forget_probed_locks(task);
 	*entry = 0;
 	return_buffer(thread);
-	enter(thread, THREAD_IDLE, bpf_ktime_get_ns());
+	enter_state(thread, THREAD_IDLE, bpf_ktime_get_ns());
 	order_stores();
 	thread->slot = SLOT_EXITED;
 	return 0;

@@ -21,17 +21,15 @@ static __always_inline bool moves_data(__s32 syscall)
 	       syscall == SYS_writev;
 }
 
-/* Begins a wait, or resumes the last one if this sleep is more of the same. */
-static __always_inline void hold(struct thread *thread, const struct process_entry *process,
-				 struct task_struct *task, const struct observation *observation,
-				 __u64 now)
+/* Begins a wait, or resumes the last one if this sleep belongs to it. */
+static __always_inline void begin_wait(struct thread *thread, const struct process_entry *process,
+				       struct task_struct *task,
+				       const struct observation *observation, __u64 now)
 {
 	const struct position *position = &thread->position;
 	struct wait *wait = &thread->wait;
 	__u64 io_calls = task_io_calls(task);
-	/*
-	 * One read of a disk or write to a pipe can sleep many times; the count tells calls apart.
-	 */
+	/* One read or write can sleep many times. The count of calls tells it from the next. */
 	bool resumable = observation->wait_key || (task->__state & TASK_UNINTERRUPTIBLE) ||
 			 (io_calls && moves_data(position->syscall));
 	__u64 key = hash_mix(position->sp, observation->wait_key ?: observation->task_id);
@@ -64,16 +62,16 @@ static __always_inline __u32 fall_asleep(struct thread *thread, struct task_stru
 
 	if (!process || (task->flags & PF_EXITING))
 		return THREAD_IDLE;
-	notice_new_code(thread, process, task);
+	report_new_code(thread, process, task);
 	if (task_is_halted(task, task_state))
 		return THREAD_PAUSED;
-	locate(thread, task);
+	read_position(thread, task);
 	observe(config_of(process), &thread->position, &observation);
 	thread->carrier |= observation.carrier;
 	if (observation.occupancy == OCCUPANCY_PAUSED)
 		return THREAD_PAUSED;
 	if (observation.occupancy == OCCUPANCY_HELD) {
-		hold(thread, process, task, &observation, now);
+		begin_wait(thread, process, task, &observation, now);
 		return THREAD_HELD;
 	}
 	thread->wait.flags = 0;
@@ -101,7 +99,7 @@ static __always_inline void wake(struct thread *thread, struct task_struct *task
 			wait->flags |= SAMPLE_MAY_RESUME;
 	}
 	thread->state = thread_classified_state(thread);
-	enter(thread, THREAD_PREEMPTED, now);
+	enter_state(thread, THREAD_PREEMPTED, now);
 	if (!held)
 		return;
 	if (wait->slept_ns < threshold_ns) {
@@ -130,8 +128,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct thread *out = thread_of(prev), *in = thread_of(next);
 
 	if (!out) {
-		barrier_var(
-			in); /* or the compiler ORs the pointers, which older verifiers refuse */
+		/* Or the compiler ORs the pointers, which older verifiers refuse. */
+		barrier_var(in);
 		if (!in)
 			return 0;
 	}
@@ -139,22 +137,21 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	__u64 now = bpf_ktime_get_ns();
 
 	if (out) {
-		/*
-		 * A thread can be preempted after it has set a sleeping state, so ask that first.
-		 */
+		/* A preempted thread may already have set a sleeping state. */
 		__u32 state = preempt ? TASK_RUNNING : prev->__state;
 
 		begin_change(out);
 		/* A thread adopted on its CPU has had no switch-in. */
 		out->state = THREAD_RUNNING;
-		enter(out, state ? fall_asleep(out, prev, state, now) : THREAD_PREEMPTED, now);
+		enter_state(out, state ? fall_asleep(out, prev, state, now) : THREAD_PREEMPTED,
+			    now);
 		end_change(out);
 	}
 	if (in) {
 		begin_change(in);
 		if (thread_is_asleep(in->state))
 			wake(in, next, now);
-		enter(in, THREAD_RUNNING, now);
+		enter_state(in, THREAD_RUNNING, now);
 		end_change(in);
 	}
 	return 0;

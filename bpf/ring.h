@@ -1,6 +1,6 @@
 /*
  * Sending records to user space. The target never waits for the reader: as the ring fills,
- * samples first lose their copies, and then are only counted. Notices keep the last of the room.
+ * samples first lose their copies, and then are only counted. The last of the room is for notices.
  */
 #pragma once
 
@@ -43,7 +43,7 @@ static __always_inline void fill_sample(struct sample *sample, const struct thre
 	sample->position = thread->position;
 }
 
-/* A sample with no notes and no copies: it says when and who, but not where. */
+/* A sample with no details and no copies: it has the time and the thread, but no stack. */
 static __always_inline struct sample *make_bare_sample(const struct thread *thread)
 {
 	const struct process_entry *process = process_at(thread->process);
@@ -58,18 +58,18 @@ static __always_inline struct sample *make_bare_sample(const struct thread *thre
 }
 
 /*
- * A wake-up costs the target a microsecond, so only the first record after a lull makes one: the
- * process may be about to exit, and its names with it. A reader that has just had work polls.
+ * A wake-up costs the target a microsecond, so only the first record after a pause makes one: the
+ * process may be about to exit, and its names can be read only until then. A busy reader polls.
  */
 static __always_inline bool send_sample(struct sample *sample, __u64 size, __u64 now)
 {
-	bool lull = now - last_sent_ns > READER_IDLE_NS;
+	bool after_idle = now - last_sent_ns > READER_IDLE_NS;
 
-	if (lull || now - last_sent_ns > READER_IDLE_NS / 8)
+	if (after_idle || now - last_sent_ns > READER_IDLE_NS / 8)
 		last_sent_ns = now;
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < DROP_ABOVE &&
 	       bpf_ringbuf_output(&ring, sample, size,
-				  lull ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+				  after_idle ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
 }
 
 /* No padding: Linux 5.15 lets a global function have only stack bytes that were written. */

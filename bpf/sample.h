@@ -12,7 +12,7 @@
 #define SAMPLE_PAGE_SIZE 4096
 #define SAMPLE_PIECE_SIZE (16 * 1024) /* the most that one read copies */
 #define SAMPLE_SEGMENTS 24
-#define SAMPLE_NOTES_SIZE 256
+#define SAMPLE_DETAILS_SIZE 256
 #define SAMPLE_PROBED_LOCKS 8
 
 /* In place of a syscall number. */
@@ -33,7 +33,7 @@ struct position {
 enum sample_flag {
 	SAMPLE_ENDED = 1 << 0,
 	SAMPLE_MAY_RESUME = 1 << 1,    /* the next sleep can turn out to be the same wait */
-	SAMPLE_BEGAN_EARLIER = 1 << 2, /* than tracing */
+	SAMPLE_BEGAN_EARLIER = 1 << 2, /* before tracing began */
 	SAMPLE_SAMPLED = 1 << 3,       /* seen at intervals, not at its edges */
 	SAMPLE_SHED = 1 << 4,	       /* the segments were left out to keep up */
 	SAMPLE_CUT_OFF = 1 << 5,       /* ended by the death of the thread */
@@ -73,7 +73,7 @@ struct sample {
 	__u32 inspector_kind;
 	__u32 file_mode; /* of the descriptor in args[0], if it is one */
 	struct position position;
-	__u64 notes[SAMPLE_NOTES_SIZE / 8]; /* laid out by the grab of that kind */
+	__u64 details[SAMPLE_DETAILS_SIZE / 8]; /* laid out by that inspector */
 	/* A shed sample crosses the ring without the rest, which then reads as zeros. */
 	struct registers registers;
 	struct probed_lock probed_locks[SAMPLE_PROBED_LOCKS];

@@ -16,17 +16,17 @@
 #define RESUME_GAP_NS 500000ULL
 #define KEYED_RESUME_GAP_NS 10000000ULL
 
-/* After this long without a record the reader sleeps soundly, and the next one wakes it. */
+/* After this long without a record the reader stops polling, and the next one wakes it. */
 #define READER_IDLE_NS 10000000ULL
 
-/* A thread is in exactly one of these, so their totals add up to its life. */
+/* A thread is in exactly one of these, so their totals add up to its lifetime. */
 enum thread_state {
 	THREAD_RUNNING,
 	THREAD_PREEMPTED,
 	THREAD_IDLE,
 	THREAD_HELD,
 	THREAD_PAUSED,
-	THREAD_UNKNOWN, /* asleep, and no grab could tell why; user space may */
+	THREAD_UNKNOWN, /* asleep, for a cause that only user space may find */
 	THREAD_STATE_COUNT,
 };
 
@@ -49,9 +49,9 @@ struct wait {
 	bool saved; /* in the thread's buffer */
 };
 
-/* A stay on the carrier that CPU ticks have seen. */
+/* One mount of a task that computes, as CPU ticks have seen it. */
 struct computation {
-	struct observation last; /* its mount_key is 0 when there is no stretch */
+	struct observation last; /* its mount_key is 0 when there is no computation */
 	__u64 start_ns;
 	__u64 start_running_ns, start_charged_ns;
 	__u64 computed_ns;
@@ -64,7 +64,7 @@ struct thread {
 	__u16 buffer;	   /* index + 1; 0: none */
 	__u8 slot, state;
 	bool carrier;
-	bool tls_announced; /* position.tls is the thread's own word, and stays */
+	bool tls_announced; /* position.tls came from the thread, so keep it */
 	__u32 version;	    /* odd during a change, so that user space can take a whole copy */
 	__u32 tid;	    /* in the tracer's namespace */
 	__u64 since_ns;
@@ -73,7 +73,7 @@ struct thread {
 	__u64 task_id;
 	__u64 earlier_ns; /* for a sleep that began before tracing */
 
-	/* User space's finding on the THREAD_UNKNOWN sleep that began at classified_since_ns. */
+	/* What user space made of the THREAD_UNKNOWN sleep that began at classified_since_ns. */
 	__u64 classified_since_ns;
 	__u64 classified_state;
 
@@ -140,7 +140,7 @@ static inline __u64 thread_running_ns(const struct thread *thread, __u64 now)
 	return thread->total_ns[THREAD_RUNNING] + (running ? now - thread->since_ns : 0);
 }
 
-/* Once this is false it stays so, which lets both sides agree on when a pin is over. */
+/* Once false it stays so, which lets the probes and user space agree that a pin is over. */
 static inline bool thread_may_resume_wait(const struct thread *thread, __u64 now)
 {
 	return (thread->wait.flags & SAMPLE_MAY_RESUME) &&

@@ -44,7 +44,7 @@ struct counters counters;
 __u32 tracer_pid_level;
 
 /* Returns a free index, or @count if there is none. */
-static __always_inline __u32 take_index(void *free_list, __u64 *used, __u32 count)
+static __always_inline __u32 allocate_index(void *free_list, __u64 *used, __u32 count)
 {
 	__u32 index;
 
@@ -85,7 +85,7 @@ static __always_inline struct process_entry *process_at(__u32 index)
 /* Returns the index of a new entry for the process of @task, or MAX_PROCESSES. */
 static __always_inline __u32 adopt_process(struct task_struct *task)
 {
-	__u32 index = take_index(&free_processes, &counters.processes_used, MAX_PROCESSES);
+	__u32 index = allocate_index(&free_processes, &counters.processes_used, MAX_PROCESSES);
 	struct process_entry *process = process_at(index);
 
 	if (process) {
@@ -107,7 +107,7 @@ static __always_inline struct thread *adopt_thread(struct task_struct *task, __u
 {
 	__u16 *entry = tid_entry(task->pid);
 	__u32 index = process < MAX_PROCESSES
-			      ? take_index(&free_threads, &counters.threads_used, MAX_THREADS)
+			      ? allocate_index(&free_threads, &counters.threads_used, MAX_THREADS)
 			      : MAX_THREADS;
 	struct thread *thread = bpf_map_lookup_elem(&threads, &index);
 
@@ -138,7 +138,7 @@ static __always_inline void end_change(struct thread *thread)
 	thread->version++;
 }
 
-static __always_inline void enter(struct thread *thread, __u32 state, __u64 now)
+static __always_inline void enter_state(struct thread *thread, __u32 state, __u64 now)
 {
 	__u64 old = thread->state;
 
@@ -159,7 +159,7 @@ static __always_inline struct sample_buffer *buffer_of(const struct thread *thre
 static __always_inline struct sample_buffer *borrow_buffer(struct thread *thread)
 {
 	if (!thread->buffer) {
-		__u32 index = take_index(&free_buffers, &counters.buffers_used, buffer_count);
+		__u32 index = allocate_index(&free_buffers, &counters.buffers_used, buffer_count);
 
 		thread->buffer = index < buffer_count ? index + 1 : 0;
 	}

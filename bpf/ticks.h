@@ -38,8 +38,8 @@ static __always_inline void report_computation(struct thread *thread,
 }
 
 /*
- * For a thread that dies within a tick of computing. Its memory can be gone by now, so no grab can
- * say whether the task had ended. It had if the thread has left that stack, or exits by itself.
+ * For a thread that dies within a tick of computing. Its memory can be gone, so it cannot be
+ * inspected. The task counts as cut off unless the thread has left its stack or exits by itself.
  */
 static __always_inline void cut_off_computation(struct thread *thread, struct task_struct *task)
 {
@@ -97,8 +97,8 @@ int on_tick(void *context __attribute__((unused)))
 
 	begin_change(thread);
 	thread->state = THREAD_RUNNING; /* as at a switch-out */
-	notice_new_code(thread, process, task);
-	locate(thread, task);
+	report_new_code(thread, process, task);
+	read_position(thread, task);
 	thread->position.syscall = SYSCALL_RUNNING;
 	observe(config_of(process), &thread->position, &observation);
 	thread->carrier |= observation.carrier;

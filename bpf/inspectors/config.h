@@ -1,4 +1,4 @@
-/* Which grab reads a process, and its layout. It can be set and changed at any time. */
+/* Which inspector reads a process, and its layout. It can be set and changed at any time. */
 #pragma once
 
 #include <linux/types.h>
@@ -12,7 +12,7 @@ enum inspector_kind {
 	INSPECTOR_THREADS,
 };
 
-/* Whether a sample of this kind is a pin even if no adapter is left to look at its stack. */
+/* Whether a sample of this kind is a pin even if no adapter is left to check its stack. */
 static inline int inspector_is_conclusive(__u32 kind)
 {
 	return kind != INSPECTOR_THREADS;

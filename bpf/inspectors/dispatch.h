@@ -1,4 +1,4 @@
-/* The list of grabs, and what every sample gets whichever grab made it. */
+/* The list of inspectors, and what every sample gets whichever inspector made it. */
 #pragma once
 
 #include "inspectors/config.h"
@@ -39,7 +39,7 @@ shared_inline void inspector_save(const struct inspector_config *config,
 
 	sample->inspector_kind = config->kind;
 	sample->segment_count = sample->data_size = 0;
-	__builtin_memset(sample->notes, 0, sizeof(sample->notes));
+	__builtin_memset(sample->details, 0, sizeof(sample->details));
 	save_awaited_lock(buffer);
 	switch (config->kind) {
 #define SAVE(kind, name)                                                                           \
@@ -53,8 +53,8 @@ shared_inline void inspector_save(const struct inspector_config *config,
 }
 
 /*
- * Whether the arguments of a prctl(PR_SET_NAME) are a library making itself known. One that has
- * no tasks yet does not displace the @current grab of a runtime that has.
+ * Whether the arguments of a prctl(PR_SET_NAME) are a library announcing itself. One that has no
+ * tasks yet does not replace the @current inspector of a runtime that has.
  */
 shared_inline bool inspector_announced(__u64 magic, __u64 address, __u64 current,
 				       struct inspector_config *config)

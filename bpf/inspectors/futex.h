@@ -14,7 +14,7 @@
 #define FUTEX_BYTES_BEFORE 16
 #define FUTEX_BYTES 64
 
-/* By the value waited for, which spares the waits of conditions, semaphores and joins a copy. */
+/* Goes by the value waited for, so that conditions, semaphores and joins cost no copy. */
 shared_inline bool may_wait_for_lock(const struct position *position)
 {
 	__u32 command = position->args[1] & FUTEX_CMD_MASK, expected = position->args[2], flags;

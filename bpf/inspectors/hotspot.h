@@ -1,6 +1,6 @@
 /*
- * The grab for HotSpot. Saving copies a task's frames, from its carrier and from the heap, and
- * reads the objects that a collector could move before the adapter gets to them.
+ * The inspector for HotSpot. Saving copies a task's frames, from its carrier and from the heap,
+ * and reads the objects that a collector could move before the adapter gets to them.
  */
 #pragma once
 
@@ -8,9 +8,9 @@
 
 #define HOTSPOT_NATIVE_BYTES (32 * 1024)
 
-shared_inline struct hotspot_notes *hotspot_notes(struct sample_buffer *buffer)
+shared_inline struct hotspot_details *hotspot_details(struct sample_buffer *buffer)
 {
-	return (struct hotspot_notes *)buffer->sample.notes;
+	return (struct hotspot_details *)buffer->sample.details;
 }
 
 shared_function int hotspot_save_name(const struct hotspot_layout *layout, __u64 task, __u64 stale,
@@ -21,7 +21,7 @@ shared_function int hotspot_save_name(const struct hotspot_layout *layout, __u64
 
 	__u64 reference = hotspot_reference(layout, task + layout->field.name), bytes;
 	struct hotspot_object string = hotspot_object(layout, reference);
-	struct hotspot_notes *notes = hotspot_notes(buffer);
+	struct hotspot_details *details = hotspot_details(buffer);
 	__u32 size;
 
 	if (reference & stale || string.class != layout->string_class)
@@ -31,16 +31,16 @@ shared_function int hotspot_save_name(const struct hotspot_layout *layout, __u64
 	if (reference & stale || !bytes || !user_value(&size, bytes + layout->array_length) ||
 	    size > HOTSPOT_NAME_BYTES)
 		return 0;
-	notes->name = bytes + layout->bytes_start;
-	notes->name_size = size;
-	notes->name_is_utf16 = size && hotspot_byte(string.address + layout->field.coder);
-	notes->name_known = !size || copy_segment(buffer, notes->name, size) == (int)size;
+	details->name = bytes + layout->bytes_start;
+	details->name_size = size;
+	details->name_is_utf16 = size && hotspot_byte(string.address + layout->field.coder);
+	details->name_known = !size || copy_segment(buffer, details->name, size) == (int)size;
 	return 0;
 }
 
 /*
- * A stale reference to a chunk is good enough while the old copy is still there, as thawing would
- * have mended it. A new chunk at that address would refer, freshly, to another continuation.
+ * A stale reference to a chunk can be used while the old copy is still there, as thawing would
+ * have updated it. A new chunk at that address has a current reference to another continuation.
  */
 shared_inline bool hotspot_is_displaced(const struct hotspot_layout *layout, __u64 chunk,
 					__u64 continuation, __u64 stale)
@@ -50,19 +50,19 @@ shared_inline bool hotspot_is_displaced(const struct hotspot_layout *layout, __u
 	return !(reference & stale) && hotspot_uncolour(layout, reference) != continuation;
 }
 
-/* Copies the chunk in notes->next_chunk, and moves that on to its parent. False if it cannot. */
+/* Copies the chunk in details->next_chunk, and moves that on to its parent. False if it cannot. */
 shared_function int hotspot_save_chunk(const struct hotspot_layout *layout, __u64 continuation,
 				       __u64 stale, struct sample_buffer *buffer)
 {
 	if (!layout || !buffer)
 		return false;
 
-	struct hotspot_notes *notes = hotspot_notes(buffer);
-	struct hotspot_object chunk = hotspot_object(layout, notes->next_chunk);
-	__u64 index = notes->chunk_count, size, sp, bottom, bytes;
+	struct hotspot_details *details = hotspot_details(buffer);
+	struct hotspot_object chunk = hotspot_object(layout, details->next_chunk);
+	__u64 index = details->chunk_count, size, sp, bottom, bytes;
 
 	if (chunk.class != layout->chunk_class ||
-	    (notes->next_chunk & stale &&
+	    (details->next_chunk & stale &&
 	     hotspot_is_displaced(layout, chunk.address, continuation, stale)))
 		return false;
 	size = hotspot_int(chunk.address + layout->chunk.size);
@@ -72,21 +72,21 @@ shared_function int hotspot_save_chunk(const struct hotspot_layout *layout, __u6
 		bottom = size - bottom;
 
 	if (sp < bottom && index < HOTSPOT_CHUNKS) {
-		notes->chunks[index] = (struct hotspot_chunk){
+		details->chunks[index] = (struct hotspot_chunk){
 			.spare_words = size - bottom,
 			.flags = hotspot_byte(chunk.address + layout->chunk.flags),
 			.segment = buffer->sample.segment_count,
 		};
-		notes->chunk_count++;
+		details->chunk_count++;
 		bytes = (size - sp + 2) * 8;
 		if (copy_segment(buffer, chunk.address + layout->chunk.stack + (sp - 2) * 8,
 				 bytes) != (__s64)bytes) {
-			notes->last_chunk = 0;
+			details->last_chunk = 0;
 			return false;
 		}
-		notes->last_chunk = notes->next_chunk;
+		details->last_chunk = details->next_chunk;
 	}
-	notes->next_chunk = hotspot_reference(layout, chunk.address + layout->chunk.parent);
+	details->next_chunk = hotspot_reference(layout, chunk.address + layout->chunk.parent);
 	return true;
 }
 
@@ -97,12 +97,12 @@ shared_function int hotspot_save_chunks(const struct hotspot_layout *layout, __u
 	if (!layout || !buffer)
 		return 0;
 
-	struct hotspot_notes *notes = hotspot_notes(buffer);
-	__u64 continuation =
-		hotspot_word(notes->entry + __builtin_offsetof(struct hotspot_entry, continuation));
+	struct hotspot_details *details = hotspot_details(buffer);
+	__u64 continuation = hotspot_word(details->entry +
+					  __builtin_offsetof(struct hotspot_entry, continuation));
 
 	continuation = hotspot_object_at(layout, continuation).address;
-	notes->next_chunk = hotspot_reference(layout, continuation + layout->field.tail);
+	details->next_chunk = hotspot_reference(layout, continuation + layout->field.tail);
 	for (int i = 0; i < HOTSPOT_CHUNKS; i++) {
 		if (!hotspot_save_chunk(layout, continuation, stale, buffer))
 			break;
@@ -113,40 +113,40 @@ shared_function int hotspot_save_chunks(const struct hotspot_layout *layout, __u
 shared_inline void hotspot_save(const struct hotspot_layout *layout, struct sample_buffer *buffer)
 {
 	const struct position *position = &buffer->sample.position;
-	struct hotspot_notes *notes = hotspot_notes(buffer);
+	struct hotspot_details *details = hotspot_details(buffer);
 	__u64 thread, stale, low, end;
 	struct hotspot_object task;
 
 	if (!hotspot_find_thread(layout, position, &thread) || !thread)
 		return;
-	notes->thread = thread;
-	notes->entry = hotspot_word(thread + layout->thread.entry);
-	notes->doing = hotspot_doing(layout, position, thread);
-	notes->held = hotspot_int(thread + layout->thread.held);
-	user_value(&notes->anchor, thread + layout->thread.anchor);
+	details->thread = thread;
+	details->entry = hotspot_word(thread + layout->thread.entry);
+	details->activity = hotspot_activity(layout, position, thread);
+	details->held = hotspot_int(thread + layout->thread.held);
+	user_value(&details->anchor, thread + layout->thread.anchor);
 
 	stale = hotspot_stale_bits(layout);
-	notes->epoch = hotspot_heap_epoch(layout, stale);
-	notes->task = hotspot_handle(thread + layout->thread.task);
-	notes->task_is_stale = notes->task & stale;
-	task = hotspot_object(layout, notes->task);
-	if (task.class != layout->task_class || notes->task_is_stale)
+	details->epoch = hotspot_heap_epoch(layout, stale);
+	details->task = hotspot_handle(thread + layout->thread.task);
+	details->task_is_stale = details->task & stale;
+	task = hotspot_object(layout, details->task);
+	if (task.class != layout->task_class || details->task_is_stale)
 		task.address = 0;
 	if (task.address)
 		hotspot_save_name(layout, task.address, stale, buffer);
-	hotspot_save_lock(layout, task.address, stale, notes);
-	if (notes->owner_thread && hotspot_word(notes->owner_thread + layout->thread.entry))
-		notes->owner_id = hotspot_task_id(layout, notes->owner_thread);
+	hotspot_save_lock(layout, task.address, stale, details);
+	if (details->owner_thread && hotspot_word(details->owner_thread + layout->thread.entry))
+		details->owner_id = hotspot_task_id(layout, details->owner_thread);
 
 	/* The two words below the last Java frame are its pc and its frame pointer. */
-	low = notes->anchor.sp ? notes->anchor.sp - 16 : position->sp;
-	end = notes->entry + sizeof(struct hotspot_entry);
+	low = details->anchor.sp ? details->anchor.sp - 16 : position->sp;
+	end = details->entry + sizeof(struct hotspot_entry);
 	if (!low || low >= end)
 		return;
 	copy_segment(buffer, low, end - low);
 	hotspot_save_chunks(layout, stale, buffer);
 
-	if ((notes->doing == HOTSPOT_CALLS_NATIVE || notes->doing == HOTSPOT_COMPUTES) &&
+	if ((details->activity == HOTSPOT_CALLS_NATIVE || details->activity == HOTSPOT_COMPUTES) &&
 	    position->sp && position->sp < low) {
 		end = low + 16 - position->sp;
 		copy_segment(buffer, position->sp,

@@ -1,6 +1,6 @@
 /*
- * Java objects, for the HotSpot grab. A collector may be at work, so the caller checks the class
- * of each object that it reaches. A read that fails gives 0.
+ * Java objects, for the HotSpot inspector. A collector may be at work, so the caller checks the
+ * class of each object that it reaches. A read that fails gives 0.
  */
 #pragma once
 
@@ -67,7 +67,7 @@ shared_inline struct hotspot_object hotspot_object(const struct hotspot_layout *
 	return hotspot_object_at(layout, hotspot_uncolour(layout, reference));
 }
 
-/* ZGC mends a reference only when Java code loads it: one with these bits may lead anywhere. */
+/* ZGC updates a reference only when Java code loads it: one with these bits may lead anywhere. */
 shared_inline __u64 hotspot_stale_bits(const struct hotspot_layout *layout)
 {
 	return layout->bad_mask ? hotspot_word(layout->bad_mask) : 0;

@@ -1,4 +1,4 @@
-/* What the HotSpot grab and its adapter tell each other, and the arithmetic that both need. */
+/* What the HotSpot inspector and its adapter tell each other, and the arithmetic that both need. */
 #pragma once
 
 #include "config.h"
@@ -92,8 +92,8 @@ struct hotspot_statistics {
 #define HOTSPOT_ANONYMOUS_OWNER 1
 #define HOTSPOT_DEFLATING 2
 
-/* What a task was doing when it was grabbed. */
-enum hotspot_doing {
+/* What a task was doing when it was sampled. */
+enum hotspot_activity {
 	HOTSPOT_PAUSED,
 	HOTSPOT_COMPUTES,
 	HOTSPOT_FAULTS,
@@ -111,25 +111,25 @@ struct hotspot_chunk {
 	__u8 flags, segment;
 };
 
-struct hotspot_notes {
+struct hotspot_details {
 	__u64 thread, entry;
 	struct hotspot_anchor anchor;
-	__u64 epoch; /* of the heap; 0 in the middle of a pause */
-	__u64 task;  /* references are as the heap holds them, at full width */
-	__u64 last_chunk,
-		next_chunk; /* the last one that was copied whole, and the first left out */
-	__u64 name;	    /* the address of its bytes, which are in a segment */
+	__u64 epoch;		      /* of the heap; 0 in the middle of a pause */
+	__u64 task;		      /* references are as the heap holds them, at full width */
+	__u64 last_chunk, next_chunk; /* the last one copied whole; the first left out */
+	__u64 name;		      /* the address of its bytes, which are in a segment */
 	__u64 lock, lock_class;
 	__u64 lock_klass; /* the class that is awaited, or whose own lock this is */
 	__u64 owner, owner_thread, owner_id; /* a Thread, a JavaThread, and the id of a task */
 	__u32 held;
 	__u16 name_size;
-	__u8 doing, chunk_count;
+	__u8 activity, chunk_count;
 	bool name_known, name_is_utf16, task_is_stale;
 	struct hotspot_chunk chunks[HOTSPOT_CHUNKS];
 };
 
-_Static_assert(sizeof(struct hotspot_notes) <= SAMPLE_NOTES_SIZE, "the notes must fit a sample");
+_Static_assert(sizeof(struct hotspot_details) <= SAMPLE_DETAILS_SIZE,
+	       "the details must fit a sample");
 
 /* The counters are a timestamp, two counts and a cause: each collector changes one of them. */
 struct hotspot_gc_counters {
@@ -137,7 +137,7 @@ struct hotspot_gc_counters {
 	__u32 cause;
 };
 
-/* Objects stay where they are for as long as this does. It is never 0. */
+/* No object moves while this stays the same. It is never 0. */
 shared_inline __u64 hotspot_epoch(const struct hotspot_gc_counters *counters, __u64 stale_bits)
 {
 	__u64 epoch = hash_mix(counters->examined_ns, counters->collections);

@@ -35,11 +35,11 @@ shared_function int hotspot_owns(const struct hotspot_layout *layout, __u64 thre
 	return hotspot_word(thread + layout->thread.owner_id) == owner;
 }
 
-/* Notes the owner if it is a thread. Returns false if there are too many to tell. */
+/* Saves the owner if it is a thread. False if there are too many threads to search. */
 shared_function int hotspot_find_owner(const struct hotspot_layout *layout, __u64 owner,
-				       __u64 locker, __u64 object, struct hotspot_notes *notes)
+				       __u64 locker, __u64 object, struct hotspot_details *details)
 {
-	if (!layout || !notes)
+	if (!layout || !details)
 		return false;
 
 	__u64 list = hotspot_word(layout->thread_list);
@@ -52,7 +52,7 @@ shared_function int hotspot_find_owner(const struct hotspot_layout *layout, __u6
 		if (threads >= end)
 			return true;
 		if (hotspot_owns(layout, thread, owner, locker, object)) {
-			notes->owner_thread = thread;
+			details->owner_thread = thread;
 			return true;
 		}
 	}
@@ -60,7 +60,7 @@ shared_function int hotspot_find_owner(const struct hotspot_layout *layout, __u6
 }
 
 shared_inline void hotspot_save_owner(const struct hotspot_layout *layout, __u64 monitor,
-				      __u64 object, struct hotspot_notes *notes)
+				      __u64 object, struct hotspot_details *details)
 {
 	__u64 owner = hotspot_word(monitor + layout->monitor.owner), locker = 0;
 
@@ -72,57 +72,58 @@ shared_inline void hotspot_save_owner(const struct hotspot_layout *layout, __u64
 		locker = hotspot_word(monitor + layout->monitor.stack_locker);
 
 	/* An id that no thread has is that of an unmounted task. */
-	if (hotspot_find_owner(layout, owner, locker, object, notes) && !notes->owner_thread &&
+	if (hotspot_find_owner(layout, owner, locker, object, details) && !details->owner_thread &&
 	    !locker && owner != HOTSPOT_ANONYMOUS_OWNER)
-		notes->owner_id = owner;
+		details->owner_id = owner;
 }
 
 /* Only the adapter can tell whether a blocker of this class has an owner's field at all. */
 shared_inline void hotspot_save_lock_owner(const struct hotspot_layout *layout, __u64 blocker,
-					   __u64 stale, struct hotspot_notes *notes)
+					   __u64 stale, struct hotspot_details *details)
 {
 	struct hotspot_object owner;
 
-	notes->owner = hotspot_reference(layout, blocker + layout->field.lock_owner);
-	owner = hotspot_object(layout, notes->owner);
-	if (owner.class == layout->task_class && !(notes->owner & stale))
-		notes->owner_id = hotspot_word(owner.address + layout->field.id);
+	details->owner = hotspot_reference(layout, blocker + layout->field.lock_owner);
+	owner = hotspot_object(layout, details->owner);
+	if (owner.class == layout->task_class && !(details->owner & stale))
+		details->owner_id = hotspot_word(owner.address + layout->field.id);
 }
 
 /* What the task waits for: the object of a monitor, a class, or the blocker of a park. */
 shared_function int hotspot_save_lock(const struct hotspot_layout *layout, __u64 task, __u64 stale,
-				      struct hotspot_notes *notes)
+				      struct hotspot_details *details)
 {
-	if (!layout || !notes)
+	if (!layout || !details)
 		return 0;
 
-	__u64 thread = notes->thread, monitor = 0;
+	__u64 thread = details->thread, monitor = 0;
 	struct hotspot_object lock;
 
-	if (notes->doing == HOTSPOT_AWAITS_CLASS) {
-		notes->lock_klass = hotspot_word(hotspot_tail_field(layout, thread, awaited_class));
-		notes->owner_thread = hotspot_word(notes->lock_klass + layout->init_thread);
+	if (details->activity == HOTSPOT_AWAITS_CLASS) {
+		details->lock_klass =
+			hotspot_word(hotspot_tail_field(layout, thread, awaited_class));
+		details->owner_thread = hotspot_word(details->lock_klass + layout->init_thread);
 		return 0;
 	}
-	if (notes->doing == HOTSPOT_ENTERS)
+	if (details->activity == HOTSPOT_ENTERS)
 		monitor = hotspot_word(thread + layout->thread.pending);
-	else if (notes->doing == HOTSPOT_WAITS)
+	else if (details->activity == HOTSPOT_WAITS)
 		monitor = hotspot_word(thread + layout->thread.waiting);
 
 	if (monitor)
-		notes->lock = hotspot_handle(monitor + layout->monitor.object);
-	else if (notes->doing == HOTSPOT_PARKS && task)
-		notes->lock = hotspot_reference(layout, task + layout->field.blocker);
-	lock = hotspot_object(layout, notes->lock);
-	if (notes->doing == HOTSPOT_ENTERS)
-		hotspot_save_owner(layout, monitor, lock.address, notes);
-	if (!lock.address || notes->lock & stale)
+		details->lock = hotspot_handle(monitor + layout->monitor.object);
+	else if (details->activity == HOTSPOT_PARKS && task)
+		details->lock = hotspot_reference(layout, task + layout->field.blocker);
+	lock = hotspot_object(layout, details->lock);
+	if (details->activity == HOTSPOT_ENTERS)
+		hotspot_save_owner(layout, monitor, lock.address, details);
+	if (!lock.address || details->lock & stale)
 		return 0;
 
-	notes->lock_class = lock.class;
+	details->lock_class = lock.class;
 	if (lock.class == layout->mirror_class)
-		notes->lock_klass = hotspot_word(lock.address + layout->field.mirrored);
+		details->lock_klass = hotspot_word(lock.address + layout->field.mirrored);
 	if (!monitor)
-		hotspot_save_lock_owner(layout, lock.address, stale, notes);
+		hotspot_save_lock_owner(layout, lock.address, stale, details);
 	return 0;
 }

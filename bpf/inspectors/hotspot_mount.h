@@ -1,12 +1,12 @@
 /*
  * Telling one mount of a task from the next, for CPU pins. HotSpot keeps no count of mounts, so
- * two things stand in for one. Each changes with every mount, and at other times for a cause that
- * leaves the other alone:
+ * two hashes stand in for it. Both change with every mount. Each also changes for one other cause,
+ * which does not affect the other:
  *
  * - The key hashes the scheduler's frames under the task. They refer to a ForkJoinTask that is new
  *   for each mount, but a collector moves it.
  * - The check hashes what is no reference in those frames, and the counters of the carrier's
- *   queue: one of them counts each task that it takes. But so does a theft by another carrier.
+ *   queue: one of them counts each task that it takes. But work stealing changes them too.
  */
 #pragma once
 

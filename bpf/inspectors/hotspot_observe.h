@@ -54,9 +54,10 @@ shared_inline __u64 hotspot_tail(const struct hotspot_layout *layout, __u64 thre
 #define hotspot_tail_field(layout, thread, field)                                                  \
 	(hotspot_tail(layout, thread) + __builtin_offsetof(struct hotspot_thread_tail, field))
 
-/* A thread that the VM calls blocked waits for the program's sake, or else for the VM's own. */
-shared_inline enum hotspot_doing hotspot_why_blocked(const struct hotspot_layout *layout,
-						     const struct position *position, __u64 thread)
+/* A thread in the blocked state waits for something of the program's, or the VM paused it. */
+shared_inline enum hotspot_activity hotspot_why_blocked(const struct hotspot_layout *layout,
+							const struct position *position,
+							__u64 thread)
 {
 	__u64 futex = position->args[0];
 	__u32 os_state;
@@ -79,8 +80,8 @@ shared_inline enum hotspot_doing hotspot_why_blocked(const struct hotspot_layout
 	return hotspot_word(thread + layout->thread.pending) ? HOTSPOT_ENTERS : HOTSPOT_PAUSED;
 }
 
-shared_inline enum hotspot_doing hotspot_doing(const struct hotspot_layout *layout,
-					       const struct position *position, __u64 thread)
+shared_inline enum hotspot_activity hotspot_activity(const struct hotspot_layout *layout,
+						     const struct position *position, __u64 thread)
 {
 	__u32 state = hotspot_int(thread + layout->thread.state);
 
@@ -100,16 +101,16 @@ shared_inline enum hotspot_doing hotspot_doing(const struct hotspot_layout *layo
 
 /* The VM counts a thread's waits, which tells the next one on the same monitor from this one. */
 shared_inline __u64 hotspot_wait_key(const struct hotspot_layout *layout, __u64 thread,
-				     enum hotspot_doing doing)
+				     enum hotspot_activity activity)
 {
 	struct hotspot_statistics counts = {};
 
-	if (doing == HOTSPOT_AWAITS_CLASS)
+	if (activity == HOTSPOT_AWAITS_CLASS)
 		return hotspot_word(hotspot_tail_field(layout, thread, awaited_class));
-	if (doing != HOTSPOT_ENTERS && doing != HOTSPOT_WAITS)
+	if (activity != HOTSPOT_ENTERS && activity != HOTSPOT_WAITS)
 		return 0;
 	user_value(&counts, hotspot_word(hotspot_tail(layout, thread)));
-	if (doing == HOTSPOT_WAITS)
+	if (activity == HOTSPOT_WAITS)
 		return hash_mix(hotspot_word(thread + layout->thread.waiting), counts.waits);
 	return hash_mix(hotspot_word(thread + layout->thread.pending), counts.enters);
 }
@@ -132,7 +133,7 @@ shared_inline bool hotspot_in_fork_join_pool(const struct position *position)
 shared_inline void hotspot_observe(const struct hotspot_layout *layout,
 				   const struct position *position, struct observation *observation)
 {
-	enum hotspot_doing doing;
+	enum hotspot_activity activity;
 	__u64 thread, entry = 0, carrier;
 
 	if (!hotspot_find_thread(layout, position, &thread) ||
@@ -147,12 +148,13 @@ shared_inline void hotspot_observe(const struct hotspot_layout *layout,
 		return;
 	}
 
-	doing = hotspot_acts_as_carrier(layout, thread) ? HOTSPOT_PAUSED
-							: hotspot_doing(layout, position, thread);
+	activity = hotspot_acts_as_carrier(layout, thread)
+			   ? HOTSPOT_PAUSED
+			   : hotspot_activity(layout, position, thread);
 	observation->carrier = true;
-	observation->occupancy = doing == HOTSPOT_PAUSED ? OCCUPANCY_PAUSED : OCCUPANCY_HELD;
+	observation->occupancy = activity == HOTSPOT_PAUSED ? OCCUPANCY_PAUSED : OCCUPANCY_HELD;
 	observation->task_id = hotspot_task_id(layout, thread);
-	observation->wait_key = hotspot_wait_key(layout, thread, doing);
+	observation->wait_key = hotspot_wait_key(layout, thread, activity);
 	if (position->syscall != SYSCALL_RUNNING)
 		return;
 	/* The adapter learns the class of carriers only a moment after the first one starts. */

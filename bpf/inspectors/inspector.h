@@ -1,6 +1,6 @@
 /*
- * A grab is the part of an adapter that reads a thread at the instant it blocks. It is compiled
- * twice: into the probes, and into capture/ for threads that the probes did not see fall asleep.
+ * An inspector is the part of an adapter that reads a thread at the instant it blocks. It is
+ * compiled into the probes, and into capture/ for threads that they did not see fall asleep.
  * So it touches the target only through user_read() and copy_segment(), and loops only to a bound.
  *
  * Each has a layout, which its adapter fills in, and two functions:
@@ -31,9 +31,7 @@ struct observation {
 	__u64 wait_key;
 	/* Changes when the task leaves the carrier. 0: unknown, so it is never a CPU pin. */
 	__u64 mount_key;
-	/*
-	 * For a runtime whose key also changes for other causes: a second one, with other faults.
-	 */
+	/* A second key, if the first also changes within a mount. Either one may match. */
 	__u64 mount_check;
 };
 
@@ -69,7 +67,7 @@ int copy_segment(struct sample_buffer *buffer, __u64 address, __u64 size);
 	user_read(out, sizeof(((struct type *)0)->field),                                          \
 		  (address) + __builtin_offsetof(struct type, field))
 
-/* Whether a task has stayed on its carrier between two sightings. */
+/* Whether a task has stayed on its carrier between two observations. */
 shared_inline bool same_mount(const struct observation *before, const struct observation *now)
 {
 	if (!before->mount_key || !now->mount_key ||

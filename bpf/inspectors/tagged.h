@@ -1,7 +1,7 @@
 /*
- * The grab for programs that use libpinsnoop-tag. One read of the thread's record tells whether a
- * task is mounted. If one is, the notes take all that names a pin, so that a sample still says
- * much when its segments are shed; the segments take the list of locks and the stack.
+ * The inspector for programs that use libpinsnoop-tag. One read of the thread's record tells
+ * whether a task is mounted. If one is, the names go in the sample's details, which survive when
+ * its segments are shed. The list of locks and the stack go in the segments.
  */
 #pragma once
 
@@ -30,19 +30,20 @@ struct tagged_task_ref {
 	char name[PINSNOOP_NAME_SIZE];
 };
 
-struct tagged_notes {
+struct tagged_details {
 	struct tagged_locks locks;
 	__u64 stack_high; /* of the task's own stack, if the thread is on it; else 0 */
 	__u64 wanted, blocked_on;
 	__u32 wanted_kind, pin_depth;
 	char name[PINSNOOP_NAME_SIZE];
-	struct tagged_task_ref blocker; /* the owner of what it waits for, or else the next taker */
+	struct tagged_task_ref blocker; /* the owner of what it waits for, or the next in line */
 	__u32 resource_kind;
 	bool resource_read, resource_owned;
 	char resource_name[PINSNOOP_NAME_SIZE];
 };
 
-_Static_assert(sizeof(struct tagged_notes) <= SAMPLE_NOTES_SIZE, "the notes must fit a sample");
+_Static_assert(sizeof(struct tagged_details) <= SAMPLE_DETAILS_SIZE,
+	       "the details must fit a sample");
 
 /* For the arguments of the prctl() by which the library announces itself, carriers or not. */
 shared_inline bool tagged_library_announced(__u64 magic, __u64 address, struct tagged_layout *out)
@@ -134,7 +135,7 @@ shared_function int tagged_find_locks(__u64 record, __u32 inner_tid, struct tagg
 	return 0;
 }
 
-/* For the grab of plain threads, into which the library can be preloaded. */
+/* For the inspector of plain threads, into which the library can be preloaded. */
 shared_inline bool tagged_holds_lock(const struct tagged_layout *layout,
 				     const struct position *position)
 {
@@ -178,51 +179,51 @@ shared_inline __u64 tagged_find_record(const struct tagged_layout *layout, __u64
 }
 
 /* @who is as in pinsnoop_resource.owner. */
-shared_inline void tagged_save_task_ref(__u64 who, struct tagged_task_ref *task_ref)
+shared_inline void tagged_save_task_ref(__u64 who, struct tagged_task_ref *ref)
 {
 	__u32 tid;
 
-	task_ref->task = who;
+	ref->task = who;
 	if (who & 1) {
 		if (user_field(&tid, who - 1, pinsnoop_status, tid) && tid)
-			task_ref->inner_tid = tid;
-		user_field(&task_ref->task, who - 1, pinsnoop_status, task);
+			ref->inner_tid = tid;
+		user_field(&ref->task, who - 1, pinsnoop_status, task);
 	}
-	if (task_ref->task && user_field(&task_ref->task_id, task_ref->task, pinsnoop_task, id))
-		user_field(task_ref->name, task_ref->task, pinsnoop_task, name);
+	if (ref->task && user_field(&ref->task_id, ref->task, pinsnoop_task, id))
+		user_field(ref->name, ref->task, pinsnoop_task, name);
 }
 
-shared_inline void tagged_save_resource(__u64 resource, struct tagged_notes *notes)
+shared_inline void tagged_save_resource(__u64 resource, struct tagged_details *details)
 {
 	__u64 who;
 
-	if (!user_field(&notes->resource_kind, resource, pinsnoop_resource, kind) ||
-	    !user_field(notes->resource_name, resource, pinsnoop_resource, name) ||
+	if (!user_field(&details->resource_kind, resource, pinsnoop_resource, kind) ||
+	    !user_field(details->resource_name, resource, pinsnoop_resource, name) ||
 	    !user_field(&who, resource, pinsnoop_resource, owner))
 		return;
-	notes->resource_read = true;
-	notes->resource_owned = who;
+	details->resource_read = true;
+	details->resource_owned = who;
 	if (!who)
 		user_field(&who, resource, pinsnoop_resource, next);
-	tagged_save_task_ref(who, &notes->blocker);
+	tagged_save_task_ref(who, &details->blocker);
 }
 
 shared_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
-					  struct tagged_notes *notes)
+					  struct tagged_details *details)
 {
 	__u32 owner = 0;
 	__u64 record;
 
-	if (notes->wanted_kind == PINSNOOP_LOCK_MUTEX)
-		user_field(&owner, notes->wanted, glibc_mutex, owner);
+	if (details->wanted_kind == PINSNOOP_LOCK_MUTEX)
+		user_field(&owner, details->wanted, glibc_mutex, owner);
 	else
-		user_field(&owner, notes->wanted, glibc_rwlock, writer);
+		user_field(&owner, details->wanted, glibc_rwlock, writer);
 	if (!owner || owner > GLIBC_MAX_TID)
 		return;
-	notes->blocker.inner_tid = owner;
+	details->blocker.inner_tid = owner;
 	record = tagged_find_record(layout, owner);
 	if (record)
-		tagged_save_task_ref(record | 1, &notes->blocker);
+		tagged_save_task_ref(record | 1, &details->blocker);
 }
 
 /* The top of the carrier's own stack, if @sp is on it; else 0. */
@@ -237,44 +238,44 @@ shared_inline __u64 tagged_carrier_stack_top(__u64 record, __u64 sp)
 	return sp >= stack.low && sp < stack.high ? stack.high : 0;
 }
 
-shared_function int tagged_save_task(__u64 address, __u64 sp, struct tagged_notes *notes)
+shared_function int tagged_save_task(__u64 address, __u64 sp, struct tagged_details *details)
 {
 	struct pinsnoop_task task;
 
-	if (!notes || !user_value(&task, address))
+	if (!details || !user_value(&task, address))
 		return 0;
-	notes->pin_depth = task.pin_depth;
-	__builtin_memcpy(notes->name, task.name, sizeof(notes->name));
+	details->pin_depth = task.pin_depth;
+	__builtin_memcpy(details->name, task.name, sizeof(details->name));
 	if (sp >= task.stack_low && sp < task.stack_high)
-		notes->stack_high = task.stack_high;
+		details->stack_high = task.stack_high;
 	return 0;
 }
 
-/* A read costs far more than its bytes do, so this takes whole structs. */
+/* A read costs far more than its bytes do, so this reads whole structs. */
 shared_inline void tagged_save(const struct tagged_layout *layout, struct sample_buffer *buffer)
 {
-	struct tagged_notes *notes = (struct tagged_notes *)buffer->sample.notes;
+	struct tagged_details *details = (struct tagged_details *)buffer->sample.details;
 	__u64 record = buffer->sample.position.tls + layout->tls_offset;
 	__u64 sp = buffer->sample.position.sp, top;
 	struct pinsnoop_status status;
 
 	if (!user_value(&status, record))
 		return;
-	tagged_save_task(status.task, sp, notes);
+	tagged_save_task(status.task, sp, details);
 	if (status.lock_count || status.unlisted_locks)
-		tagged_save_locks(layout, buffer, &notes->locks);
+		tagged_save_locks(layout, buffer, &details->locks);
 
-	notes->blocked_on = status.blocked_on;
+	details->blocked_on = status.blocked_on;
 	if (status.blocked_on) {
-		tagged_save_resource(status.blocked_on, notes);
+		tagged_save_resource(status.blocked_on, details);
 	} else if (status.wanted) {
-		notes->wanted = status.wanted;
-		notes->wanted_kind = status.wanted_kind;
-		tagged_save_lock_owner(layout, notes);
+		details->wanted = status.wanted;
+		details->wanted_kind = status.wanted_kind;
+		tagged_save_lock_owner(layout, details);
 	}
 
 	if (!sp)
 		return;
-	top = notes->stack_high ?: tagged_carrier_stack_top(record, sp);
+	top = details->stack_high ?: tagged_carrier_stack_top(record, sp);
 	copy_segment(buffer, sp, top ? top - sp : TAGGED_UNKNOWN_STACK);
 }

@@ -1,7 +1,6 @@
 /*
- * The grab for native programs that were not built for us: plain threads, event loops and Tokio.
- * It rules out the sleeps that cannot be pins, and saves the stack of the rest. The adapter has
- * the last word.
+ * The inspector for unmodified native programs: plain threads, event loops and Tokio. It rules out
+ * the sleeps that cannot be pins, and saves the stack of the rest for the adapter to classify.
  */
 #pragma once
 
@@ -34,11 +33,11 @@ struct threads_layout {
 	struct tokio_layout tokio;
 };
 
-struct threads_notes {
+struct threads_details {
 	struct tagged_locks locks;
 };
 
-/* A preloaded tag library makes itself known, so that a program's first lock is seen. */
+/* A preloaded tag library announces itself, so that a program's first lock is seen. */
 shared_inline bool threads_announced(__u64 magic, __u64 address, struct threads_layout *out)
 {
 	out->mode = THREADS_PLAIN;
@@ -81,12 +80,12 @@ shared_inline void threads_observe(const struct threads_layout *layout,
 
 shared_inline void threads_save(const struct threads_layout *layout, struct sample_buffer *buffer)
 {
-	struct threads_notes *notes = (struct threads_notes *)buffer->sample.notes;
+	struct threads_details *details = (struct threads_details *)buffer->sample.details;
 	const struct position *position = &buffer->sample.position;
 	/* glibc keeps a thread's own data just above its stack. The main stack ends by itself. */
 	__u64 size = position->tls - position->sp;
 
-	tagged_save_locks(&layout->tagged, buffer, &notes->locks);
+	tagged_save_locks(&layout->tagged, buffer, &details->locks);
 	if (position->sp)
 		copy_segment(buffer, position->sp,
 			     size < MAX_THREAD_STACK ? size : SAMPLE_DATA_SIZE);

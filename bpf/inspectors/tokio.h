@@ -3,7 +3,7 @@
  *
  *   runtime          NOT_ENTERED on a thread of spawn_blocking, and inside block_in_place
  *   budget           an Option<u8> that is Some while a future is polled
- *   current_task_id  an Option<Id>; between tasks a worker has the id of the job that it is
+ *   current_task_id  an Option<Id>; between tasks it is the id of the worker's own job
  *
  * Rust orders fields as it likes, so their offsets come from debug info. Without it only this is
  * certain: fields go by falling alignment, which leaves the first two together at the very end.

@@ -33,8 +33,8 @@ static void decode(const uint8_t *data, size_t size)
 	stream_scope(cursor_over(data, size), &(struct scope){});
 	stream_monitors(cursor_over(data, size), places, G_N_ELEMENTS(places));
 	g_assert(g_utf8_validate(symbol, -1, NULL) && g_utf8_validate(string, -1, NULL));
-	origins_judge((struct code_source){ symbol, string },
-		      (struct code_source){ string, symbol });
+	origins_classify((struct code_source){ symbol, string },
+			 (struct code_source){ string, symbol });
 }
 
 /* Two bytes of input make a word: a pointer, a small number of either sign, or bytes of text. */
@@ -82,7 +82,7 @@ static void explain_garbage(const uint64_t *arena, uint8_t choice)
 {
 	static struct sample_buffer buffer;
 	struct sample *sample = &buffer.sample;
-	struct hotspot_notes *notes = (struct hotspot_notes *)sample->notes;
+	struct hotspot_details *details = (struct hotspot_details *)sample->details;
 	struct pin pin = {};
 
 	*sample = (struct sample){
@@ -94,12 +94,12 @@ static void explain_garbage(const uint64_t *arena, uint8_t choice)
 	};
 	memcpy(buffer.data, arena, sample->data_size);
 	memcpy(sample->registers.value, arena, sizeof(sample->registers.value));
-	memcpy(notes, arena + 11, sizeof(*notes));
-	notes->name_known = notes->name_is_utf16 = choice & 16;
-	notes->task_is_stale = choice & 32;
-	notes->doing = choice % (HOTSPOT_AWAITS_CLASS + 1);
+	memcpy(details, arena + 11, sizeof(*details));
+	details->name_known = details->name_is_utf16 = choice & 16;
+	details->task_is_stale = choice & 32;
+	details->activity = choice % (HOTSPOT_AWAITS_CLASS + 1);
 	heap_begin(heap);
-	notes->epoch = choice & 64 ? heap_epoch(heap) : 0;
+	details->epoch = choice & 64 ? heap_epoch(heap) : 0;
 	explain_sample(heap, walker, waits, sample, &pin);
 }
 

@@ -184,7 +184,7 @@ TEST(origins_follow_the_jar_the_package_and_the_main_class)
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		assert_int_equal(origins_judge(cases[i].class, cases[i].main_class),
+		assert_int_equal(origins_classify(cases[i].class, cases[i].main_class),
 				 cases[i].origin);
 	}
 }
@@ -273,12 +273,12 @@ static const struct frame *running_frame(void)
 TEST(frames_and_the_names_of_their_locks_outlast_a_collection)
 {
 	name_class("shop/Cart");
-	walk_vet_lock(walker, running_frame(), 0, catalog_string(catalog, "shop.Stock"), true);
+	walk_check_lock(walker, running_frame(), 0, catalog_string(catalog, "shop.Stock"), true);
 	collect();
 	assert_string_equal(running_frame()->function, "shop.Cart.run");
 	assert_string_equal(classes_at(heap->classes, (uintptr_t)&metadata)->name, "shop.Cart");
-	assert_non_null(walk_vet_lock(walker, running_frame(), 0, "shop.Stock", false));
-	assert_null(walk_vet_lock(walker, running_frame(), 0, "shop.Order", false));
+	assert_non_null(walk_check_lock(walker, running_frame(), 0, "shop.Stock", false));
+	assert_null(walk_check_lock(walker, running_frame(), 0, "shop.Order", false));
 }
 
 TEST(methods_that_keep_being_replaced_do_not_fill_the_caches)

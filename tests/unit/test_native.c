@@ -134,7 +134,7 @@ TEST(thread_local_data_is_found)
 {
 	g_autoptr(GHashTable) pointers = native_thread_pointers(native);
 	char *pointer = g_hash_table_lookup(pointers, GINT_TO_POINTER(gettid()));
-	struct thread_local found =
+	struct tls_range found =
 		native_thread_local(native, "own_data", (const char *[]){ NULL }, NULL);
 
 	assert_ptr_equal(pointer, __builtin_thread_pointer());
@@ -285,10 +285,10 @@ TEST(a_file_cut_short_in_place_is_left_alone)
 	struct binary *binary = binary_create(elf_file_create(fd), path, true, catalog);
 	uint64_t address = binary_symbol(binary, target, "set_up");
 
-	assert_string_equal(binary_point(binary, target, address, false)->frames[0]->function,
+	assert_string_equal(binary_pc_info(binary, target, address, false)->frames[0]->function,
 			    "set_up");
 	assert_int_equal(ftruncate(fd, 0), 0);
-	assert_null(binary_point(binary, target, address + 1, false)->frames[0]->function);
+	assert_null(binary_pc_info(binary, target, address + 1, false)->frames[0]->function);
 	binary_destroy(binary);
 }
 

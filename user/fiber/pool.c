@@ -99,7 +99,7 @@ void pinsnoop_pool_destroy(struct pinsnoop_pool *pool)
 	free(pool);
 }
 
-/* After a wait that failed: withdraws the job, or sees it out if a thread has taken it. */
+/* After a wait that failed: withdraws the job, or waits for its end if a thread has taken it. */
 static int fiber_give_up(struct pinsnoop_pool *pool, struct job *job, int error, const void *site)
 {
 	struct wait wait = { &pool->resource, site, PINSNOOP_FOREVER, .firm = true };

@@ -66,7 +66,7 @@ static inline struct pinsnoop_fiber *run_queue_pop(struct run_queue *queue)
 
 /*
  * A yield pops one fiber and, after the switch, pushes another. With a promise made before the pop,
- * the queue never looks empty in between, so the push has no news to announce and needs no fence.
+ * the queue never looks empty in between, so the push need wake nobody and needs no fence.
  */
 static inline struct pinsnoop_fiber *run_queue_pop_and_promise(struct run_queue *queue)
 {

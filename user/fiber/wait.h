@@ -19,7 +19,7 @@ struct waiter {
 	struct waiter *next_wakeup;
 };
 
-/* Waiters whose outcome is settled, and who sleep until fiber_deliver(). */
+/* Waiters whose outcome is decided, and who sleep until fiber_deliver(). */
 struct wakeups {
 	struct waiter *first, *last;
 };

@@ -56,9 +56,7 @@ struct frame_size arch_frame_size(const uint8_t *code, size_t size, uint32_t sav
 	for (size_t at = 0; at + 3 <= size; at++) {
 		int32_t bytes = stack_reserved(code + at, size - at);
 
-		/*
-		 * A large frame is reserved a page at a time where the compiler probes the stack.
-		 */
+		/* With stack probes, a large frame is reserved a page at a time. */
 		if (bytes > 0 && at < PROLOGUE_BYTES && reserved % SAMPLE_PAGE_SIZE == 0)
 			reserved = MIN((int64_t)reserved + bytes, INT32_MAX / 2);
 		if (moves_stack_freely(code + at))

@@ -11,14 +11,14 @@
 #define OWN_SYMBOLS_BEFORE 16
 #define OWN_SYMBOLS_AFTER 3
 
-static void point_destroy(void *pointer)
+static void pc_info_destroy(void *pointer)
 {
-	struct point *point = pointer;
+	struct pc_info *info = pointer;
 
-	for (unsigned i = 0; i < point->frame_count; i++)
-		frame_unref(point->frames[i]);
-	cfi_rule_destroy(point->rule);
-	g_free(point);
+	for (unsigned i = 0; i < info->frame_count; i++)
+		frame_unref(info->frames[i]);
+	cfi_rule_destroy(info->rule);
+	g_free(info);
 }
 
 struct binary *binary_create(struct elf_file *file, const char *path, bool executable,
@@ -30,7 +30,7 @@ struct binary *binary_create(struct elf_file *file, const char *path, bool execu
 	binary->catalog = catalog;
 	binary->path = g_strdup(path);
 	binary->origin = origin_of_module(path, executable);
-	binary->points = g_hash_table_new_full(NULL, NULL, NULL, point_destroy);
+	binary->pcs = g_hash_table_new_full(NULL, NULL, NULL, pc_info_destroy);
 	binary->texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return binary;
 }
@@ -40,7 +40,7 @@ void binary_destroy(struct binary *binary)
 	if (!binary)
 		return;
 	g_hash_table_destroy(binary->texts);
-	g_hash_table_destroy(binary->points);
+	g_hash_table_destroy(binary->pcs);
 	g_clear_pointer(&binary->functions, g_array_unref);
 	g_clear_pointer(&binary->data, g_array_unref);
 	source_destroy(binary->source);
@@ -58,9 +58,9 @@ void binary_forget_unused(struct binary *binary)
 {
 	GHashTableIter iter;
 
-	table_for_each(struct point, point, &iter, binary->points) {
-		if (point->used)
-			point->used = false;
+	table_for_each(struct pc_info, info, &iter, binary->pcs) {
+		if (info->used)
+			info->used = false;
 		else
 			g_hash_table_iter_remove(&iter);
 	}
@@ -104,7 +104,7 @@ bool binary_open(struct binary *binary, const struct target *target)
 	binary->eh_frame = dwarf_getcfi_elf(binary->file->elf);
 	if (!elf_file_section(binary->file, ".debug_info"))
 		binary->debug = elf_file_find_debug(binary->file, target, binary->path);
-	/* Nobody mends a pin in libc, whose DWARF alone takes longer to inflate than all else. */
+	/* libc's lines help no user, and its DWARF takes longer to inflate than all the rest. */
 	if (binary->origin != ORIGIN_RUNTIME)
 		open_dwarf(binary, target);
 	if (binary->source)
@@ -180,43 +180,43 @@ static const struct frame *intern_frame(const struct binary *binary, const struc
 	return catalog_frame(binary->catalog, &frame);
 }
 
-static struct point *read_point(struct binary *binary, const struct target *target, uint64_t pc,
-				bool is_return)
+static struct pc_info *read_pc_info(struct binary *binary, const struct target *target, uint64_t pc,
+				    bool is_return)
 {
 	uint64_t address = pc - is_return;
 	bool readable = binary_open(binary, target);
 	const struct range *symbol = readable ? find_symbol(binary, true, address) : NULL;
 	g_autoptr(GArray) lines = source_lines_at(readable ? binary->source : NULL, address);
 	struct source_line *outermost = &g_array_index(lines, struct source_line, lines->len - 1);
-	struct point *point = g_malloc0(sizeof(*point) + lines->len * sizeof(*point->frames));
+	struct pc_info *info = g_malloc0(sizeof(*info) + lines->len * sizeof(*info->frames));
 
 	if (symbol && !outermost->function)
 		outermost->function = symbols_readable_name(symbol->name);
 	array_for_each(const struct source_line, line, lines)
-		point->frames[point->frame_count++] =
+		info->frames[info->frame_count++] =
 			frame_ref(intern_frame(binary, symbol, line, pc, line != outermost));
 	if (readable)
-		point->rule = find_rule(binary, pc, address);
+		info->rule = find_rule(binary, pc, address);
 	if (symbol)
-		point->function = symbol->start;
-	else if (point->rule)
-		point->function = elf_file_function_start(binary->file, address);
-	return point;
+		info->function = symbol->start;
+	else if (info->rule)
+		info->function = elf_file_function_start(binary->file, address);
+	return info;
 }
 
-struct point *binary_point(struct binary *binary, const struct target *target, uint64_t address,
-			   bool is_return)
+struct pc_info *binary_pc_info(struct binary *binary, const struct target *target, uint64_t address,
+			       bool is_return)
 {
 	void *key = GSIZE_TO_POINTER(address << 1 | is_return);
-	struct point *point = g_hash_table_lookup(binary->points, key);
+	struct pc_info *info = g_hash_table_lookup(binary->pcs, key);
 
-	if (!point) {
-		point = read_point(binary, target, address, is_return);
-		cache_limit(binary->points, MAX_CACHED_PCS);
-		g_hash_table_insert(binary->points, key, point);
+	if (!info) {
+		info = read_pc_info(binary, target, address, is_return);
+		cache_limit(binary->pcs, MAX_CACHED_PCS);
+		g_hash_table_insert(binary->pcs, key, info);
 	}
-	point->used = true;
-	return point;
+	info->used = true;
+	return info;
 }
 
 const char *binary_data_name(struct binary *binary, const struct target *target, uint64_t address)

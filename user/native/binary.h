@@ -6,7 +6,7 @@
 #include "trace/catalog.h"
 
 /* What is known of one pc. It is valid until the next look-up in its binary. */
-struct point {
+struct pc_info {
 	struct cfi_rule *rule;	/* NULL: there is none */
 	uint64_t function;	/* its start; 0: unknown */
 	struct frame_size size; /* read when first needed, and 0 bytes until then */
@@ -19,9 +19,9 @@ struct binary {
 	struct elf_file *file;
 	struct catalog *catalog;
 	char *path;	    /* in the first process that had it */
-	enum origin origin; /* of what nothing else is known of */
+	enum origin origin; /* the default for its functions */
 	unsigned users;
-	GHashTable *points;
+	GHashTable *pcs;
 	GHashTable *texts; /* what each search of a section found */
 
 	/* Opened for the first pc or data address that falls in it. */
@@ -50,7 +50,7 @@ const struct elf_file *binary_symbol_file(const struct binary *binary);
  * Addresses here are the file's own. Debug files are looked for in the root of @target. A return
  * address stands for the call before it.
  */
-struct point *binary_point(struct binary *binary, const struct target *target, uint64_t address,
-			   bool is_return);
+struct pc_info *binary_pc_info(struct binary *binary, const struct target *target, uint64_t address,
+			       bool is_return);
 const char *binary_data_name(struct binary *binary, const struct target *target, uint64_t address);
 uint64_t binary_symbol(struct binary *binary, const struct target *target, const char *name);

@@ -67,9 +67,7 @@ static bool find_variable(Dwarf_Die *scope, const char *path, const char *symbol
 	return false;
 }
 
-/*
- * Reading every unit of a large program takes seconds, so it tries those of the variable's crate.
- */
+/* Tries only the units of the variable's crate, as reading all of them can take seconds. */
 static bool find_in_units(Dwarf *dwarf, const char *path, const char *symbol, Dwarf_Die *die_ret)
 {
 	g_autofree char *crate = g_strndup(path, strcspn(path, ":"));
@@ -115,7 +113,7 @@ static void add_inner_parts(GArray *parts, struct part part)
 }
 
 /* Breadth first, through whatever wrappers the variable has around its value. */
-static struct thread_local find_field(struct part variable, const char *name)
+static struct tls_range find_field(struct part variable, const char *name)
 {
 	g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct part));
 	Dwarf_Word size;
@@ -128,11 +126,11 @@ static struct thread_local find_field(struct part variable, const char *name)
 		if (dwarf_tag(&part.die) == DW_TAG_member &&
 		    g_strcmp0(dwarf_diename(&part.die), name) == 0 && type_of(&part.die, &type) &&
 		    dwarf_aggregate_size(&type, &size) == 0)
-			return (struct thread_local){ part.offset, size };
+			return (struct tls_range){ part.offset, size };
 		if (parts->len < MAX_TYPES_VISITED)
 			add_inner_parts(parts, part);
 	}
-	return (struct thread_local){ 0 };
+	return (struct tls_range){ 0 };
 }
 
 static int64_t segment_offset(const struct elf_file *file)
@@ -145,15 +143,15 @@ static int64_t segment_offset(const struct elf_file *file)
 	return 0;
 }
 
-struct thread_local native_thread_local(struct native *native, const char *prefix,
-					const char *const *fields, struct thread_local *fields_ret)
+struct tls_range native_thread_local(struct native *native, const char *prefix,
+				     const char *const *fields, struct tls_range *fields_ret)
 {
 	struct binary *binary = open_executable(native);
 
 	for (unsigned i = 0; fields[i]; i++)
-		fields_ret[i] = (struct thread_local){ 0 };
+		fields_ret[i] = (struct tls_range){ 0 };
 	if (!binary)
-		return (struct thread_local){ 0 };
+		return (struct tls_range){ 0 };
 
 	g_autoptr(GArray) symbols = symbols_read(binary_symbol_file(binary), STT_TLS);
 
@@ -169,7 +167,7 @@ struct thread_local native_thread_local(struct native *native, const char *prefi
 			for (unsigned i = 0; fields[i]; i++)
 				fields_ret[i] = find_field(variable, fields[i]);
 		}
-		return (struct thread_local){ variable.offset, symbol->end - symbol->start };
+		return (struct tls_range){ variable.offset, symbol->end - symbol->start };
 	}
-	return (struct thread_local){ 0 };
+	return (struct tls_range){ 0 };
 }

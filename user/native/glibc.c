@@ -39,20 +39,18 @@ static bool find_mutex(const struct sample *sample, const struct native_stack *s
 	bool inherits = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
 	struct glibc_mutex mutex;
 	bool copied = sample_value(sample, wait->address, &mutex);
-	bool sound = copied && wait->address % sizeof(void *) == 0 &&
+	bool valid = copied && wait->address % sizeof(void *) == 0 &&
 		     !(mutex.kind & ~(GLIBC_MUTEX_TYPE | GLIBC_MUTEX_FLAGS));
 
 	if (inherits || (expected & FUTEX_WAITERS)) {
 		wait->owner_tid = (int)((inherits ? mutex.lock : expected) & FUTEX_TID_MASK);
-		return sound &&
+		return valid &&
 		       (mutex.kind & (inherits ? GLIBC_MUTEX_INHERITS : GLIBC_MUTEX_ROBUST));
 	}
 	if (expected != GLIBC_MUTEX_CONTENDED)
 		return false;
-	/*
-	 * The owner writes its tid just after it takes the lock, and can be preempted in between.
-	 */
-	if (sound && is_tid(mutex.owner))
+	/* The tid can be missing, as the owner writes it just after it takes the lock. */
+	if (valid && is_tid(mutex.owner))
 		wait->owner_tid = (int)mutex.owner;
 	if (blocks_in(stack, "*pthread_mutex_*lock*"))
 		return true;

@@ -14,7 +14,7 @@ static const struct frame *outermost(const struct native_stack *stack, unsigned 
 static uint64_t function_at(struct native *native, uint64_t pc)
 {
 	const struct module *module = native_module_at(native, pc);
-	uint64_t start = module ? module_point(native, module, pc, true)->function : 0;
+	uint64_t start = module ? module_pc_info(native, module, pc, true)->function : 0;
 
 	return start ? start + module->bias : 0;
 }

@@ -9,7 +9,7 @@
 #define MAX_UNUSED_BINARIES 64
 #define MAX_DATA_NAMES 4096
 #define MAX_VDSO_SIZE (256 * 1024)
-#define LOOK_INTERVAL (100 * MILLISECOND)
+#define REFRESH_INTERVAL (100 * MILLISECOND)
 
 struct native_cache {
 	struct catalog *catalog;
@@ -196,14 +196,14 @@ void native_sync(struct native *native)
 	release_modules(native->cache, before);
 }
 
-static bool place(struct module *module)
+static bool find_bias(struct module *module)
 {
 	struct elf_file *file = module->binary->file;
 
-	if (!module->placed)
+	if (!module->bias_sought)
 		module->usable =
 			elf_file_load(file) && elf_file_bias(file, &module->mapping, &module->bias);
-	module->placed = true;
+	module->bias_sought = true;
 	return module->usable;
 }
 
@@ -211,7 +211,7 @@ struct module *native_module_at(struct native *native, uint64_t pc)
 {
 	if (!native->recent || compare_address(&pc, native->recent) != 0)
 		native->recent = search_modules(native->modules, pc);
-	return native->recent && place(native->recent) ? native->recent : NULL;
+	return native->recent && find_bias(native->recent) ? native->recent : NULL;
 }
 
 struct module *native_seek_module(struct native *native, uint64_t pc)
@@ -220,9 +220,9 @@ struct module *native_seek_module(struct native *native, uint64_t pc)
 
 	if (module)
 		return module;
-	if (monotonic_ns() >= native->next_look_ns) {
+	if (monotonic_ns() >= native->next_refresh_ns) {
 		target_refresh_mappings(native->target);
-		native->next_look_ns = monotonic_ns() + LOOK_INTERVAL;
+		native->next_refresh_ns = monotonic_ns() + REFRESH_INTERVAL;
 	}
 	native_sync(native);
 	return native_module_at(native, pc);
@@ -231,7 +231,8 @@ struct module *native_seek_module(struct native *native, uint64_t pc)
 struct module *native_executable(struct native *native)
 {
 	array_for_each(struct module, module, native->modules) {
-		if (module->is_executable && place(module) && elf_file_load(module->binary->file))
+		if (module->is_executable && find_bias(module) &&
+		    elf_file_load(module->binary->file))
 			return module;
 	}
 	return NULL;
@@ -242,7 +243,7 @@ static const char *find_data_name(struct native *native, uint64_t address)
 	array_for_each(struct module, module, native->modules) {
 		const struct elf_file *file = module->binary->file;
 
-		if (place(module) && address - module->bias >= file->start &&
+		if (find_bias(module) && address - module->bias >= file->start &&
 		    address - module->bias < file->end)
 			return binary_data_name(module->binary, native->target,
 						address - module->bias);
@@ -265,7 +266,7 @@ const char *native_data_name(struct native *native, uint64_t address)
 static struct module *module_of(struct native *native, const struct mapping *mapping)
 {
 	array_for_each(struct module, module, native->modules) {
-		if (same_file(&module->mapping, mapping) && place(module))
+		if (same_file(&module->mapping, mapping) && find_bias(module))
 			return elf_file_load(module->binary->file) ? module : NULL;
 	}
 	return NULL;
@@ -295,7 +296,7 @@ uint64_t native_image_end(struct native *native, const struct mapping *mapping)
 	return module ? module->binary->file->end + module->bias : 0;
 }
 
-/* Counts @nth down over the notes of the executable, or of the other modules. */
+/* Counts @nth down over the details of the executable, or of the other modules. */
 static bool find_note(struct native *native, bool in_executable, const struct elf_note *wanted,
 		      unsigned *nth, struct native_note *note_ret)
 {
@@ -303,7 +304,7 @@ static bool find_note(struct native *native, bool in_executable, const struct el
 
 	array_for_each(struct module, module, native->modules) {
 		if (module->is_executable != in_executable || module->binary == previous ||
-		    !place(module) || !elf_file_load(module->binary->file))
+		    !find_bias(module) || !elf_file_load(module->binary->file))
 			continue;
 		previous = module->binary;
 		array_for_each(const struct elf_note, note, module->binary->file->notes) {

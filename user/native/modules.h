@@ -12,7 +12,7 @@ struct module {
 	struct mapping mapping; /* without its path */
 	struct binary *binary;
 	bool is_executable;
-	bool placed, usable; /* the bias was looked for; and found */
+	bool bias_sought, usable; /* the bias was looked for; and found */
 	uint64_t bias;
 };
 
@@ -24,7 +24,7 @@ struct native {
 	unsigned generation;
 	bool synced;
 	struct module *recent;		   /* the last one found */
-	uint64_t next_look_ns;		   /* for modules that were loaded since the last sync */
+	uint64_t next_refresh_ns;	   /* for modules that were loaded since the last sync */
 	GHashTable *data_names;		   /* the catalog's, by address */
 	const struct frame *unknown_frame; /* referenced */
 };
@@ -38,8 +38,8 @@ struct module *native_seek_module(struct native *native, uint64_t pc);
 /* The module of the executable, or NULL. */
 struct module *native_executable(struct native *native);
 
-static inline struct point *module_point(struct native *native, const struct module *module,
-					 uint64_t pc, bool is_return)
+static inline struct pc_info *module_pc_info(struct native *native, const struct module *module,
+					     uint64_t pc, bool is_return)
 {
-	return binary_point(module->binary, native->target, pc - module->bias, is_return);
+	return binary_pc_info(module->binary, native->target, pc - module->bias, is_return);
 }

@@ -138,8 +138,7 @@ const char *native_find_text(struct native *native, const char *section, const c
 bool native_has_symbols(struct native *native);
 
 /* A part of each thread's own data. */
-struct thread_local
-{
+struct tls_range {
 	int64_t offset; /* from the thread pointer */
 	uint64_t size;	/* 0: not found */
 };
@@ -148,8 +147,8 @@ struct thread_local
  * The executable's thread-local variable whose name begins with @prefix, by its symbol. Debug
  * info, if it has any, then gives the nearest field of each name in @fields, a NULL-ended list.
  */
-struct thread_local native_thread_local(struct native *native, const char *prefix,
-					const char *const *fields, struct thread_local *fields_ret);
+struct tls_range native_thread_local(struct native *native, const char *prefix,
+				     const char *const *fields, struct tls_range *fields_ret);
 
 /*
  * The thread pointer of each live thread, by the tid that the target knows it by: a table for the

@@ -71,9 +71,7 @@ static bool is_libc_function(const char *name)
 	return exported || matches(name, libc_internals);
 }
 
-/*
- * Rust's "<shop::Cart as core::ops::Drop>::drop" is shop's; "<&F as core::ops::Fn>::call" is not.
- */
+/* "<shop::Cart as core::ops::Drop>::drop" is shop's; "<&F as core::ops::Fn>::call" is core's. */
 static const char *owning_path(const char *function)
 {
 	const char *trait = strstr(function, " as ");

@@ -1,9 +1,9 @@
 /*
- * The walk up a stack. Each step looks up the pc's point, which has its frames and its rule.
+ * The walk up a stack. Each step looks up the pc, for its frames and its rule.
  *
  * /proc gives only the sp and the pc, and a function built with a frame pointer finds its caller
  * through that register. Where no callee has saved it, the size of the frame is read from the
- * function's prologue instead, and accepted only if the return address there bears it out.
+ * function's prologue instead, and accepted only if the return address there confirms it.
  */
 #include "native/modules.h"
 
@@ -19,24 +19,24 @@ struct walker {
 	bool is_return; /* the pc is a return address */
 };
 
-static struct frame_size frame_size_at(const struct module *module, struct point *point,
+static struct frame_size frame_size_at(const struct module *module, struct pc_info *info,
 				       uint64_t pc)
 {
 	struct elf_file *file = module->binary->file;
-	uint64_t length = pc - module->bias - point->function;
+	uint64_t length = pc - module->bias - info->function;
 	int64_t lowest = 0;
 	size_t size;
 
-	if (point->size.bytes || !point->function || !elf_file_load(file))
-		return point->size;
-	for (unsigned i = 0; i < point->rule->saved_count; i++)
-		lowest = MIN(lowest, point->rule->saved[i].offset);
+	if (info->size.bytes || !info->function || !elf_file_load(file))
+		return info->size;
+	for (unsigned i = 0; i < info->rule->saved_count; i++)
+		lowest = MIN(lowest, info->rule->saved[i].offset);
 
-	const uint8_t *code = elf_file_view(file, point->function, &size);
+	const uint8_t *code = elf_file_view(file, info->function, &size);
 
 	if (code && length <= MIN(size, MAX_FUNCTION_BYTES))
-		point->size = arch_frame_size(code, length, -lowest);
-	return point->size;
+		info->size = arch_frame_size(code, length, -lowest);
+	return info->size;
 }
 
 /* Whether the frame would return to just after a call, if it ended at @cfa. */
@@ -61,21 +61,19 @@ static bool returns_after_call(struct walker *walker, const struct cfi_rule *rul
 	return size >= ARCH_CALL_BYTES && arch_follows_call(code, pc, callee_ret);
 }
 
-static bool recover_cfa(struct walker *walker, const struct module *module, struct point *point,
+static bool recover_cfa(struct walker *walker, const struct module *module, struct pc_info *info,
 			uint64_t *cfa_ret)
 {
-	struct frame_size size = frame_size_at(module, point, walker->registers.value[REGISTER_PC]);
+	struct frame_size size = frame_size_at(module, info, walker->registers.value[REGISTER_PC]);
 	uint64_t least = walker->registers.value[REGISTER_SP] + size.bytes, callee;
 	uint64_t first = (least + STACK_ALIGNMENT - 1) & -STACK_ALIGNMENT;
 
-	/*
-	 * In a frame of any other size, a return address found could be one left by an older call.
-	 */
+	/* If the size varies, a return address found could be left from an older call. */
 	if (!size.bytes || !size.fixed)
 		return false;
 	for (uint64_t cfa = first; cfa <= first + MAX_PUSHED_BYTES; cfa += STACK_ALIGNMENT) {
-		if (returns_after_call(walker, point->rule, cfa, &callee) &&
-		    (cfa == first || callee == point->function + module->bias)) {
+		if (returns_after_call(walker, info->rule, cfa, &callee) &&
+		    (cfa == first || callee == info->function + module->bias)) {
 			*cfa_ret = cfa;
 			return true;
 		}
@@ -83,18 +81,18 @@ static bool recover_cfa(struct walker *walker, const struct module *module, stru
 	return false;
 }
 
-static bool add_call(struct native_stack *stack, const struct point *point,
+static bool add_call(struct native_stack *stack, const struct pc_info *info,
 		     const struct registers *registers)
 {
-	if (point->frame_count > STACK_MAX_FRAMES - stack->frame_count)
+	if (info->frame_count > STACK_MAX_FRAMES - stack->frame_count)
 		return false;
 	stack->calls[stack->call_count++] = (struct native_call){
 		.pc = registers->value[REGISTER_PC],
 		.sp = registers->value[REGISTER_SP],
 		.first_frame = stack->frame_count,
 	};
-	for (unsigned i = 0; i < point->frame_count; i++)
-		stack->frames[stack->frame_count++] = point->frames[i];
+	for (unsigned i = 0; i < info->frame_count; i++)
+		stack->frames[stack->frame_count++] = info->frames[i];
 	return true;
 }
 
@@ -115,10 +113,10 @@ static bool step(struct walker *walker)
 		return false;
 	}
 
-	struct point *point = module_point(walker->native, module, pc, walker->is_return);
-	const struct cfi_rule *rule = point->rule;
+	struct pc_info *info = module_pc_info(walker->native, module, pc, walker->is_return);
+	const struct cfi_rule *rule = info->rule;
 
-	if (!add_call(stack, point, registers)) {
+	if (!add_call(stack, info, registers)) {
 		stack->state = STACK_TRUNCATED;
 		return false;
 	}
@@ -126,7 +124,7 @@ static bool step(struct walker *walker)
 	if (!rule || rule->outermost)
 		return false;
 	if (!cfi_find_cfa(rule, registers, &walker->memory, &cfa) &&
-	    !recover_cfa(walker, module, point, &cfa))
+	    !recover_cfa(walker, module, info, &cfa))
 		return false;
 	/* Only a signal changes stacks, and only the innermost frame can be empty. */
 	if (!rule->signal && (cfa < sp || (cfa == sp && walker->is_return)))
@@ -197,10 +195,10 @@ unsigned native_frames_at(struct native *native, uint64_t pc,
 		return 1;
 	}
 
-	const struct point *point = module_point(native, module, pc, true);
+	const struct pc_info *info = module_pc_info(native, module, pc, true);
 
-	*frames_ret = point->frames;
-	return point->frame_count;
+	*frames_ret = info->frames;
+	return info->frame_count;
 }
 
 const struct frame *native_frame_at(struct native *native, uint64_t pc)

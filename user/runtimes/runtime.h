@@ -1,6 +1,6 @@
 /*
  * The adapter interface. An adapter is all that pinsnoop knows of one runtime: how to recognise
- * it, what to copy when one of its threads blocks (its grab, in bpf/grab/), and what that means.
+ * it, what to copy when a thread blocks (its inspector, in bpf/inspectors/), and what that means.
  */
 #pragma once
 
@@ -33,9 +33,7 @@ struct runtime {
 	const struct runtime_ops *ops;
 	struct process_event description;  /* the recorder adds pid, name, command and carriers */
 	struct inspector_config inspector; /* a change takes effect after the next poll */
-	/*
-	 * Only a stack tells its idle waits from pins, so blocks under the threshold are unknown.
-	 */
+	/* Only a stack tells idle waits from pins, so blocks under the threshold are unknown. */
 	bool classifies_by_stack;
 };
 
@@ -55,7 +53,7 @@ enum explanation {
 
 struct runtime_thread {
 	int tid;
-	uint64_t tls; /* its thread pointer, which /proc does not give; 0 if the grab needs none */
+	uint64_t tls; /* its thread pointer, which /proc does not give; 0 if none is needed */
 	bool carrier;
 	const char *name; /* if the runtime has a fuller one than the kernel's 15 bytes */
 };
@@ -89,7 +87,7 @@ struct runtime_ops {
 	void (*read_scheduler)(struct runtime *runtime, struct scheduler_event *scheduler);
 
 	/*
-	 * Says what waiter->who, a pinned task or a party named by an earlier answer, is doing now
+	 * Says what waiter->who, a pinned task or an owner from an earlier answer, is doing now
 	 * and whom it waits for. @asleep is a fresh sample of its thread, with the top of the stack
 	 * as the last segment; or NULL if it has no thread or that is running.
 	 */

@@ -7,7 +7,7 @@
  *
  * Under PINSNOOP_TASKS, the pid of the tracer that started the program, events are written from
  * the start. The program then waits, once and briefly, for that tracer to have the file open, as
- * it could otherwise be over before the tracer has looked. The tracer says so with a file lock.
+ * it could otherwise be over before the tracer opens it. The tracer says so with a file lock.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -236,7 +236,8 @@ void pinsnoop_write_event(enum pinsnoop_step step, const struct pinsnoop_task *t
 	    step == PINSNOOP_STEP_BLOCK)
 		value = stack_in_use(task);
 
-	/* A reader that sees part of this event must also see the count that condemns the slot. */
+	/* A reader that sees part of this event must also see the count that marks it overwritten.
+	 */
 	order_stores();
 	number = own.ring->written;
 	event = &own.slots[number & own.mask];

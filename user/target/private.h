@@ -4,8 +4,7 @@
 
 struct target {
 	int pid;
-	int living_tid; /* memory and maps go through it, as a main thread can end before the rest
-			 */
+	int living_tid; /* for memory and maps, as the main thread can exit first */
 	int dir;	/* /proc/PID, which goes on naming this process if the pid is reused */
 	int pidfd, root;
 	bool nested; /* in a pid namespace below ours */

@@ -5,9 +5,7 @@
 
 #include "base/base.h"
 
-/*
- * Reads an open file from its start into @text, and ends it with a NUL. Returns its length, or -1.
- */
+/* Reads an open file from its start into @text, and adds a NUL. Returns its length, or -1. */
 ssize_t procfs_reread(int fd, char *text, size_t size);
 
 /* The same for a path that is relative to @dir. */

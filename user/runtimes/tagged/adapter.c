@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "runtimes/tagged/feed.h"
+#include "runtimes/tagged/task_stream.h"
 
 #define MAX_QUEUED (INT64_C(1) << 32) /* in one queue; more is garbage */
 
@@ -57,7 +57,7 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	memcpy(tagged->runtime.description.remedies, remedies, sizeof(remedies));
 	memcpy(tagged->runtime.inspector.layout, &layout, sizeof(layout));
 	if (context->options->tasks)
-		tagged->feed = task_feed_create(&tagged->context, layout.anchor, &anchor);
+		tagged->stream = task_stream_create(&tagged->context, layout.anchor, &anchor);
 	*runtime_ret = &tagged->runtime;
 	return DETECTION_FOUND;
 }
@@ -66,7 +66,7 @@ static void destroy(struct runtime *runtime)
 {
 	struct tagged *tagged = tagged_of(runtime);
 
-	task_feed_destroy(tagged->feed);
+	task_stream_destroy(tagged->stream);
 	g_hash_table_unref(tagged->seen_tasks);
 	g_free(tagged->name);
 	g_free(tagged);
@@ -77,28 +77,28 @@ static void forget_names(struct runtime *runtime)
 	struct tagged *tagged = tagged_of(runtime);
 
 	native_stack_clear(&tagged->stack);
-	if (tagged->feed)
-		task_feed_forget_names(tagged->feed);
+	if (tagged->stream)
+		task_stream_forget_names(tagged->stream);
 }
 
 void tagged_unwind(struct tagged *tagged, const struct sample *sample)
 {
-	const struct tagged_notes *notes = tagged_notes(sample);
-	struct native_walk walk = { .sp_limit = notes->stack_high };
+	const struct tagged_details *details = tagged_details(sample);
+	struct native_walk walk = { .sp_limit = details->stack_high };
 
 	native_unwind(tagged->context.native, sample, &walk, &tagged->stack);
-	tagged_add_locks(tagged->context.native, sample, &notes->locks, &tagged->stack);
+	tagged_add_locks(tagged->context.native, sample, &details->locks, &tagged->stack);
 }
 
-static enum reason reason_for(const struct tagged_notes *notes, enum operation operation)
+static enum reason reason_for(const struct tagged_details *details, enum operation operation)
 {
 	if (operation == OPERATION_CPU)
 		return REASON_CPU;
 	if (operation == OPERATION_MUTEX)
 		return REASON_MUTEX_WAIT;
-	if (notes->locks.held || notes->locks.unlisted)
+	if (details->locks.held || details->locks.unlisted)
 		return REASON_MUTEX;
-	if (notes->pin_depth)
+	if (details->pin_depth)
 		return REASON_CRITICAL_SECTION;
 	if (operation == OPERATION_FILE || operation == OPERATION_PIPE ||
 	    operation == OPERATION_PAGE_FAULT)
@@ -110,9 +110,9 @@ static enum explanation explain(struct runtime *runtime, const struct sample *sa
 				struct pin *pin)
 {
 	struct tagged *tagged = tagged_of(runtime);
-	const struct tagged_notes *notes = tagged_notes(sample);
+	const struct tagged_details *details = tagged_details(sample);
 
-	/* Another adapter's grab, in charge until the first carrier began, saw no task. */
+	/* Another inspector made it, before the first carrier began, so there was no task. */
 	if (sample->inspector_kind != INSPECTOR_TAGGED)
 		return EXPLANATION_IDLE;
 	tagged_unwind(tagged, sample);
@@ -120,8 +120,8 @@ static enum explanation explain(struct runtime *runtime, const struct sample *sa
 		pin->operation = OPERATION_CPU;
 	else if (tagged_find_wait(tagged, sample, &pin->waiting_for))
 		pin->operation = OPERATION_MUTEX;
-	pin->who.task_name = tagged_name(tagged->context.catalog, notes->name);
-	pin->reason = reason_for(notes, pin->operation);
+	pin->who.task_name = tagged_name(tagged->context.catalog, details->name);
+	pin->reason = reason_for(details, pin->operation);
 	pin->stack = native_intern(tagged->context.native, &tagged->stack);
 	return pin->stack->frame_count ? EXPLANATION_WHOLE : EXPLANATION_PARTIAL;
 }
@@ -179,7 +179,7 @@ static void list_threads(struct runtime *runtime, GArray *threads)
 	}
 }
 
-/* -1 if it cannot be read. Counters may wrap, and a taker may run ahead of them for a moment. */
+/* -1 if it cannot be read. Counters may wrap, and a consumer may briefly run ahead of them. */
 static int64_t queue_length(const struct target *target, const struct pinsnoop_queue *queue)
 {
 	uint64_t added = 0, taken = 0;
@@ -231,8 +231,8 @@ static void read_scheduler(struct runtime *runtime, struct scheduler_event *sche
 static void poll_tasks(struct runtime *runtime, uint64_t time_ns G_GNUC_UNUSED,
 		       bool last G_GNUC_UNUSED)
 {
-	if (tagged_of(runtime)->feed)
-		task_feed_poll(tagged_of(runtime)->feed);
+	if (tagged_of(runtime)->stream)
+		task_stream_poll(tagged_of(runtime)->stream);
 }
 
 const struct runtime_ops tagged_runtime = {

@@ -8,10 +8,9 @@ struct tagged {
 	struct runtime runtime;
 	struct runtime_context context;
 	struct tagged_layout layout;
-	char *name;		/* of the runtime, for the description */
-	struct task_feed *feed; /* NULL without --tasks */
-	GHashTable
-		*seen_tasks; /* of struct tagged_task_ref, by task id: where to find each again */
+	char *name;		    /* of the runtime, for the description */
+	struct task_stream *stream; /* NULL without --tasks */
+	GHashTable *seen_tasks;	    /* of struct tagged_task_ref, by task id */
 	struct native_stack stack;
 };
 
@@ -34,7 +33,7 @@ void tagged_unwind(struct tagged *tagged, const struct sample *sample);
 
 void tagged_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter);
 
-static inline const struct tagged_notes *tagged_notes(const struct sample *sample)
+static inline const struct tagged_details *tagged_details(const struct sample *sample)
 {
-	return (const void *)sample->notes;
+	return (const void *)sample->details;
 }

@@ -51,7 +51,7 @@ static void add_lock(struct native *native, const struct pinsnoop_lock *lock,
 	native_add_lock(native, stack, lock->address, tagged_lock_type(lock->kind), callers, count);
 }
 
-static void add_placeless_lock(const char *name, struct native_stack *stack)
+static void add_lock_without_frame(const char *name, struct native_stack *stack)
 {
 	if (stack->lock_count < STACK_MAX_LOCKS)
 		stack->locks[stack->lock_count++] =
@@ -69,9 +69,9 @@ void tagged_add_locks(struct native *native, const struct sample *sample,
 		if (sample_value(sample, locks->list + i * sizeof(lock), &lock))
 			add_lock(native, &lock, stack);
 		else
-			add_placeless_lock(NULL, stack);
+			add_lock_without_frame(NULL, stack);
 	}
 	if (locks->unlisted)
-		add_placeless_lock("more locks than the " G_STRINGIFY(PINSNOOP_MAX_LOCKS) " listed",
-				   stack);
+		add_lock_without_frame(
+			"more locks than the " G_STRINGIFY(PINSNOOP_MAX_LOCKS) " listed", stack);
 }

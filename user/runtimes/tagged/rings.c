@@ -4,7 +4,7 @@
  * before the clock was read, so a wake never overtakes its park.
  *
  * Writers never wait, so a batch is checked after it was copied. Where a ring was overrun, the
- * other rings' events of that stretch are dropped too. The stream then has one clean gap, after
+ * other rings' events of that period are dropped too. The stream then has one clean gap, after
  * which a consumer can start afresh, instead of tasks that seem to have waited all along.
  *
  * The file is the target's. It is read, not mapped, so that shrinking it cannot fault us, and
@@ -23,8 +23,7 @@
 
 struct ring {
 	uint64_t header_offset, offset, capacity;
-	uint64_t next,
-		end; /* numbers of events: the first not yet copied, and where this drain stops */
+	uint64_t next, end; /* the first event not yet copied, and where this drain stops */
 	unsigned at, count; /* in the batch */
 	bool after_gap;
 	struct pinsnoop_event batch[BATCH_EVENTS];
@@ -95,7 +94,7 @@ static bool refresh(struct rings *rings)
 	return true;
 }
 
-/* The file can be left from an earlier tracer. What we never asked for is not lost. */
+/* The file can be left from an earlier tracer. Its events do not count as lost. */
 static void skip_earlier_sessions(struct rings *rings)
 {
 	for (unsigned i = 0; i < rings->count; i++) {
@@ -158,7 +157,7 @@ static bool copy_batch(struct rings *rings, struct ring *ring)
 		if (!read_at(rings, ring->batch, count * sizeof(ring->batch[0]),
 			     slot_offset(ring, ring->next)))
 			return false;
-		/* The count must be read after the events that it vouches for. */
+		/* Only a count read after the events shows that they were not overwritten. */
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 		if (!read_at(rings, &written, sizeof(written), ring->header_offset) ||
 		    written < ring->end || written >= MAX_COUNT)
@@ -175,7 +174,7 @@ static bool copy_batch(struct rings *rings, struct ring *ring)
 	return false;
 }
 
-/* Makes batch[at] the ring's next sound event, if it has one. */
+/* Makes batch[at] the ring's next valid event, if it has one. */
 static bool peek(struct rings *rings, struct ring *ring, uint64_t now_ns)
 {
 	for (; ring->at < ring->count || copy_batch(rings, ring); ring->at++) {
@@ -216,14 +215,14 @@ static void sift_down(struct rings *rings, unsigned parent)
 	heap[parent] = moved;
 }
 
-static void pass_loss(struct rings *rings, struct ring_consumer *consumer)
+static void emit_loss(struct rings *rings, struct ring_consumer *consumer)
 {
 	if (rings->lost)
 		consumer->loss(consumer, rings->lost);
 	rings->lost = 0;
 }
 
-static void pass_event(struct rings *rings, const struct pinsnoop_event *event,
+static void emit_event(struct rings *rings, const struct pinsnoop_event *event,
 		       struct ring_consumer *consumer)
 {
 	/* A newer library can have steps that we do not know. */
@@ -233,7 +232,7 @@ static void pass_event(struct rings *rings, const struct pinsnoop_event *event,
 		rings->lost++;
 		return;
 	}
-	pass_loss(rings, consumer);
+	emit_loss(rings, consumer);
 	consumer->event(consumer, event);
 }
 
@@ -257,10 +256,10 @@ void rings_drain(struct rings *rings, struct ring_consumer *consumer)
 	while (rings->heap_size && next_time(rings->heap[0]) < now_ns) {
 		struct ring *ring = rings->heap[0];
 
-		pass_event(rings, &ring->batch[ring->at++], consumer);
+		emit_event(rings, &ring->batch[ring->at++], consumer);
 		if (!peek(rings, ring, now_ns))
 			rings->heap[0] = rings->heap[--rings->heap_size];
 		sift_down(rings, 0);
 	}
-	pass_loss(rings, consumer);
+	emit_loss(rings, consumer);
 }

@@ -4,7 +4,7 @@
 #include "base/base.h"
 #include "tag/pinsnoop_layout.h"
 
-/* What takes the events. To be embedded in its state. */
+/* The receiver of the events. To be embedded in its state. */
 struct ring_consumer {
 	/* The step is one that we know, and the time is within the session. */
 	void (*event)(struct ring_consumer *consumer, const struct pinsnoop_event *event);
@@ -14,7 +14,7 @@ struct ring_consumer {
 
 struct rings;
 
-/* Takes over @fd, even if it fails. Events from before @since_ns are none of our business. */
+/* Takes over @fd, even if it fails. Events from before @since_ns are skipped. */
 struct rings *rings_create(int fd, uint64_t since_ns, GError **error);
 void rings_destroy(struct rings *rings);
 DEFINE_AUTO(rings)

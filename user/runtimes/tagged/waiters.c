@@ -2,7 +2,7 @@
  * Who waits for whom in a tagged process.
  *
  * There is no list of tasks. One that has no carrier is found through the resource that names it
- * as its owner or next taker, and its address is remembered for when the recorder asks about it.
+ * as its owner or next in line, and its address is remembered for when the recorder asks about it.
  */
 #include <string.h>
 #include <sys/syscall.h>
@@ -17,9 +17,9 @@ static const char *const resource_types[] = {
 	[PINSNOOP_CONDITION] = "a condition",
 };
 
-static void remember(struct tagged *tagged, const struct tagged_task_ref *task_ref)
+static void remember(struct tagged *tagged, const struct tagged_task_ref *who)
 {
-	struct tagged_task_ref *copy = g_memdup2(task_ref, sizeof(*task_ref));
+	struct tagged_task_ref *copy = g_memdup2(who, sizeof(*who));
 
 	cache_limit(tagged->seen_tasks, MAX_SEEN_TASKS);
 	g_hash_table_replace(tagged->seen_tasks, &copy->task_id, copy);
@@ -27,38 +27,38 @@ static void remember(struct tagged *tagged, const struct tagged_task_ref *task_r
 
 static struct task_ref task_ref_of(struct tagged *tagged, const struct tagged_task_ref *saved)
 {
-	struct task_ref task_ref = { .tid = target_outer_tid(tagged->context.target,
-							     (int)saved->inner_tid) };
+	struct task_ref who = { .tid = target_outer_tid(tagged->context.target,
+							(int)saved->inner_tid) };
 
 	if ((int64_t)saved->task_id > 0) {
-		task_ref.task_id = saved->task_id;
-		task_ref.task_name = tagged_name(tagged->context.catalog, saved->name);
+		who.task_id = saved->task_id;
+		who.task_name = tagged_name(tagged->context.catalog, saved->name);
 		remember(tagged, saved);
-	} else if (task_ref.tid) {
-		task_ref.thread_name =
+	} else if (who.tid) {
+		who.thread_name =
 			catalog_string(tagged->context.catalog,
-				       target_thread_name(tagged->context.target, task_ref.tid));
+				       target_thread_name(tagged->context.target, who.tid));
 	}
-	return task_ref;
+	return who;
 }
 
-/* As the grab's tagged_save_task_ref(), from the live process. */
+/* As the inspector's tagged_save_task_ref(), from the live process. */
 static struct tagged_task_ref read_task_ref(const struct tagged *tagged, uint64_t who)
 {
-	struct tagged_task_ref task_ref = { .task = who };
+	struct tagged_task_ref found = { .task = who };
 	struct pinsnoop_status status;
 	struct pinsnoop_task task;
 
 	if (who & 1) {
 		target_value(tagged->context.target, who - 1, &status);
-		task_ref.inner_tid = status.tid;
-		task_ref.task = status.task;
+		found.inner_tid = status.tid;
+		found.task = status.task;
 	}
-	if (task_ref.task && target_value(tagged->context.target, task_ref.task, &task)) {
-		task_ref.task_id = task.id;
-		memcpy(task_ref.name, task.name, sizeof(task_ref.name));
+	if (found.task && target_value(tagged->context.target, found.task, &task)) {
+		found.task_id = task.id;
+		memcpy(found.name, task.name, sizeof(found.name));
 	}
-	return task_ref;
+	return found;
 }
 
 /* The thread @inner_tid, with the task that it has now. */
@@ -73,36 +73,36 @@ static struct tagged_task_ref read_thread(const struct tagged *tagged, unsigned 
 }
 
 /* A timer or a socket is no lock: nobody in the process has to act for the wait to end. */
-static void wait_for_resource(struct tagged *tagged, const struct tagged_notes *notes,
+static void wait_for_resource(struct tagged *tagged, const struct tagged_details *details,
 			      struct lock_wait *wait)
 {
-	unsigned kind = notes->resource_kind;
+	unsigned kind = details->resource_kind;
 	const char *type = kind < G_N_ELEMENTS(resource_types) ? resource_types[kind] : NULL;
 
-	if (!notes->resource_read || (!type && !notes->resource_owned))
+	if (!details->resource_read || (!type && !details->resource_owned))
 		return;
 	*wait = (struct lock_wait){
 		.waiting = true,
-		.lock = tagged_name(tagged->context.catalog, notes->resource_name)
-				?: native_data_name(tagged->context.native, notes->blocked_on) ?: type,
-		.address = notes->blocked_on,
-		.free = !notes->resource_owned && (kind == PINSNOOP_MUTEX || notes->blocker.task),
+		.lock = tagged_name(tagged->context.catalog, details->resource_name)
+				?: native_data_name(tagged->context.native, details->blocked_on) ?: type,
+		.address = details->blocked_on,
+		.free = !details->resource_owned && (kind == PINSNOOP_MUTEX || details->blocker.task),
 	};
-	*(notes->resource_owned ? &wait->owner : &wait->next) =
-		task_ref_of(tagged, &notes->blocker);
+	*(details->resource_owned ? &wait->owner : &wait->next) =
+		task_ref_of(tagged, &details->blocker);
 }
 
 static void read_resource_wait(struct tagged *tagged, uint64_t address, struct lock_wait *wait)
 {
-	struct tagged_notes notes = { .blocked_on = address };
+	struct tagged_details details = { .blocked_on = address };
 	struct pinsnoop_resource resource;
 
-	notes.resource_read = target_value(tagged->context.target, address, &resource);
-	notes.resource_kind = resource.kind;
-	notes.resource_owned = resource.owner;
-	notes.blocker = read_task_ref(tagged, resource.owner ?: resource.next);
-	memcpy(notes.resource_name, resource.name, sizeof(resource.name));
-	wait_for_resource(tagged, &notes, wait);
+	details.resource_read = target_value(tagged->context.target, address, &resource);
+	details.resource_kind = resource.kind;
+	details.resource_owned = resource.owner;
+	details.blocker = read_task_ref(tagged, resource.owner ?: resource.next);
+	memcpy(details.resource_name, resource.name, sizeof(resource.name));
+	wait_for_resource(tagged, &details, wait);
 }
 
 /* For the waits that pass no wrapper: retaking the mutex of a condition, or any in a plugin. */
@@ -114,7 +114,7 @@ static bool find_unwrapped_wait(struct tagged *tagged, const struct sample *samp
 
 	if (!native_lock_wait(tagged->context.native, sample, &tagged->stack, &found))
 		return false;
-	/* Which task the owner's thread has now says nothing of a wait that is over. */
+	/* Once the wait is over, the owner's thread may have another task. */
 	if (found.owner_tid && !(sample->flags & SAMPLE_ENDED))
 		owner = read_thread(tagged, found.owner_tid);
 	owner.inner_tid = found.owner_tid;
@@ -129,20 +129,20 @@ static bool find_unwrapped_wait(struct tagged *tagged, const struct sample *samp
 
 bool tagged_find_wait(struct tagged *tagged, const struct sample *sample, struct lock_wait *wait)
 {
-	const struct tagged_notes *notes = tagged_notes(sample);
+	const struct tagged_details *details = tagged_details(sample);
 
-	if (notes->blocked_on) {
-		wait_for_resource(tagged, notes, wait);
+	if (details->blocked_on) {
+		wait_for_resource(tagged, details, wait);
 		return false;
 	}
-	if (!notes->wanted || sample->position.syscall == SYSCALL_NONE)
+	if (!details->wanted || sample->position.syscall == SYSCALL_NONE)
 		return find_unwrapped_wait(tagged, sample, wait);
 	*wait = (struct lock_wait){
 		.waiting = true,
-		.lock = native_data_name(tagged->context.native, notes->wanted)
-				?: tagged_lock_type(notes->wanted_kind),
-		.address = notes->wanted,
-		.owner = task_ref_of(tagged, &notes->blocker),
+		.lock = native_data_name(tagged->context.native, details->wanted)
+				?: tagged_lock_type(details->wanted_kind),
+		.address = details->wanted,
+		.owner = task_ref_of(tagged, &details->blocker),
 	};
 	return true;
 }
@@ -151,7 +151,7 @@ static void describe_pinned(struct tagged *tagged, const struct sample *asleep,
 			    struct waiter *waiter)
 {
 	waiter->who.task_id = asleep->task_id;
-	waiter->who.task_name = tagged_name(tagged->context.catalog, tagged_notes(asleep)->name);
+	waiter->who.task_name = tagged_name(tagged->context.catalog, tagged_details(asleep)->name);
 	waiter->activity = ACTIVITY_PINNED;
 	tagged_unwind(tagged, asleep);
 	tagged_find_wait(tagged, asleep, &waiter->waiting_for);
@@ -186,19 +186,19 @@ static void describe_plain_thread(struct tagged *tagged, const struct sample *as
 }
 
 /* The owner of one of the runtime's own locks is known by its id, even while it has a carrier. */
-static void find_carrier(const struct tagged *tagged, struct task_ref *task_ref)
+static void find_carrier(const struct tagged *tagged, struct task_ref *who)
 {
 	g_autoptr(GArray) carriers = NULL;
 
-	if (!task_ref->task_id || task_ref->tid)
+	if (!who->task_id || who->tid)
 		return;
 	carriers = tagged_read_carriers(tagged);
 	array_for_each(struct pinsnoop_carrier, carrier, carriers) {
 		struct pinsnoop_status status;
 
 		if (target_value(tagged->context.target, carrier->record, &status) &&
-		    status.task_id == task_ref->task_id) {
-			task_ref->tid = target_outer_tid(tagged->context.target, (int)carrier->tid);
+		    status.task_id == who->task_id) {
+			who->tid = target_outer_tid(tagged->context.target, (int)carrier->tid);
 			return;
 		}
 	}

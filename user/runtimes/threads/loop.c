@@ -1,4 +1,4 @@
-/* An event loop or pool that the user points out: any block outside its idle wait is a pin. */
+/* An event loop or pool that the user names: any block outside its idle wait is a pin. */
 #include <fnmatch.h>
 
 #include "runtimes/threads/threads.h"
@@ -74,7 +74,7 @@ static void choose_threads(struct loop_layout *layout, const struct runtime_cont
 	memcpy(layout->prefix, glob, layout->prefix_size);
 }
 
-/* These need no stack to tell, so a busy loop pays for no copy, and its idle time is exact. */
+/* These are idle on any stack, so a busy loop pays for no copy, and its idle time is exact. */
 static void choose_idle_syscalls(struct loop_layout *layout)
 {
 	layout->idle_syscalls[layout->idle_syscall_count++] = SYS_epoll_pwait;

@@ -7,7 +7,7 @@ static struct threads *threads_of(struct runtime *runtime)
 	return container_of(runtime, struct threads, runtime);
 }
 
-/* The library counts once its constructor has run, which changes no mapping. */
+/* The library is usable once its constructor has run, which changes no mapping: keep asking. */
 static void seek_tag_library(struct threads *threads)
 {
 	const struct runtime_context *context = &threads->context;
@@ -77,11 +77,11 @@ void threads_list(struct runtime *runtime, GArray *list)
 static void add_held_locks(struct threads *threads, const struct sample *sample,
 			   const struct lock_wait *wait)
 {
-	const struct threads_notes *notes = (const void *)sample->notes;
+	const struct threads_details *details = (const void *)sample->details;
 	struct native *native = threads->context.native;
 
 	if (sample->inspector_kind == INSPECTOR_THREADS)
-		tagged_add_locks(native, sample, &notes->locks, &threads->stack);
+		tagged_add_locks(native, sample, &details->locks, &threads->stack);
 	if (threads->stack.lock_count)
 		return;
 	for (unsigned i = 0; i < MIN(sample->position.probed_lock_count, SAMPLE_PROBED_LOCKS);
@@ -97,12 +97,12 @@ static void add_held_locks(struct threads *threads, const struct sample *sample,
 }
 
 /* Where each thread is its own task, its tid is the task's id. */
-static void name_task(const struct threads *threads, struct task_ref *task_ref)
+static void name_task(const struct threads *threads, struct task_ref *ref)
 {
 	if (threads->layout->mode != THREADS_PLAIN)
 		return;
-	task_ref->task_id = task_ref->tid;
-	task_ref->task_name = task_ref->thread_name;
+	ref->task_id = ref->tid;
+	ref->task_name = ref->thread_name;
 }
 
 static struct lock_wait find_wait(struct threads *threads, const struct sample *sample)
@@ -145,9 +145,7 @@ static bool explain_sleep(struct threads *threads, const struct sample *sample, 
 	native_unwind(native, sample, &(struct native_walk){ .live = live }, &threads->stack);
 	pin->waiting_for = find_wait(threads, sample);
 	add_held_locks(threads, sample, &pin->waiting_for);
-	/*
-	 * Idle sleeps are judged before their stacks are interned, so as not to fill the catalog.
-	 */
+	/* Only the stack of a pin is interned, so that idle sleeps do not fill the catalog. */
 	pin->stack = &(struct stack){ .state = threads->stack.state,
 				      .frame_count = threads->stack.frame_count,
 				      .frames = threads->stack.frames,
@@ -171,7 +169,7 @@ enum explanation threads_explain(struct runtime *runtime, const struct sample *s
 {
 	if (!explain_sleep(threads_of(runtime), sample, false, pin))
 		return EXPLANATION_IDLE;
-	/* An owner that was unknown may have written its tid since, and another may have come. */
+	/* The owner may have written its tid since, or have changed. */
 	return pin->waiting_for.waiting || pin->stack->state == STACK_SHED ? EXPLANATION_PARTIAL
 									   : EXPLANATION_WHOLE;
 }

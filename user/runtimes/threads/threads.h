@@ -13,7 +13,7 @@
 struct threads;
 
 struct threads_rules {
-	/* Whether @pin, explained in full, is one. It may amend the frames in threads->stack. */
+	/* Whether the sleep in @pin counts as one. It may amend the frames in threads->stack. */
 	bool (*is_pin)(struct threads *threads, const struct sample *sample, const struct pin *pin);
 	bool (*is_carrier)(struct threads *threads, const struct runtime_thread *thread);
 };

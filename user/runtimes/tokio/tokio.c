@@ -7,7 +7,7 @@
  *   task poll, pool             a job of spawn_blocking
  *
  * A task is polled through a table of functions, so its frame survives any inlining. The stack
- * cannot show block_in_place, which hands the worker's queue on; grab/tokio.h rules that out.
+ * cannot show block_in_place, which hands the worker's queue on; the inspector rules that out.
  */
 #include "runtimes/threads/threads.h"
 #include "target/procfs.h"
@@ -48,45 +48,45 @@ static bool is_in(const struct frame *frame, const char *const *paths)
 	return false;
 }
 
-struct reading {
+struct frames_found {
 	bool in_task, in_scheduler;
 	bool polls; /* a task, for a scheduler */
 };
 
-static struct reading read_stack(const struct native_stack *stack)
+static struct frames_found scan_stack(const struct native_stack *stack)
 {
-	struct reading reading = { 0 };
+	struct frames_found found = { 0 };
 	unsigned entries = 0;
 
 	for (unsigned i = 0; i < stack->frame_count; i++) {
 		const struct frame *frame = stack->frames[i];
 
 		if (is_in(frame, schedulers)) {
-			reading.in_scheduler = true;
-			reading.polls |= reading.in_task;
+			found.in_scheduler = true;
+			found.polls |= found.in_task;
 		} else if (is_in(frame, task_polls)) {
-			reading.in_task = true;
+			found.in_task = true;
 			entries += g_str_has_prefix(frame->function, task_polls[0]);
 		}
 	}
 	/* Link-time optimisation can inline the whole scheduler into the worker's own task. */
-	reading.polls |= entries > 1;
-	return reading;
+	found.polls |= entries > 1;
+	return found;
 }
 
 static bool polls_task(struct threads *threads, const struct sample *sample)
 {
 	GHashTable *workers = container_of(threads, struct tokio, threads)->workers;
-	struct reading reading = read_stack(&threads->stack);
+	struct frames_found found = scan_stack(&threads->stack);
 
 	/* It can inline a scheduler into main() too, but the main thread is not of the pool. */
-	reading.polls |= reading.in_task && sample->tid == sample->pid;
-	if (reading.polls || (reading.in_scheduler && reading.in_task))
+	found.polls |= found.in_task && sample->tid == sample->pid;
+	if (found.polls || (found.in_scheduler && found.in_task))
 		g_hash_table_add(workers, GINT_TO_POINTER(sample->tid));
-	if (reading.polls || threads->stack.state == STACK_WHOLE)
-		return reading.polls;
+	if (found.polls || threads->stack.state == STACK_WHOLE)
+		return found.polls;
 	/* The outer frames are missing, so go by the thread's context, or by its earlier stacks. */
-	return sample->task_id || (reading.in_task && !reading.in_scheduler &&
+	return sample->task_id || (found.in_task && !found.in_scheduler &&
 				   g_hash_table_contains(workers, GINT_TO_POINTER(sample->tid)));
 }
 
@@ -129,9 +129,9 @@ static bool sleeps_in_scheduler(struct threads *threads, int tid)
 	registers.value[REGISTER_PC] = strtoull(pc, NULL, 16);
 	native_unwind_from(threads->context.native, &registers, NULL, NULL, &threads->stack);
 
-	struct reading reading = read_stack(&threads->stack);
+	struct frames_found found = scan_stack(&threads->stack);
 
-	return reading.in_scheduler && reading.in_task;
+	return found.in_scheduler && found.in_task;
 }
 
 static bool is_carrier(struct threads *threads, const struct runtime_thread *thread)
@@ -154,9 +154,9 @@ static bool is_carrier(struct threads *threads, const struct runtime_thread *thr
 static struct tokio_layout read_layout(struct native *native)
 {
 	static const char *const names[] = { "runtime", "budget", "current_task_id", NULL };
-	struct thread_local fields[G_N_ELEMENTS(names)];
-	const struct thread_local *runtime = &fields[0], *budget = &fields[1], *id = &fields[2];
-	struct thread_local context =
+	struct tls_range fields[G_N_ELEMENTS(names)];
+	const struct tls_range *runtime = &fields[0], *budget = &fields[1], *id = &fields[2];
+	struct tls_range context =
 		native_thread_local(native, "tokio::runtime::context::CONTEXT::", names, fields);
 	struct tokio_layout layout = { 0 };
 

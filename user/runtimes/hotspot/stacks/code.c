@@ -8,7 +8,7 @@
 #define KEY_BYTECODE (1ULL << 62)
 
 struct entry {
-	struct point point;
+	struct code_info info;
 	unsigned generation;
 	const struct method *method; /* if interpreted */
 	uint64_t blob;
@@ -24,21 +24,21 @@ struct code {
 	GPtrArray *entries; /* also those that were replaced, which may still be in use */
 };
 
-/* A point while it is put together. */
+/* An entry while it is put together. */
 struct draft {
 	struct entry entry;
 	const struct frame *frames[MAX_INLINED];
-	struct point_lock locks[STACK_MAX_LOCKS];
+	struct code_lock locks[STACK_MAX_LOCKS];
 };
 
 static void entry_destroy(void *pointer)
 {
 	struct entry *entry = pointer;
 
-	for (unsigned i = 0; i < entry->point.frame_count; i++)
-		frame_unref(entry->point.frames[i]);
-	g_free(entry->point.frames);
-	g_free(entry->point.locks);
+	for (unsigned i = 0; i < entry->info.frame_count; i++)
+		frame_unref(entry->info.frames[i]);
+	g_free(entry->info.frames);
+	g_free(entry->info.locks);
 	g_free(entry);
 }
 
@@ -88,40 +88,40 @@ const struct code_map *code_map(const struct code *code)
 	return &code->map;
 }
 
-static const struct point *remember(struct code *code, uint64_t key, const struct draft *draft)
+static const struct code_info *remember(struct code *code, uint64_t key, const struct draft *draft)
 {
 	struct entry *entry = g_memdup2(&draft->entry, sizeof(*entry));
-	struct point *point = &entry->point;
+	struct code_info *info = &entry->info;
 
-	point->frames = g_memdup2(draft->frames, point->frame_count * sizeof(*point->frames));
-	point->locks = g_memdup2(draft->locks, point->lock_count * sizeof(*point->locks));
-	for (unsigned i = 0; i < point->frame_count; i++)
-		frame_ref(point->frames[i]);
+	info->frames = g_memdup2(draft->frames, info->frame_count * sizeof(*info->frames));
+	info->locks = g_memdup2(draft->locks, info->lock_count * sizeof(*info->locks));
+	for (unsigned i = 0; i < info->frame_count; i++)
+		frame_ref(info->frames[i]);
 	code->vm->cached_bytes += sizeof(*entry) + CACHE_ENTRY_BYTES +
-				  point->lock_count * sizeof(*point->locks) +
-				  point->frame_count * (sizeof(struct frame) + CACHE_ENTRY_BYTES);
+				  info->lock_count * sizeof(*info->locks) +
+				  info->frame_count * (sizeof(struct frame) + CACHE_ENTRY_BYTES);
 	entry->generation = code->vm->generation;
 	g_ptr_array_add(code->entries, entry);
 	g_hash_table_insert(code->by_key, (void *)key, entry);
-	return point;
+	return info;
 }
 
 static void add_method(struct code *code, struct draft *draft, const struct method *method,
 		       int32_t bci)
 {
-	struct point *point = &draft->entry.point;
+	struct code_info *info = &draft->entry.info;
 
-	point->roles |= method->roles;
+	info->roles |= method->roles;
 	if (!method->hidden)
-		draft->frames[point->frame_count++] = methods_frame(code->methods, method, bci);
+		draft->frames[info->frame_count++] = methods_frame(code->methods, method, bci);
 }
 
 static void add_lock(struct draft *draft, const struct blob *blob, struct place place)
 {
-	struct point *point = &draft->entry.point;
+	struct code_info *info = &draft->entry.info;
 
-	draft->locks[point->lock_count++] = (struct point_lock){
-		.holder = point->frame_count,
+	draft->locks[info->lock_count++] = (struct code_lock){
+		.holder = info->frame_count,
 		.place = place,
 		.constant = blob->oops + (place.number - 1) * sizeof(uint64_t),
 	};
@@ -145,7 +145,7 @@ static bool add_scopes(struct code *code, struct draft *draft, const struct blob
 		if (!method)
 			return false;
 		count = blobs_read_monitors(code->vm, blob, scope.monitors, places,
-					    STACK_MAX_LOCKS - draft->entry.point.lock_count);
+					    STACK_MAX_LOCKS - draft->entry.info.lock_count);
 		while (count)
 			add_lock(draft, blob, places[--count]);
 		add_method(code, draft, method, scope.bci);
@@ -172,26 +172,26 @@ static bool add_compiled(struct code *code, struct draft *draft, const struct bl
 	return true;
 }
 
-static const struct point *read_point(struct code *code, uint64_t key, uint64_t pc, bool exact)
+static const struct code_info *read_info(struct code *code, uint64_t key, uint64_t pc, bool exact)
 {
 	struct draft draft;
-	struct point *point = &draft.entry.point;
+	struct code_info *info = &draft.entry.info;
 	struct blob blob;
 
 	if (!blobs_find(code->vm, &code->map, pc, &blob))
 		return NULL;
 	draft.entry = (struct entry){
-		.point.kind = blob.kind,
-		.point.in_prologue = !blob.frame_complete || pc < blob.frame_complete,
-		.point.frame_bytes = blob.frame_bytes,
-		.point.offset = blob.anchor,
+		.info.kind = blob.kind,
+		.info.in_prologue = !blob.frame_complete || pc < blob.frame_complete,
+		.info.frame_bytes = blob.frame_bytes,
+		.info.offset = blob.anchor,
 		.blob = blob.address,
 		.id = blob.id,
 	};
 	if (blob.kind == BLOB_COMPILED &&
 	    (pc == blob.deoptimized[0] || pc == blob.deoptimized[1])) {
-		point->deoptimized = true;
-		point->offset = blob.original_pc;
+		info->deoptimized = true;
+		info->offset = blob.original_pc;
 	} else if (blob.method && !add_compiled(code, &draft, &blob, pc, exact)) {
 		return NULL;
 	}
@@ -207,47 +207,48 @@ static bool is_current(struct code *code, struct entry *entry, uint64_t pc)
 
 	if (entry->generation == vm->generation)
 		return true;
-	if (entry->point.roles & ROLE_PROVISIONAL)
+	if (entry->info.roles & ROLE_PROVISIONAL)
 		current = false;
 	else if (entry->id)
 		current = vm_int(vm, entry->blob + vm->at.nmethod.id) == entry->id &&
 			  blobs_start(vm, &code->map, pc) == entry->blob;
 	else
 		current = blobs_find(vm, &code->map, pc, &blob) && blob.address == entry->blob &&
-			  blob.kind == entry->point.kind && blob.anchor == entry->point.offset &&
-			  blob.frame_bytes == entry->point.frame_bytes;
+			  blob.kind == entry->info.kind && blob.anchor == entry->info.offset &&
+			  blob.frame_bytes == entry->info.frame_bytes;
 	if (!current && vm_is_readable(vm))
 		return false;
 	entry->generation = vm->generation;
 	return true;
 }
 
-const struct point *code_at(struct code *code, uint64_t pc, bool exact)
+const struct code_info *code_at(struct code *code, uint64_t pc, bool exact)
 {
 	uint64_t key = exact ? pc : pc | KEY_INEXACT;
 	struct entry *entry = g_hash_table_lookup(code->by_key, (void *)key);
 
 	if (pc & (KEY_INEXACT | KEY_BYTECODE))
 		return NULL;
-	return entry && is_current(code, entry, pc) ? &entry->point
-						    : read_point(code, key, pc, exact);
+	return entry && is_current(code, entry, pc) ? &entry->info
+						    : read_info(code, key, pc, exact);
 }
 
-static const struct point *read_bytecode_point(struct code *code, uint64_t key,
-					       const struct method *method, uint64_t bytecode)
+static const struct code_info *read_bytecode_info(struct code *code, uint64_t key,
+						  const struct method *method, uint64_t bytecode)
 {
 	bool is_native = method->roles & ROLE_NATIVE;
 	struct draft draft;
 
 	if (!is_native && bytecode - method->code >= method->code_size)
 		return NULL;
-	draft.entry = (struct entry){ .point.kind = BLOB_COMPILED, .method = method };
+	draft.entry = (struct entry){ .info.kind = BLOB_COMPILED, .method = method };
 	add_method(code, &draft, method,
 		   is_native ? BCI_UNKNOWN : (int32_t)(bytecode - method->code));
 	return remember(code, key, &draft);
 }
 
-const struct point *code_at_bytecode(struct code *code, uint64_t method_address, uint64_t bytecode)
+const struct code_info *code_at_bytecode(struct code *code, uint64_t method_address,
+					 uint64_t bytecode)
 {
 	const struct method *method = methods_at(code->methods, method_address);
 	struct entry *entry;
@@ -258,6 +259,6 @@ const struct point *code_at_bytecode(struct code *code, uint64_t method_address,
 	key = (method->roles & ROLE_NATIVE ? method_address : bytecode) | KEY_BYTECODE;
 	entry = g_hash_table_lookup(code->by_key, (void *)key);
 	if (entry && entry->method == method)
-		return &entry->point;
-	return read_bytecode_point(code, key, method, bytecode);
+		return &entry->info;
+	return read_bytecode_info(code, key, method, bytecode);
 }

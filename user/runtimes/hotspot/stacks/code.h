@@ -4,14 +4,14 @@
 #include "runtimes/hotspot/stacks/blobs.h"
 #include "runtimes/hotspot/stacks/methods.h"
 
-struct point_lock {
-	unsigned holder; /* an index in the point's frames, or just past them */
+struct code_lock {
+	unsigned holder; /* an index in `frames`, or just past them */
 	struct place place;
 	uint64_t constant; /* the address of the oop, for PLACE_CONSTANT */
 };
 
-/* A point in the code, and the frame that is at it. Valid until the adapter's call returns. */
-struct point {
+/* The machine frame at a pc or a bytecode. Valid until the adapter's current call returns. */
+struct code_info {
 	enum blob_kind kind; /* BLOB_COMPILED for bytecode too */
 	bool deoptimized;    /* the real pc is `offset` bytes into the frame */
 	bool in_prologue;    /* so the frame is not all there */
@@ -20,7 +20,7 @@ struct point {
 	unsigned roles; /* of all its methods, hidden ones too */
 	unsigned frame_count, lock_count;
 	const struct frame **frames; /* referenced; innermost first, as are the locks */
-	struct point_lock *locks;
+	struct code_lock *locks;
 };
 
 struct code *code_create(struct heap *heap, const struct code_map *map);
@@ -33,8 +33,9 @@ const struct vm *code_vm(const struct code *code);
 const struct code_map *code_map(const struct code *code);
 
 /*
- * These give NULL for what makes no sense, and come after heap_begin(). An @exact pc is one that a
- * call in Java code returns to. Any other has frames that are only nearby.
+ * These come after heap_begin(), and give NULL for garbage. An @exact pc is one that a call in
+ * Java code returns to. Any other gets the frames of the nearest call or safepoint.
  */
-const struct point *code_at(struct code *code, uint64_t pc, bool exact);
-const struct point *code_at_bytecode(struct code *code, uint64_t method_address, uint64_t bytecode);
+const struct code_info *code_at(struct code *code, uint64_t pc, bool exact);
+const struct code_info *code_at_bytecode(struct code *code, uint64_t method_address,
+					 uint64_t bytecode);

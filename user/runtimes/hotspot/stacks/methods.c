@@ -120,7 +120,7 @@ static uint16_t copied_short(const uint8_t *copy, uint64_t offset)
 	return copied_number(copy, offset, sizeof(uint16_t));
 }
 
-/* Copies a ConstMethod, and returns a hash of what tells it from a later one at its address. */
+/* Copies a ConstMethod, and returns a hash that tells it from a later one at its address. */
 static uint64_t read_constant(const struct vm *vm, uint64_t address, uint8_t *copy)
 {
 	const struct offsets *at = &vm->at;

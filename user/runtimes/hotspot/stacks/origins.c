@@ -1,7 +1,7 @@
 /*
  * A class in a directory is the application's, and one in a jar is a library's unless the jar or
  * the package ties it to the main class. A launcher, such as Spring Boot's, Tomcat's or Maven's,
- * is no such tie. Well-known packages settle what a fat jar mixes up.
+ * is no such tie. In a fat jar, well-known packages tell the libraries apart.
  */
 #include "runtimes/hotspot/stacks/origins.h"
 
@@ -96,7 +96,7 @@ static bool has_version(const char *jar)
 	return jar;
 }
 
-enum origin origins_judge(struct code_source class, struct code_source main_class)
+enum origin origins_classify(struct code_source class, struct code_source main_class)
 {
 	g_autofree char *jar = jar_name(class.location);
 	bool launched = !main_class.name || begins_with_any(main_class.name, library_packages) ||
@@ -151,8 +151,8 @@ bool origins_find(struct heap *heap, const struct java_class *class, struct prov
 		main_location = read_location(heap, mirror);
 	}
 	found_ret->jar = catalog_string(heap->vm->catalog, jar);
-	found_ret->origin = origins_judge(
+	found_ret->origin = origins_classify(
 		(struct code_source){ class->name, location },
 		(struct code_source){ main_class ? main_class->name : NULL, main_location });
-	return (location && (!jar || main_location)) || heap_is_sound(heap);
+	return (location && (!jar || main_location)) || heap_is_valid(heap);
 }

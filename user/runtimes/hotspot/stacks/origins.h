@@ -8,7 +8,7 @@ struct provenance {
 	const char *jar; /* the catalog's; NULL if the class came from none */
 };
 
-/* False if a collector was in the way: the answer then rests on the name alone. */
+/* False if a collection spoiled the reads: the answer then goes by the name alone. */
 bool origins_find(struct heap *heap, const struct java_class *class, struct provenance *found_ret);
 
 /* A class by its name, and the path or URL that it was loaded from; either may be NULL. */
@@ -16,4 +16,4 @@ struct code_source {
 	const char *name, *location;
 };
 
-enum origin origins_judge(struct code_source class, struct code_source main_class);
+enum origin origins_classify(struct code_source class, struct code_source main_class);

@@ -1,5 +1,5 @@
 /*
- * No frame is taken on trust: a compiled frame's pc must be a call site that its method describes,
+ * Every frame is checked: a compiled frame's pc must be a call site that its method describes,
  * an interpreted frame's bytecode must be its method's, and a task's frames must end exactly at
  * its entry. So a walk from a wrong guess fails, rather than giving wrong frames.
  */
@@ -19,7 +19,7 @@ struct unwinder {
 	struct java_stack *stack;
 	bool overran;
 	struct activation at;
-	/* The sp as the frame's own code knows it: a callee in the interpreter moves the other. */
+	/* HotSpot's unextended sp: an interpreted callee moves `at.sp`, but not this. */
 	uint64_t own_sp;
 };
 
@@ -65,7 +65,7 @@ static struct locked locked_object(const struct unwinder *unwinder, uint64_t val
 	return unwind_locked(code_vm(unwinder->code), unwinder->span->chunk_flags, value);
 }
 
-/* Past the limit the last one gives way, as the outermost lock says most. */
+/* Past the limit it replaces the last one, as the outermost lock matters most. */
 static void add_lock(struct java_stack *stack, struct locked locked, unsigned holder)
 {
 	locked.holder = stack->frame_count + holder;
@@ -74,21 +74,21 @@ static void add_lock(struct java_stack *stack, struct locked locked, unsigned ho
 	stack->locks[stack->lock_count - 1] = locked;
 }
 
-static void add_frames(struct java_stack *stack, const struct point *point)
+static void add_frames(struct java_stack *stack, const struct code_info *info)
 {
-	unsigned count = MIN(point->frame_count, STACK_MAX_FRAMES - stack->frame_count);
+	unsigned count = MIN(info->frame_count, STACK_MAX_FRAMES - stack->frame_count);
 
 	for (unsigned i = 0; i < count; i++)
-		stack->frames[stack->frame_count++] = point->frames[i];
-	if (count < point->frame_count)
+		stack->frames[stack->frame_count++] = info->frames[i];
+	if (count < info->frame_count)
 		stack->state = STACK_TRUNCATED;
 	if (!stack->has_top)
-		stack->top_roles = point->roles;
+		stack->top_roles = info->roles;
 	stack->has_top = true;
-	stack->roles |= point->roles;
+	stack->roles |= info->roles;
 }
 
-static struct locked find_locked(struct unwinder *unwinder, const struct point_lock *lock)
+static struct locked find_locked(struct unwinder *unwinder, const struct code_lock *lock)
 {
 	const struct place *place = &lock->place;
 
@@ -123,13 +123,13 @@ static bool add_interpreted(struct unwinder *unwinder, uint64_t fp)
 	uint64_t method = slot(unwinder, fp, HOTSPOT_SLOT_METHOD);
 	uint64_t end = fp + HOTSPOT_SLOT_MONITORS * WORD,
 		 monitor = slot(unwinder, fp, HOTSPOT_SLOT_MONITORS);
-	const struct point *point = code_at_bytecode(unwinder->code, method, bytecode);
+	const struct code_info *info = code_at_bytecode(unwinder->code, method, bytecode);
 
 	/* Chunks, and stacks from JDK 22 on, count words from the frame pointer. */
 	if ((int64_t)monitor < 0)
 		monitor = fp + monitor * WORD;
-	if (!point || unwinder->overran || monitor > end || monitor < unwinder->span->address ||
-	    (unwinder->at.interrupted && point->roles & ROLE_NATIVE))
+	if (!info || unwinder->overran || monitor > end || monitor < unwinder->span->address ||
+	    (unwinder->at.interrupted && info->roles & ROLE_NATIVE))
 		return false;
 	for (; monitor + 2 * WORD <= end; monitor += 2 * WORD) {
 		struct locked locked = locked_object(unwinder, slot(unwinder, monitor, 1), false);
@@ -137,31 +137,31 @@ static bool add_interpreted(struct unwinder *unwinder, uint64_t fp)
 		if (locked.value)
 			add_lock(unwinder->stack, locked, 0);
 	}
-	add_frames(unwinder->stack, point);
+	add_frames(unwinder->stack, info);
 	return true;
 }
 
-static const struct point *find_point(struct unwinder *unwinder)
+static const struct code_info *find_info(struct unwinder *unwinder)
 {
-	const struct point *point =
+	const struct code_info *info =
 		code_at(unwinder->code, unwinder->at.pc, !unwinder->at.interrupted);
 
-	if (point && point->deoptimized)
-		point = code_at(unwinder->code, slot(unwinder, unwinder->own_sp + point->offset, 0),
-				!unwinder->at.interrupted);
-	return point && !point->deoptimized ? point : NULL;
+	if (info && info->deoptimized)
+		info = code_at(unwinder->code, slot(unwinder, unwinder->own_sp + info->offset, 0),
+			       !unwinder->at.interrupted);
+	return info && !info->deoptimized ? info : NULL;
 }
 
-static void add_compiled(struct unwinder *unwinder, const struct point *point)
+static void add_compiled(struct unwinder *unwinder, const struct code_info *info)
 {
-	if (point->kind == BLOB_DOWNCALL && !unwinder->stack->has_top)
+	if (info->kind == BLOB_DOWNCALL && !unwinder->stack->has_top)
 		unwinder->stack->in_downcall = true;
-	if (point->kind != BLOB_COMPILED && point->kind != BLOB_WRAPPER)
+	if (info->kind != BLOB_COMPILED && info->kind != BLOB_WRAPPER)
 		return;
-	for (unsigned i = 0; i < point->lock_count; i++)
-		add_lock(unwinder->stack, find_locked(unwinder, &point->locks[i]),
-			 point->locks[i].holder);
-	add_frames(unwinder->stack, point);
+	for (unsigned i = 0; i < info->lock_count; i++)
+		add_lock(unwinder->stack, find_locked(unwinder, &info->locks[i]),
+			 info->locks[i].holder);
+	add_frames(unwinder->stack, info);
 }
 
 static bool in_interpreter(const struct code *code, uint64_t pc)
@@ -197,11 +197,11 @@ static bool step_over_native(struct unwinder *unwinder, uint64_t address)
 	return true;
 }
 
-/* Returns false at the last frame, with @ending_ret set if that is no failure. */
-static bool step(struct unwinder *unwinder, uint64_t entry, enum ending *ending_ret)
+/* Returns false at the last frame, with @result_ret set if that is no failure. */
+static bool step(struct unwinder *unwinder, uint64_t entry, enum unwind_result *result_ret)
 {
 	uint64_t fp = unwinder->at.fp, sp = unwinder->own_sp;
-	const struct point *point;
+	const struct code_info *info;
 
 	if (in_interpreter(unwinder->code, unwinder->at.pc))
 		return add_interpreted(unwinder, fp) &&
@@ -210,35 +210,36 @@ static bool step(struct unwinder *unwinder, uint64_t entry, enum ending *ending_
 		return step_over_native(unwinder,
 					slot(unwinder, fp, HOTSPOT_SLOT_CALL_WRAPPER) +
 						code_vm(unwinder->code)->at.code.wrapper_anchor);
-	if (!(point = find_point(unwinder)))
+	if (!(info = find_info(unwinder)))
 		return false;
-	if (point->kind == BLOB_UPCALL)
-		return step_over_native(unwinder, sp + point->offset);
-	if (point->kind == BLOB_BARRIER || point->roles & ROLE_TASK_ENTRY) {
+	if (info->kind == BLOB_UPCALL)
+		return step_over_native(unwinder, sp + info->offset);
+	if (info->kind == BLOB_BARRIER || info->roles & ROLE_TASK_ENTRY) {
 		if (entry && !unwinder->at.interrupted && entry - sp < MAX_ARGUMENT_BYTES)
-			*ending_ret = point->kind == BLOB_BARRIER ? ENDING_BARRIER : ENDING_WHOLE;
+			*result_ret = info->kind == BLOB_BARRIER ? UNWIND_BARRIER : UNWIND_WHOLE;
 		return false;
 	}
-	add_compiled(unwinder, point);
-	return point->frame_bytes &&
-	       step_to(unwinder, sp + point->frame_bytes, sp + point->frame_bytes);
+	add_compiled(unwinder, info);
+	return info->frame_bytes &&
+	       step_to(unwinder, sp + info->frame_bytes, sp + info->frame_bytes);
 }
 
-enum ending unwind_stack(const struct unwind *unwind, struct activation top)
+enum unwind_result unwind_stack(const struct unwind *unwind, struct activation top)
 {
 	const struct span *span = unwind->span;
 	uint64_t entry = unwind->entry;
 	struct unwinder unwinder = { unwind->code, span, unwind->stack, .at = top,
 				     .own_sp = top.sp };
-	enum ending ending = ENDING_BROKEN;
+	enum unwind_result result = UNWIND_BROKEN;
 
-	while (step(&unwinder, entry, &ending) && !unwinder.overran) {
+	while (step(&unwinder, entry, &result) && !unwinder.overran) {
 		if (!unwinder.at.sp)
-			return entry ? ENDING_BROKEN : ENDING_WHOLE;
+			return entry ? UNWIND_BROKEN : UNWIND_WHOLE;
 	}
 	if (unwinder.overran)
-		return span->address + span->size < entry || !entry ? ENDING_COPY : ENDING_BROKEN;
-	return ending;
+		return span->address + span->size < entry || !entry ? UNWIND_TRUNCATED
+								    : UNWIND_BROKEN;
+	return result;
 }
 
 static bool in_epilogue(const struct vm *vm, uint64_t pc)
@@ -249,65 +250,65 @@ static bool in_epilogue(const struct vm *vm, uint64_t pc)
 	return hotspot_is_epilogue(code);
 }
 
-static enum ending try_from(const struct unwind *unwind, struct activation top)
+static enum unwind_result try_from(const struct unwind *unwind, struct activation top)
 {
-	enum ending ending = unwind_stack(unwind, top);
+	enum unwind_result result = unwind_stack(unwind, top);
 
-	if (ending == ENDING_BROKEN)
+	if (result == UNWIND_BROKEN)
 		unwind_reset(unwind->stack);
-	return ending;
+	return result;
 }
 
 /*
  * From the return address just below the sp. The call may be one of Java's, or one that the code
  * does not describe, for which the interpreter leaves its bytecode in a register.
  */
-static enum ending try_from_call(const struct unwind *unwind, struct activation top)
+static enum unwind_result try_from_call(const struct unwind *unwind, struct activation top)
 {
-	enum ending ending;
+	enum unwind_result result;
 
 	top.pc = slot(&(struct unwinder){ .span = unwind->span }, top.sp, -1);
 	top.interrupted = in_interpreter(unwind->code, top.pc);
-	ending = try_from(unwind, top);
+	result = try_from(unwind, top);
 	top.interrupted = !top.interrupted;
-	return ending == ENDING_BROKEN ? try_from(unwind, top) : ending;
+	return result == UNWIND_BROKEN ? try_from(unwind, top) : result;
 }
 
 /* From the caller of code that has no frame, or else has saved the frame pointer at @saved_fp. */
-static enum ending try_from_caller(const struct unwind *unwind, struct activation top,
-				   uint64_t saved_fp)
+static enum unwind_result try_from_caller(const struct unwind *unwind, struct activation top,
+					  uint64_t saved_fp)
 {
 	struct activation caller = top;
-	enum ending ending;
+	enum unwind_result result;
 
 	caller.sp = top.sp + HOTSPOT_CALL_BYTES;
-	ending = try_from_call(unwind, caller);
-	if (ending != ENDING_BROKEN || saved_fp - top.sp > MAX_ARGUMENT_BYTES)
-		return ending;
+	result = try_from_call(unwind, caller);
+	if (result != UNWIND_BROKEN || saved_fp - top.sp > MAX_ARGUMENT_BYTES)
+		return result;
 	caller.fp = slot(&(struct unwinder){ .span = unwind->span }, saved_fp, 0);
 	caller.sp = saved_fp + 2 * WORD;
 	return try_from_call(unwind, caller);
 }
 
-enum ending unwind_interrupted(const struct unwind *unwind, struct activation top)
+enum unwind_result unwind_interrupted(const struct unwind *unwind, struct activation top)
 {
-	const struct point *point;
-	enum ending ending;
+	const struct code_info *info;
+	enum unwind_result result;
 
 	if (in_interpreter(unwind->code, top.pc))
 		return try_from(unwind, top);
-	if (!(point = code_at(unwind->code, top.pc, false)) || point->kind == BLOB_BARRIER)
-		return ENDING_BROKEN;
-	if (point->kind == BLOB_STUB || point->kind == BLOB_DOWNCALL) {
-		ending = try_from_caller(unwind, top, top.fp);
-		unwind->stack->in_downcall = point->kind == BLOB_DOWNCALL;
-		return ending;
+	if (!(info = code_at(unwind->code, top.pc, false)) || info->kind == BLOB_BARRIER)
+		return UNWIND_BROKEN;
+	if (info->kind == BLOB_STUB || info->kind == BLOB_DOWNCALL) {
+		result = try_from_caller(unwind, top, top.fp);
+		unwind->stack->in_downcall = info->kind == BLOB_DOWNCALL;
+		return result;
 	}
-	if (!point->in_prologue && !in_epilogue(code_vm(unwind->code), top.pc))
+	if (!info->in_prologue && !in_epilogue(code_vm(unwind->code), top.pc))
 		return try_from(unwind, top);
-	ending = try_from_caller(unwind, top, top.sp);
+	result = try_from_caller(unwind, top, top.sp);
 	unwind->stack->lacks_top = true;
-	return ending;
+	return result;
 }
 
 /* In a chunk the links of an interpreted frame count words, so that the chunk can move. */
@@ -319,7 +320,7 @@ bool unwind_chunk(struct code *code, const struct span *span, unsigned spare_wor
 	uint64_t sp = span->address + 2 * WORD, own_sp = sp;
 
 	while (step_to(&unwinder, sp, own_sp) && !unwinder.overran) {
-		const struct point *point;
+		const struct code_info *info;
 
 		if (in_interpreter(code, unwinder.at.pc)) {
 			uint64_t fp = sp - 2 * WORD + unwinder.at.fp * WORD;
@@ -332,10 +333,10 @@ bool unwind_chunk(struct code *code, const struct span *span, unsigned spare_wor
 			own_sp = fp + slot(&unwinder, fp, HOTSPOT_SLOT_CALLER_SP) * WORD;
 			continue;
 		}
-		if (!(point = find_point(&unwinder)) || !point->frame_bytes)
+		if (!(info = find_info(&unwinder)) || !info->frame_bytes)
 			return false;
-		add_compiled(&unwinder, point);
-		sp = own_sp += point->frame_bytes;
+		add_compiled(&unwinder, info);
+		sp = own_sp += info->frame_bytes;
 		if (sp >= end - 2 * WORD)
 			return true;
 	}

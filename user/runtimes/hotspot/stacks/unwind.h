@@ -29,10 +29,10 @@ struct java_stack {
 	enum stack_state state;
 	unsigned roles, top_roles; /* of all the methods, and of the innermost machine frame's */
 	bool has_top;
-	bool lacks_top; /* a method that was being entered or left */
+	bool lacks_top; /* the innermost method was in its prologue or epilogue */
 	bool in_downcall;
 	bool called_back;      /* from native code, or from the VM */
-	bool carrier_is_whole; /* those frames on the carrier, where all causes of a pin are */
+	bool carrier_is_whole; /* all frames on the carrier were read; the cause is among them */
 	unsigned frame_count, lock_count;
 	const struct frame *frames[STACK_MAX_FRAMES];
 	struct locked locks[STACK_MAX_LOCKS]; /* innermost first, like the frames */
@@ -45,11 +45,11 @@ struct activation {
 	uint64_t bytecode; /* if so, the interpreter's register for it */
 };
 
-enum ending {
-	ENDING_BROKEN,
-	ENDING_COPY,	/* the copy ended first */
-	ENDING_WHOLE,	/* at the start of the task or the thread */
-	ENDING_BARRIER, /* the rest is in chunks */
+enum unwind_result {
+	UNWIND_BROKEN,
+	UNWIND_TRUNCATED, /* the copy ended first */
+	UNWIND_WHOLE,	  /* at the start of the task or the thread */
+	UNWIND_BARRIER,	  /* the rest is in chunks */
 };
 
 void unwind_reset(struct java_stack *stack);
@@ -70,8 +70,8 @@ struct unwind {
 };
 
 /* Adds the frames from @top on. The second is for a thread stopped anywhere in generated code. */
-enum ending unwind_stack(const struct unwind *unwind, struct activation top);
-enum ending unwind_interrupted(const struct unwind *unwind, struct activation top);
+enum unwind_result unwind_stack(const struct unwind *unwind, struct activation top);
+enum unwind_result unwind_interrupted(const struct unwind *unwind, struct activation top);
 
 /* @span begins two words below the first frame, and ends @spare_words after the last. */
 bool unwind_chunk(struct code *code, const struct span *span, unsigned spare_words,

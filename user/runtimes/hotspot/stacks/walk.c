@@ -95,12 +95,12 @@ static void expect_task_start(struct java_stack *stack)
 }
 
 /* Returns whether the walk goes on in chunks. */
-static bool end_carrier_part(struct java_stack *stack, enum ending ending)
+static bool end_carrier_part(struct java_stack *stack, enum unwind_result result)
 {
-	stack->carrier_is_whole = ending == ENDING_WHOLE || ending == ENDING_BARRIER;
+	stack->carrier_is_whole = result == UNWIND_WHOLE || result == UNWIND_BARRIER;
 	if (!stack->carrier_is_whole)
-		cut_short(stack, ending == ENDING_COPY ? STACK_TRUNCATED : STACK_BROKEN);
-	return ending == ENDING_BARRIER;
+		cut_short(stack, result == UNWIND_TRUNCATED ? STACK_TRUNCATED : STACK_BROKEN);
+	return result == UNWIND_BARRIER;
 }
 
 static oop first_chunk(struct heap *heap, oop task)
@@ -183,10 +183,10 @@ const struct stack *walk_thread(struct walker *walker, const struct java_thread 
 static bool add_copied_chunks(struct walker *walker, const struct sample *sample,
 			      struct java_stack *stack)
 {
-	const struct hotspot_notes *notes = hotspot_notes_of(sample);
-	unsigned count = MIN(notes->chunk_count, HOTSPOT_CHUNKS);
+	const struct hotspot_details *details = hotspot_details_of(sample);
+	unsigned count = MIN(details->chunk_count, HOTSPOT_CHUNKS);
 
-	for (const struct hotspot_chunk *chunk = notes->chunks; chunk < notes->chunks + count;
+	for (const struct hotspot_chunk *chunk = details->chunks; chunk < details->chunks + count;
 	     chunk++) {
 		struct span span = { .chunk_flags = chunk->flags };
 		const struct segment *segment = sample->segments + chunk->segment % SAMPLE_SEGMENTS;
@@ -204,7 +204,7 @@ static bool add_copied_chunks(struct walker *walker, const struct sample *sample
 }
 
 /*
- * Adds the chunks that the grab did not reach. They cannot have changed if the thread is still
+ * Adds the chunks that the inspector did not reach. They cannot have changed if the thread is still
  * where it was, or if the last chunk that it did reach has not been thawed to its end.
  */
 static void add_later_chunks(struct walker *walker, const struct sample *sample,
@@ -212,27 +212,27 @@ static void add_later_chunks(struct walker *walker, const struct sample *sample,
 {
 	const struct vm *vm = walker->vm;
 	struct heap *heap = walker->heap;
-	const struct hotspot_notes *notes = hotspot_notes_of(sample);
+	const struct hotspot_details *details = hotspot_details_of(sample);
 	unsigned frame_count = stack->frame_count, lock_count = stack->lock_count;
-	unsigned roles = stack->roles, copied = MIN(notes->chunk_count, HOTSPOT_CHUNKS);
-	oop last = heap_decode(heap, notes->last_chunk);
+	unsigned roles = stack->roles, copied = MIN(details->chunk_count, HOTSPOT_CHUNKS);
+	oop last = heap_decode(heap, details->last_chunk);
 	bool unchanged = false;
 
-	if (last && copied && heap_is_unmoved(heap, notes->epoch)) {
+	if (last && copied && heap_is_unmoved(heap, details->epoch)) {
 		int64_t bottom = (int32_t)heap_integer(heap, last, "size") -
-				 (int64_t)notes->chunks[copied - 1].spare_words;
+				 (int64_t)details->chunks[copied - 1].spare_words;
 
 		add_chunks(walker, heap_field(heap, last, "parent"), stack);
 		unchanged = vm_int(vm, last + vm->layout.chunk.sp) < bottom - 2;
-	} else if (!copied && sample_may_go_on(sample) && notes->anchor.sp &&
-		   heap_is_unmoved(heap, notes->epoch)) {
-		oop task = heap_handle(heap, notes->thread + vm->at.thread.task);
+	} else if (!copied && sample_may_continue(sample) && details->anchor.sp &&
+		   heap_is_unmoved(heap, details->epoch)) {
+		oop task = heap_handle(heap, details->thread + vm->at.thread.task);
 
 		add_chunks(walker, first_chunk(heap, task), stack);
-		unchanged = task == heap_decode(heap, notes->task) &&
-			    is_anchored_at(vm, notes->thread, &notes->anchor);
+		unchanged = task == heap_decode(heap, details->task) &&
+			    is_anchored_at(vm, details->thread, &details->anchor);
 	}
-	if (!unchanged || !heap_is_unmoved(heap, notes->epoch)) {
+	if (!unchanged || !heap_is_unmoved(heap, details->epoch)) {
 		stack->frame_count = frame_count;
 		stack->lock_count = lock_count;
 		stack->roles = roles;
@@ -240,20 +240,20 @@ static void add_later_chunks(struct walker *walker, const struct sample *sample,
 }
 
 /* Without an anchor the thread runs generated code, or a function that this calls directly. */
-static enum ending unwind_running(struct walker *walker, const struct sample *sample,
-				  const struct unwind *unwind)
+static enum unwind_result unwind_running(struct walker *walker, const struct sample *sample,
+					 const struct unwind *unwind)
 {
 	const struct registers *registers = &sample->registers;
 	const struct native_walk walk = { .ends_in_generated_code = true };
 
 	if (!register_is_known(registers, REGISTER_PC) ||
 	    !register_is_known(registers, REGISTER_SP))
-		return ENDING_BROKEN;
+		return UNWIND_BROKEN;
 	if (!code_map_has(code_map(walker->code), registers->value[REGISTER_PC])) {
 		native_unwind(walker->native, sample, &walk, &walker->native_stack);
 		registers = &walker->native_stack.beyond;
 		if (!register_is_known(registers, REGISTER_PC))
-			return ENDING_BROKEN;
+			return UNWIND_BROKEN;
 	}
 	return unwind_interrupted(unwind,
 				  (struct activation){
@@ -269,32 +269,32 @@ static enum ending unwind_running(struct walker *walker, const struct sample *sa
 
 struct java_stack *walk_sample(struct walker *walker, const struct sample *sample)
 {
-	const struct hotspot_notes *notes = hotspot_notes_of(sample);
+	const struct hotspot_details *details = hotspot_details_of(sample);
 	struct java_stack *stack = start_walk(walker);
-	struct span span = { .address = notes->anchor.sp ? notes->anchor.sp - 16
-							 : sample->position.sp };
-	const struct unwind unwind = { walker->code, &span, notes->entry, stack };
+	struct span span = { .address = details->anchor.sp ? details->anchor.sp - 16
+							   : sample->position.sp };
+	const struct unwind unwind = { walker->code, &span, details->entry, stack };
 	struct activation top;
-	enum ending ending;
+	enum unwind_result result;
 
 	if (sample->flags & SAMPLE_SHED) {
 		stack->state = STACK_SHED;
 		return stack;
 	}
-	if (!(span.bytes = sample_view(sample, span.address, &span.size)) || !notes->entry)
-		ending = ENDING_BROKEN;
-	else if (unwind_from_anchor(&span, &notes->anchor, &top))
-		ending = unwind_stack(&unwind, top);
+	if (!(span.bytes = sample_view(sample, span.address, &span.size)) || !details->entry)
+		result = UNWIND_BROKEN;
+	else if (unwind_from_anchor(&span, &details->anchor, &top))
+		result = unwind_stack(&unwind, top);
 	else
-		ending = unwind_running(walker, sample, &unwind);
-	if (!end_carrier_part(stack, ending))
+		result = unwind_running(walker, sample, &unwind);
+	if (!end_carrier_part(stack, result))
 		return stack;
 
 	if (add_copied_chunks(walker, sample, stack) && !(stack->roles & ROLE_TASK_START))
 		add_later_chunks(walker, sample, stack);
 	if (!(stack->roles & ROLE_TASK_START))
 		cut_short(stack, sample->data_size > SAMPLE_DATA_SIZE - SAMPLE_PAGE_SIZE ||
-						 notes->chunk_count == HOTSPOT_CHUNKS
+						 details->chunk_count == HOTSPOT_CHUNKS
 					 ? STACK_TRUNCATED
 					 : STACK_BROKEN);
 	return stack;
@@ -338,8 +338,8 @@ oop walk_locked_object(struct heap *heap, const struct locked *locked)
 	}
 }
 
-const char *walk_vet_lock(struct walker *walker, const struct frame *frame, int nth,
-			  const char *name, bool certain)
+const char *walk_check_lock(struct walker *walker, const struct frame *frame, int nth,
+			    const char *name, bool certain)
 {
 	GHashTable *history = walker->lock_history;
 	void *key = (void *)hash_mix(frame ? hash_mix(frame->id, 1) : 0, nth);
@@ -371,25 +371,25 @@ const struct stack *walk_finish(struct walker *walker, const struct java_stack *
 		.locks = locks,
 	};
 	const char *names[STACK_MAX_LOCKS];
-	bool steady;
+	bool unmoved;
 	int nth = 0;
 
 	for (unsigned i = 0; i < result.frame_count; i++)
 		frames[i] = i < skip ? native->frames[i] : stack->frames[i - skip];
 	for (unsigned i = 0; i < stack->lock_count; i++)
 		names[i] = threads_lock_name(heap, walk_locked_object(heap, &stack->locks[i]));
-	steady = stack->lock_count && heap_is_unmoved(heap, heap_epoch(heap));
+	unmoved = stack->lock_count && heap_is_unmoved(heap, heap_epoch(heap));
 
 	for (unsigned out = 0, i = stack->lock_count; i--; out++) {
 		const struct locked *locked = &stack->locks[i];
 		const struct frame *holder =
 			locked->holder < stack->frame_count ? stack->frames[locked->holder] : NULL;
 		bool certain =
-			steady && (locked->kind == LOCKED_CONSTANT || epoch == heap_epoch(heap));
+			unmoved && (locked->kind == LOCKED_CONSTANT || epoch == heap_epoch(heap));
 
 		nth = out && locked[1].holder == locked->holder ? nth + 1 : 0;
 		locks[out] = (struct held_lock){
-			.name = walk_vet_lock(walker, holder, nth, names[i], certain),
+			.name = walk_check_lock(walker, holder, nth, names[i], certain),
 			.holder = holder ? (int)(skip + locked->holder) : -1,
 		};
 		if (!locks[out].name && locked->kind != LOCKED_UNKNOWN)

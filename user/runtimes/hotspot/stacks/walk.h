@@ -1,4 +1,4 @@
-/* Java stacks: from a sample, from a thread that stands still, and from a task in the heap. */
+/* Java stacks: from a sample, from a sleeping thread, and from a task in the heap. */
 #pragma once
 
 #include "runtimes/hotspot/stacks/unwind.h"
@@ -45,8 +45,8 @@ const struct stack *walk_finish(struct walker *walker, const struct java_stack *
 				uint64_t epoch, const struct stack *native, bool *whole_ret);
 
 /*
- * Vets the @name that was read for the @nth lock of @frame. Unless it is @certain, its object may
- * have moved first: then it stands only if that lock has always had this name. Else NULL.
+ * Returns the @name that was read for the @nth lock of @frame if it can be trusted, else NULL.
+ * Unless it is @certain, the object may have moved, and that lock must always have had this name.
  */
-const char *walk_vet_lock(struct walker *walker, const struct frame *frame, int nth,
-			  const char *name, bool certain);
+const char *walk_check_lock(struct walker *walker, const struct frame *frame, int nth,
+			    const char *name, bool certain);

@@ -10,7 +10,7 @@
 
 /* All zeroes is a full budget. */
 struct budget {
-	uint64_t repaid_ns; /* the time at which all that was spent will have been earned */
+	uint64_t repaid_ns; /* when the budget will be full again */
 	uint64_t cpu_ns;    /* at the start of the work in progress */
 };
 

@@ -1,30 +1,30 @@
 /*
- * Listing the tasks takes long enough for each to have moved on, so a task is read afresh when its
+ * Listing the tasks takes long enough for each to change state, so a task is read when its
  * turn comes, and again if it woke meanwhile. They are examined in random order: those done by
- * the time that the limit is reached, or a collection voids the list, are a fair sample.
+ * the time that the limit is reached, or a collection invalidates the list, are a fair sample.
  */
 #include "runtimes/hotspot/tasks/census.h"
 
 #include <math.h>
 
 #include "runtimes/hotspot/tasks/budget.h"
-#include "runtimes/hotspot/tasks/roster.h"
 #include "runtimes/hotspot/tasks/synchronizers.h"
+#include "runtimes/hotspot/tasks/task_list.h"
 #include "runtimes/hotspot/tasks/task_state.h"
 
-#define SHORTEST_INTERVAL_NS (20 * MILLISECOND)
+#define MIN_INTERVAL_NS (20 * MILLISECOND)
 #define ATTEMPTS 3
 #define RETRY_PAUSE_US 50000
-#define MOST_LISTED 4096
-#define FEWEST_EXAMINED 100
-#define TELLING_FRAMES 12 /* how deep the class library goes between a call and its park */
+#define MAX_LISTED 4096
+#define MIN_EXAMINED 100
+#define WAIT_FRAME_DEPTH 12 /* how deep the class library goes between a call and its park */
 
 struct limits {
 	unsigned listed_with_scopes, examined;
 };
 
 /* While it traces, the recorder must soon be back at its ring buffer. */
-static const struct limits while_tracing = { MOST_LISTED, 1000 }, at_the_end = { 1 << 17, 4000 };
+static const struct limits while_tracing = { MAX_LISTED, 1000 }, at_the_end = { 1 << 17, 4000 };
 
 struct census {
 	struct heap *heap;
@@ -53,7 +53,7 @@ static const struct {
 	const char *frame; /* the start of a function's name */
 	enum wait_kind kind;
 	const char *name;
-} telling_frames[] = {
+} wait_frames[] = {
 	{ "java.lang.VirtualThread.sleepNanos", WAIT_SLEEP, "Thread.sleep" },
 	{ "java.lang.VirtualThread.joinNanos", WAIT_JOIN, "Thread.join" },
 	{ "jdk.internal.misc.ThreadFlock.awaitAll", WAIT_JOIN, "StructuredTaskScope.join" },
@@ -66,15 +66,15 @@ static bool name_by_frames(const struct vm *vm, struct census_group *group)
 {
 	const struct stack *stack = group->stack;
 
-	for (unsigned i = 0; i < MIN(stack->frame_count, TELLING_FRAMES); i++) {
+	for (unsigned i = 0; i < MIN(stack->frame_count, WAIT_FRAME_DEPTH); i++) {
 		const char *function = stack->frames[i]->function;
 
 		if (!function || stack->frames[i]->origin != ORIGIN_RUNTIME)
 			break;
-		for (size_t j = 0; j < G_N_ELEMENTS(telling_frames); j++) {
-			if (g_str_has_prefix(function, telling_frames[j].frame)) {
-				group->kind = telling_frames[j].kind;
-				group->name = catalog_string(vm->catalog, telling_frames[j].name);
+		for (size_t j = 0; j < G_N_ELEMENTS(wait_frames); j++) {
+			if (g_str_has_prefix(function, wait_frames[j].frame)) {
+				group->kind = wait_frames[j].kind;
+				group->name = catalog_string(vm->catalog, wait_frames[j].name);
 				return true;
 			}
 		}
@@ -104,52 +104,52 @@ static void name_wait(struct heap *heap, oop task, enum task_state state,
 }
 
 /* If none of this changes while a task is read, it stayed in one wait. */
-struct resting_place {
+struct wait_state {
 	enum task_state state;
 	oop task, blocker, chunk;
 	int64_t chunk_top;
 };
 
-static struct resting_place find_afresh(struct heap *heap, oop listed)
+static struct wait_state read_wait_state(struct heap *heap, oop listed)
 {
-	struct resting_place place;
+	struct wait_state now;
 
 	heap_begin(heap);
-	place.task = heap_follow(heap, listed); /* a concurrent collector may have copied it */
-	place.state = task_state(heap, place.task);
-	place.blocker = heap_field(heap, place.task, "parkBlocker");
-	place.chunk = heap_field(heap, heap_field(heap, place.task, "cont"), "tail");
-	place.chunk_top = heap_integer(heap, place.chunk, "sp");
-	return place;
+	now.task = heap_follow(heap, listed); /* a concurrent collector may have copied it */
+	now.state = task_state(heap, now.task);
+	now.blocker = heap_field(heap, now.task, "parkBlocker");
+	now.chunk = heap_field(heap, heap_field(heap, now.task, "cont"), "tail");
+	now.chunk_top = heap_integer(heap, now.chunk, "sp");
+	return now;
 }
 
-static bool is_same_place(const struct resting_place *a, const struct resting_place *b)
+static bool is_same_wait(const struct wait_state *a, const struct wait_state *b)
 {
 	return a->state == b->state && a->task == b->task && a->blocker == b->blocker &&
 	       a->chunk == b->chunk && a->chunk_top == b->chunk_top;
 }
 
-/* False if it could not be read. A task that does not wait makes a group of no tasks. */
+/* False if it could not be read. For a task that does not wait, the group is empty. */
 static bool examine(struct census *census, oop listed, uint64_t epoch,
 		    struct census_group *group_ret)
 {
 	struct heap *heap = census->heap;
-	struct resting_place place = find_afresh(heap, listed), before;
+	struct wait_state now = read_wait_state(heap, listed), before;
 
 	for (int i = 0; i < ATTEMPTS && heap_epoch(heap) == epoch; i++) {
-		bool sound;
+		bool valid;
 
 		*group_ret = (struct census_group){ 0 };
-		if (place.state == TASK_ABSENT || place.state == TASK_MOUNTED)
-			return heap_is_sound(heap);
+		if (now.state == TASK_ABSENT || now.state == TASK_MOUNTED)
+			return heap_is_valid(heap);
 		group_ret->tasks = 1;
-		group_ret->stack = walk_task(census->walker, place.task);
-		group_ret->stack_bytes = task_stack_bytes(heap, place.task);
-		name_wait(heap, place.task, place.state, group_ret);
-		sound = heap_is_sound(heap);
-		before = place;
-		place = find_afresh(heap, listed);
-		if (sound && is_same_place(&before, &place))
+		group_ret->stack = walk_task(census->walker, now.task);
+		group_ret->stack_bytes = task_stack_bytes(heap, now.task);
+		name_wait(heap, now.task, now.state, group_ret);
+		valid = heap_is_valid(heap);
+		before = now;
+		now = read_wait_state(heap, listed);
+		if (valid && is_same_wait(&before, &now))
 			return true;
 	}
 	return false;
@@ -188,7 +188,7 @@ static void merge_groups(GArray *groups, double scale)
 	}
 }
 
-static oop draw(GArray *tasks)
+static oop pop_random(GArray *tasks)
 {
 	unsigned index = g_random_int_range(0, (int)tasks->len);
 	oop task = g_array_index(tasks, oop, index);
@@ -197,41 +197,41 @@ static oop draw(GArray *tasks)
 	return task;
 }
 
-static bool take_census(struct census *census, const struct limits *limits, uint64_t time_ns)
+static bool emit_census(struct census *census, const struct limits *limits, uint64_t time_ns)
 {
 	struct heap *heap = census->heap;
 	g_autoptr(GArray) groups = g_array_new(false, false, sizeof(struct census_group));
 	struct event event = { .type = EVENT_CENSUS, .time_ns = time_ns };
 	struct census_event *result = &event.census;
-	auto_ptr(roster) roster = NULL;
-	uint64_t epoch, fewest;
+	auto_ptr(task_list) list = NULL;
+	uint64_t epoch, needed;
 
 	heap_begin(heap);
 	epoch = heap_epoch(heap);
 	if (!epoch)
 		return false;
-	roster = roster_create(heap,
-			       roster_has_scopes(heap) ? limits->listed_with_scopes : MOST_LISTED);
-	if (roster->tangled || !heap_is_sound(heap))
+	list = task_list_create(heap, task_list_has_scopes(heap) ? limits->listed_with_scopes
+								 : MAX_LISTED);
+	if (list->corrupt || !heap_is_valid(heap))
 		return false;
 
-	fewest = MIN((roster->tasks->len + 1) / 2, FEWEST_EXAMINED);
-	for (unsigned i = 0; i < limits->examined && roster->tasks->len; i++) {
+	needed = MIN((list->tasks->len + 1) / 2, MIN_EXAMINED);
+	for (unsigned i = 0; i < limits->examined && list->tasks->len; i++) {
 		struct census_group group;
 
-		if (examine(census, draw(roster->tasks), epoch, &group)) {
+		if (examine(census, pop_random(list->tasks), epoch, &group)) {
 			result->examined++;
 			g_array_append_vals(groups, &group, group.tasks);
 		} else if (heap_epoch(heap) != epoch) {
 			break;
 		}
 	}
-	if (result->examined < fewest)
+	if (result->examined < needed)
 		return false;
 
 	result->pid = target_pid(heap->vm->target);
 	result->covers_ns = time_ns - census->previous_ns;
-	result->tasks = roster->total;
+	result->tasks = list->total;
 	merge_groups(groups, (double)result->tasks / MAX(result->examined, 1));
 	result->count = groups->len;
 	result->groups = (struct census_group *)(void *)groups->data;
@@ -254,8 +254,8 @@ static void note(struct census *census, uint64_t time_ns, const char *text)
 static void note_untracked(struct census *census, uint64_t time_ns)
 {
 	heap_begin(census->heap);
-	if (census->noted_untracked || roster_is_complete(census->heap) ||
-	    !heap_is_sound(census->heap))
+	if (census->noted_untracked || task_list_is_complete(census->heap) ||
+	    !heap_is_valid(census->heap))
 		return;
 	census->noted_untracked = true;
 	note(census, time_ns,
@@ -263,11 +263,11 @@ static void note_untracked(struct census *census, uint64_t time_ns)
 	     "threads of executors and structured scopes.");
 }
 
-static void take_last_census(struct census *census, uint64_t time_ns)
+static void emit_last_census(struct census *census, uint64_t time_ns)
 {
 	for (int i = 0; i < ATTEMPTS; i++) {
-		/* A short list is less likely to be overtaken by the next collection. */
-		if (take_census(census, i ? &while_tracing : &at_the_end, time_ns) ||
+		/* A shorter count is more likely to finish before the next collection. */
+		if (emit_census(census, i ? &while_tracing : &at_the_end, time_ns) ||
 		    !target_alive(census->heap->vm->target))
 			return;
 		g_usleep(RETRY_PAUSE_US);
@@ -280,11 +280,11 @@ void census_poll(struct census *census, uint64_t time_ns, bool last)
 {
 	if (last) {
 		note_untracked(census, time_ns);
-		take_last_census(census, time_ns);
-	} else if (time_ns - census->previous_ns >= SHORTEST_INTERVAL_NS &&
+		emit_last_census(census, time_ns);
+	} else if (time_ns - census->previous_ns >= MIN_INTERVAL_NS &&
 		   budget_begin(&census->budget)) {
 		note_untracked(census, time_ns);
-		take_census(census, &while_tracing, time_ns);
+		emit_census(census, &while_tracing, time_ns);
 		budget_end(&census->budget);
 	}
 }

@@ -1,6 +1,6 @@
 #include "runtimes/hotspot/tasks/scheduler.h"
 
-/* Two 16-bit counts in ForkJoinPool.ctl. A worker that has been stood in for is not active. */
+/* Two 16-bit counts in ForkJoinPool.ctl. A worker that a spare replaced is not active. */
 #define CTL_WORKERS_SHIFT 32
 #define CTL_ACTIVE_SHIFT 48
 #define MAX_QUEUES (1 << 16)
@@ -51,6 +51,6 @@ void scheduler_read(struct heap *heap, struct scheduler_event *scheduler)
 
 	heap_begin(heap);
 	read_pool(heap, heap_static(heap, "java.lang.VirtualThread", "DEFAULT_SCHEDULER"), &now);
-	if (heap_is_sound(heap))
+	if (heap_is_valid(heap))
 		*scheduler = now;
 }

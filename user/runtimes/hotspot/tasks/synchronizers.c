@@ -113,9 +113,7 @@ struct synchronizer synchronizer_blocking(struct heap *heap, oop thread)
 		found.free = true;
 		found.next = find_queued(heap, found.object, 0);
 	} else if (known || classes_extends(class, LOCKS "AbstractOwnableSynchronizer")) {
-		/*
-		 * Of a lock's readers only the first is on record. A future waits for its runner.
-		 */
+		/* A lock records only its first reader. A future's owner is its runner. */
 		found.owner = heap_field(heap, found.object, "exclusiveOwnerThread")
 				      ?: heap_field(heap, found.object, "firstReader")
 					 ?: heap_field(heap, found.object, "runner");

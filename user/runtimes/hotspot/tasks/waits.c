@@ -1,19 +1,19 @@
 /*
  * The wait-for graph, one edge at a time.
  *
- * The recorder names a party by its ids, and asks about an owner just after the answer that named
- * it. Nothing in the JVM leads from an id to an unmounted task, so we remember where each task
- * that we name lives, until the collector next moves things. Only the owner of a monitor (JDK 24
- * and later) is not reached by a reference, and has to be searched for among all tasks.
+ * The recorder asks about an owner by its id, just after the answer that named it. Nothing in the
+ * JVM leads from an id to an unmounted task, so we keep the address of each task that we name,
+ * until the next collection. Only the owner of a monitor (JDK 24 and later) is not reached by a
+ * reference, and has to be searched for among all tasks.
  *
  * Hundreds of carriers can wait at once in a JVM with thousands of threads, so the list of threads
- * is kept too. It only suggests where to look: what it gives is read again and checked.
+ * is kept too. It is only a hint: a thread found in it is read again and checked.
  */
 #include "runtimes/hotspot/tasks/waits.h"
 
 #include "runtimes/hotspot/tasks/budget.h"
-#include "runtimes/hotspot/tasks/roster.h"
 #include "runtimes/hotspot/tasks/synchronizers.h"
+#include "runtimes/hotspot/tasks/task_list.h"
 #include "runtimes/hotspot/tasks/task_state.h"
 
 #define MAX_KNOWN 1024
@@ -94,20 +94,20 @@ static oop find_among(struct heap *heap, const GArray *tasks, task_test *test, u
 	return 0;
 }
 
-static oop recall_task(struct waits *waits, task_test *test, uint64_t wanted)
+static oop find_known_task(struct waits *waits, task_test *test, uint64_t wanted)
 {
 	return find_among(waits->heap, known_tasks(waits), test, wanted);
 }
 
 static oop find_task(struct waits *waits, task_test *test, uint64_t wanted)
 {
-	oop task = recall_task(waits, test, wanted);
-	auto_ptr(roster) roster = NULL;
+	oop task = find_known_task(waits, test, wanted);
+	auto_ptr(task_list) list = NULL;
 
 	if (task || !budget_begin(&waits->searches))
 		return task;
-	roster = roster_create(waits->heap, MAX_SEARCHED);
-	task = find_among(waits->heap, roster->tasks, test, wanted);
+	list = task_list_create(waits->heap, MAX_SEARCHED);
+	task = find_among(waits->heap, list->tasks, test, wanted);
 	budget_end(&waits->searches);
 	return task;
 }
@@ -125,21 +125,21 @@ static bool read_thread_of(struct heap *heap, oop object, struct java_thread *th
 struct task_ref waits_task_ref(struct waits *waits, oop object)
 {
 	struct heap *heap = waits->heap;
-	struct task_ref task_ref = { 0 };
+	struct task_ref who = { 0 };
 	struct java_thread thread;
 
 	if (read_thread_of(heap, object, &thread))
-		task_ref = threads_task_ref(heap, &thread);
+		who = threads_task_ref(heap, &thread);
 	if (task_is_virtual(heap, object)) {
-		task_ref.task_id = heap_integer(heap, object, "tid");
-		task_ref.task_name = threads_name(heap, object);
+		who.task_id = heap_integer(heap, object, "tid");
+		who.task_name = threads_name(heap, object);
 		remember(waits, object);
 	} else if (object) {
 		/* It may have ended, or be a carrier that took the lock for itself. */
-		task_ref = (struct task_ref){ .tid = task_ref.tid,
-					      .thread_name = threads_name(heap, object) };
+		who = (struct task_ref){ .tid = who.tid,
+					 .thread_name = threads_name(heap, object) };
 	}
-	return task_ref;
+	return who;
 }
 
 struct lock_wait waits_of_park(struct waits *waits, oop thread)
@@ -161,7 +161,7 @@ static bool read_with_listed_owner(struct waits *waits, uint64_t address,
 				   struct monitor *monitor_ret)
 {
 	GArray *threads = waits->threads;
-	g_autoptr(GArray) suspect = g_array_new(false, false, sizeof(struct java_thread));
+	g_autoptr(GArray) candidate = g_array_new(false, false, sizeof(struct java_thread));
 	struct java_thread thread;
 
 	threads_read_monitor(waits->heap, threads, address, monitor_ret);
@@ -175,8 +175,8 @@ static bool read_with_listed_owner(struct waits *waits, uint64_t address,
 			break;
 		}
 	}
-	g_array_append_val(suspect, thread);
-	threads_read_monitor(waits->heap, suspect, address, monitor_ret);
+	g_array_append_val(candidate, thread);
+	threads_read_monitor(waits->heap, candidate, address, monitor_ret);
 	return monitor_ret->ownership == OWNERSHIP_THREAD;
 }
 
@@ -197,7 +197,7 @@ struct lock_wait waits_of_monitor(struct waits *waits, uint64_t address)
 
 	if (!read_with_listed_owner(waits, address, &monitor) &&
 	    monitor.ownership != OWNERSHIP_FREE &&
-	    !(task = find_owning_task(waits, &monitor, recall_task))) {
+	    !(task = find_owning_task(waits, &monitor, find_known_task))) {
 		relist_threads(waits);
 		threads_read_monitor(waits->heap, waits->threads, address, &monitor);
 		task = find_owning_task(waits, &monitor, find_task);
@@ -225,7 +225,7 @@ static struct lock_wait thread_wait(struct waits *waits, const struct java_threa
 		return waits_of_monitor(waits, thread->pending_monitor);
 	if (!class)
 		return waits_of_park(waits, thread->task ?: thread->object);
-	wait.lock = threads_name_lock(waits->heap->vm, class, NULL);
+	wait.lock = threads_class_lock_name(waits->heap->vm, class, NULL);
 	wait.address = class->address;
 	if (threads_read(waits->heap, initializer, &owner))
 		wait.owner = threads_task_ref(waits->heap, &owner);
@@ -311,7 +311,7 @@ void waits_describe(struct waits *waits, const struct sample *asleep, struct wai
 
 		heap_begin(waits->heap);
 		describe(waits, asleep, &described);
-		if (heap_is_sound(waits->heap)) {
+		if (heap_is_valid(waits->heap)) {
 			*waiter = described;
 			return;
 		}

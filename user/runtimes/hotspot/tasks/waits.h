@@ -12,7 +12,7 @@ void waits_describe(struct waits *waits, const struct sample *asleep, struct wai
 /* A Thread or VirtualThread, with the thread that it is on now. */
 struct task_ref waits_task_ref(struct waits *waits, oop object);
 
-/* For a parked Thread or VirtualThread: its blocker, with the owner or the next taker. */
+/* For a parked Thread or VirtualThread: its blocker, with the owner or the next in line. */
 struct lock_wait waits_of_park(struct waits *waits, oop thread);
 
 /* For the ObjectMonitor at @address: its object and its owner, mounted or not. */

@@ -162,7 +162,7 @@ static const struct java_class *class_at(struct classes *classes, uint64_t addre
 	super = copied_word(copy, vm->at.klass.super);
 	if (!entry.class.loader || super == address)
 		return NULL;
-	/* Bytes that only look like a class do not lead to Object. */
+	/* The chain of superclasses must end at Object, which rules out garbage. */
 	if (super ? !(entry.class.super = class_at(classes, super, depth + 1))
 		  : address != vm_word(vm, vm->at.well_known_classes))
 		return NULL;
@@ -183,8 +183,7 @@ const struct java_class *classes_at(struct classes *classes, uint64_t address)
 	return class_at(classes, address, 0);
 }
 
-/* The boot loader's list grows at its head and never shrinks, so each pass ends at the last's
- * start. */
+/* The boot loader's list only grows, at its head, so a pass ends where the last one began. */
 void classes_index(struct classes *classes, unsigned most)
 {
 	const struct vm *vm = classes->vm;
@@ -198,7 +197,7 @@ void classes_index(struct classes *classes, unsigned most)
 	for (; most && classes->pass.at != classes->pass.end; most--) {
 		char *name = NULL;
 
-		/* A class that comes twice means a cycle, and one without a name garbage. */
+		/* Stop at a cycle, and at garbage, which has no name. */
 		if (g_hash_table_size(classes->indexed) < MAX_BOOT_CLASSES &&
 		    g_hash_table_add(classes->indexed, (void *)classes->pass.at) &&
 		    target_read(vm->target, classes->pass.at, copy, vm->at.klass.size))

@@ -35,7 +35,7 @@ const struct java_class *classes_find_well_known(struct classes *classes, const 
 const struct java_class *classes_find_used(struct classes *classes, const struct java_class *user,
 					   const char *name);
 
-/* Adds at most that many to the index of classes_find(), so that it need not when time is short. */
+/* Adds up to @most classes to the index of classes_find(), to spread out the cost of that. */
 void classes_index(struct classes *classes, unsigned most);
 
 bool classes_is_boot(struct classes *classes, const struct java_class *class);

@@ -63,7 +63,7 @@ void heap_begin(struct heap *heap)
 		heap->generation_began_us = now_us;
 	}
 	heap->epoch = epoch;
-	heap->doubtful = false;
+	heap->read_failed = false;
 	heap->round++;
 }
 
@@ -74,9 +74,9 @@ bool heap_is_unmoved(struct heap *heap, uint64_t epoch)
 	return epoch && epoch == heap->epoch && epoch == read_epoch(heap->vm, &stale_bits);
 }
 
-bool heap_is_sound(struct heap *heap)
+bool heap_is_valid(struct heap *heap)
 {
-	return !heap->doubtful && heap_is_unmoved(heap, heap->epoch);
+	return !heap->read_failed && heap_is_unmoved(heap, heap->epoch);
 }
 
 uint64_t heap_epoch(const struct heap *heap)
@@ -99,7 +99,7 @@ bool heap_read(struct heap *heap, uint64_t address, void *out, size_t size)
 		line->round = read ? heap->round : 0;
 		memcpy(out, line->bytes + (address - start), size);
 	}
-	heap->doubtful |= !read;
+	heap->read_failed |= !read;
 	return read;
 }
 
@@ -125,22 +125,23 @@ oop heap_decode(struct heap *heap, uint64_t reference)
 
 	if (!heap->vm->layout.bad_mask)
 		return follow_header(heap, reference);
-	heap->doubtful |= !zgc_resolve(&heap->zgc, heap->vm, reference, heap->stale_bits, &object);
+	heap->read_failed |=
+		!zgc_resolve(&heap->zgc, heap->vm, reference, heap->stale_bits, &object);
 	return object;
 }
 
 static const struct java_class *class_if_any(struct heap *heap, oop object)
 {
-	bool doubtful = heap->doubtful;
+	bool read_failed = heap->read_failed;
 	const struct java_class *class = heap_class(heap, object);
 
-	heap->doubtful = doubtful;
+	heap->read_failed = read_failed;
 	return class;
 }
 
 /*
- * Generational ZGC mends a stack lazily, and nothing in a slot says whether it has. An address
- * that was forwarded may also be a new object's by now: then only agreement on the class helps.
+ * Generational ZGC updates a stack lazily, and a slot does not show whether it has. A forwarded
+ * address may hold a new object by now: the copy is then used only if both are of one class.
  */
 oop heap_follow(struct heap *heap, uint64_t address)
 {
@@ -194,7 +195,7 @@ const struct java_class *heap_class(struct heap *heap, oop object)
 	if (!object || !heap_read(heap, object, header, size))
 		return NULL;
 	class = heap_decode_class(heap, hotspot_header_class(&heap->vm->layout, header));
-	heap->doubtful |= !class;
+	heap->read_failed |= !class;
 	return class;
 }
 

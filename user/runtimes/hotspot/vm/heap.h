@@ -3,7 +3,7 @@
  *
  *	heap_begin(heap);
  *	id = heap_integer(heap, heap_field(heap, lock, "exclusiveOwnerThread"), "tid");
- *	if (heap_is_sound(heap))
+ *	if (heap_is_valid(heap))
  *		use(id);
  *
  * Every reader takes a null object, and gives 0 or NULL for it and for a field that its class
@@ -25,21 +25,21 @@ struct heap {
 	struct zgc zgc;
 	uint64_t round; /* counts the calls of heap_begin() */
 	uint64_t epoch, stale_bits;
-	bool doubtful; /* a read failed in this round, or gave nonsense */
+	bool read_failed; /* in this round; reading nonsense counts too */
 	int64_t generation_began_us;
 	struct heap_line *lines;
 };
 
-/* It needs the part of the layout that says how objects and references look. */
+/* It needs the part of the layout that describes objects and references. */
 struct heap *heap_create(struct vm *vm, const struct tables *tables);
 void heap_destroy(struct heap *heap);
 
 void heap_begin(struct heap *heap);
 
 /* True if no object moved and no read failed since heap_begin(). It costs a read. */
-bool heap_is_sound(struct heap *heap);
+bool heap_is_valid(struct heap *heap);
 
-/* Whether an oop that the grab saw at @epoch is still good. It costs a read. */
+/* Whether an oop that the inspector saw at @epoch is still valid. It costs a read. */
 bool heap_is_unmoved(struct heap *heap, uint64_t epoch);
 
 /* The epoch at heap_begin(); 0 in the middle of a pause. */

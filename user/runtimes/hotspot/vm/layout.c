@@ -2,7 +2,7 @@
 
 #include "bpf/glibc.h"
 
-#define WITNESSES 16
+#define THREADS_CHECKED 16
 
 static void describe_objects(struct vm *vm, const struct tables *tables)
 {
@@ -65,8 +65,7 @@ static void describe_threads(struct vm *vm)
 		.lock_stack_base = at->thread.lock_stack + at->lock_stack_base,
 		.task_id = at->thread.owner_id,
 	};
-	/* Up to JDK 23 only the flight recorder keeps the id outside the heap, even while it is
-	 * off. */
+	/* Without an owner id, only the flight recorder has it outside the heap, even when off. */
 	if (!at->thread.owner_id && at->recorder.start && at->recorder.task_id &&
 	    at->recorder.has_task) {
 		layout->thread.task_id = at->recorder.start + at->recorder.task_id;
@@ -182,7 +181,7 @@ static int index_of(const struct vm *vm, uint64_t address, size_t count, uint64_
 	return 0;
 }
 
-/* The way of the grab from a thread pointer to the JavaThread. */
+/* Whether the inspector would find this JavaThread from its thread pointer. */
 static bool leads_to(const struct vm *vm, const struct java_thread *thread)
 {
 	uint64_t found = vm_word(vm, thread->tls + vm->layout.tls_slot);
@@ -192,15 +191,15 @@ static bool leads_to(const struct vm *vm, const struct java_thread *thread)
 	return found == thread->address;
 }
 
-/* Threads come and go while they are read, so a few may dissent. */
-static bool most_agree(struct heap *heap, const GArray *threads,
-		       bool (*test)(const struct vm *, const struct java_thread *))
+/* Threads come and go while they are read, so a few may fail the test. */
+static bool holds_for_most(struct heap *heap, const GArray *threads,
+			   bool (*test)(const struct vm *, const struct java_thread *))
 {
-	unsigned count = MIN(threads->len, WITNESSES), votes = 0;
+	unsigned count = MIN(threads->len, THREADS_CHECKED), passed = 0;
 
 	for (unsigned i = 0; i < count; i++)
-		votes += test(heap->vm, &g_array_index(threads, struct java_thread, i));
-	return votes * 3 > count * 2;
+		passed += test(heap->vm, &g_array_index(threads, struct java_thread, i));
+	return passed * 3 > count * 2;
 }
 
 /*
@@ -213,7 +212,7 @@ static bool find_thread_key(struct heap *heap, const GArray *threads)
 	const struct java_thread *first = &g_array_index(threads, struct java_thread, 0);
 
 	vm->layout.tls_slot = 8 * index_of(vm, first->tls, GLIBC_DESCRIPTOR_WORDS, first->address);
-	if (vm->layout.tls_slot && most_agree(heap, threads, leads_to))
+	if (vm->layout.tls_slot && holds_for_most(heap, threads, leads_to))
 		return true;
 	for (unsigned slot = 8; slot < GLIBC_DESCRIPTOR_WORDS * 8; slot += 8) {
 		uint64_t keys = vm_word(vm, first->tls + slot);
@@ -221,7 +220,7 @@ static bool find_thread_key(struct heap *heap, const GArray *threads)
 		vm->layout.tls_slot = slot;
 		vm->layout.tls_index =
 			8 * index_of(vm, keys, GLIBC_KEY_BLOCK_WORDS, first->address);
-		if (vm->layout.tls_index && most_agree(heap, threads, leads_to))
+		if (vm->layout.tls_index && holds_for_most(heap, threads, leads_to))
 			return true;
 	}
 	return false;
@@ -248,7 +247,7 @@ bool layout_from_process(struct heap *heap, GError **error)
 	if (!describe_classes(heap, error))
 		return false;
 	threads = threads_read_all(heap);
-	if (!threads->len || !most_agree(heap, threads, is_plausible))
+	if (!threads->len || !holds_for_most(heap, threads, is_plausible))
 		return fail(error, "its threads are laid out in another way");
 	if (!find_thread_key(heap, threads))
 		return fail(error, "its C library keeps thread-local data in another way");

@@ -1,4 +1,4 @@
-/* Working out what the grab needs to know of a JVM, and checking what no table vouches for. */
+/* Working out what the inspector needs to know of a JVM, and checking what is in no table. */
 #pragma once
 
 #include "runtimes/hotspot/vm/threads.h"

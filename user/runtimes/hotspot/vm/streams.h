@@ -9,8 +9,7 @@ uint32_t stream_unsigned(struct cursor *cursor);
 uint32_t stream_line(struct cursor table, uint32_t bci);
 
 struct field_record {
-	uint32_t name,
-		signature; /* indexes: of a VM symbol if injected, else in the constant pool */
+	uint32_t name, signature; /* indexes: in the constant pool, or if injected of VM symbols */
 	uint32_t offset;
 	bool is_static, injected;
 };
@@ -42,7 +41,7 @@ struct place {
 
 /*
  * Fills in at most @room places, outermost first, and returns how many. A lock on an object that
- * the compiler did away with has none.
+ * the compiler eliminated has none.
  */
 unsigned stream_monitors(struct cursor stream, struct place *places, unsigned room);
 

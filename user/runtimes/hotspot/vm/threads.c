@@ -72,7 +72,7 @@ const char *threads_carrier_name(struct heap *heap, uint64_t address, int tid)
 	if (name)
 		return name;
 	name = threads_name(heap, heap_handle(heap, address + heap->vm->at.thread.object));
-	if (name && heap_is_sound(heap))
+	if (name && heap_is_valid(heap))
 		g_hash_table_insert(heap->vm->carrier_names, key, g_strdup(name));
 	return name;
 }
@@ -106,8 +106,8 @@ static char *source_name(const char *name)
 	return g_string_free(text, false);
 }
 
-const char *threads_name_lock(const struct vm *vm, const struct java_class *class,
-			      const struct java_class *mirrored)
+const char *threads_class_lock_name(const struct vm *vm, const struct java_class *class,
+				    const struct java_class *mirrored)
 {
 	g_autofree char *type = NULL, *name = NULL;
 
@@ -120,7 +120,8 @@ const char *threads_name_lock(const struct vm *vm, const struct java_class *clas
 
 const char *threads_lock_name(struct heap *heap, oop object)
 {
-	return threads_name_lock(heap->vm, heap_class(heap, object), heap_mirrored(heap, object));
+	return threads_class_lock_name(heap->vm, heap_class(heap, object),
+				       heap_mirrored(heap, object));
 }
 
 static bool has_on_lock_stack(struct heap *heap, const struct java_thread *thread, oop object)

@@ -36,8 +36,8 @@ struct task_ref threads_task_ref(struct heap *heap, const struct java_thread *th
 const char *threads_lock_name(struct heap *heap, oop object);
 
 /* The same for an object of @class. If that is Class, the object stands for @mirrored. */
-const char *threads_name_lock(const struct vm *vm, const struct java_class *class,
-			      const struct java_class *mirrored);
+const char *threads_class_lock_name(const struct vm *vm, const struct java_class *class,
+				    const struct java_class *mirrored);
 
 enum ownership {
 	OWNERSHIP_UNKNOWN,

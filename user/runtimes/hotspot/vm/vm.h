@@ -37,12 +37,12 @@ void vm_release_names(struct vm *vm);
 /* The value of a boolean -XX: flag; false if this JVM has no such flag. */
 bool vm_flag(const struct vm *vm, const struct tables *tables, const char *name);
 
-static inline const struct hotspot_notes *hotspot_notes_of(const struct sample *sample)
+static inline const struct hotspot_details *hotspot_details_of(const struct sample *sample)
 {
-	return (const struct hotspot_notes *)sample->notes;
+	return (const struct hotspot_details *)sample->details;
 }
 
-static inline bool sample_may_go_on(const struct sample *sample)
+static inline bool sample_may_continue(const struct sample *sample)
 {
 	return (sample->flags & (SAMPLE_ENDED | SAMPLE_MAY_RESUME)) != SAMPLE_ENDED;
 }

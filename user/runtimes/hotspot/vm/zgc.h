@@ -1,4 +1,4 @@
-/* Where ZGC has moved an object. It mends a reference only when Java code or marking loads it. */
+/* Where ZGC has moved an object. It updates a reference only when Java code or marking loads it. */
 #pragma once
 
 #include "runtimes/hotspot/vm/vm.h"
@@ -10,7 +10,7 @@ struct zgc {
 	uint64_t start, shift, length, entries; /* offsets in a forwarding */
 };
 
-/* Adds to the layout how references look, and where the heap is. */
+/* Adds to the layout the format of references, and where the heap is. */
 void zgc_describe(struct vm *vm, const struct tables *tables, bool generational);
 
 void zgc_init(struct zgc *zgc, const struct vm *vm, const struct tables *tables);

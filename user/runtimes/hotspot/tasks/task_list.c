@@ -1,20 +1,20 @@
 /*
  * The VM has no list of virtual threads, but the class library keeps each in exactly one set:
  *
- * - the root container's, for those started by hand;
+ * - the root container's, for those started directly;
  * - that of a registered container, which is an executor;
  * - that of a structured scope, which only the scope's owner knows. The owner is a platform
  *   thread or a member of any of these sets.
  *
  * Each set is a ConcurrentHashMap. A virtual thread's hash is its id, so neighbouring bins hold
  * threads of one age, and every nth bin can hold threads of one kind. A sample therefore takes one
- * random bin from each stretch of bins.
+ * random bin from each run of `period` bins.
  *
- * The number of threads is not known beforehand: whenever the next set would overfill the roster,
+ * The number of threads is not known beforehand: whenever the next set would overfill the list,
  * the stride doubles and half of what was listed is dropped. A set's weight is the number of sets
  * that it stands for, having been reached through a sample. Strides and weights are powers of two.
  */
-#include "runtimes/hotspot/tasks/roster.h"
+#include "runtimes/hotspot/tasks/task_list.h"
 
 #include "runtimes/hotspot/tasks/task_state.h"
 
@@ -28,14 +28,14 @@
 #define MAX_FORWARDS 4
 #define MAX_COUNTER_CELLS 1024
 #define MAX_NESTING 256
-#define TELLING_SAMPLE 32
+#define MIN_SAMPLE_SIZE 32
 #define MAX_STRIDE (UINT64_C(1) << 32)
 #define STEPS_PER_TASK 8
 #define BINS_PER_STEP 128 /* a set that was once large keeps its bins, which are quick to pass */
 
 struct listing {
 	struct heap *heap;
-	struct roster *roster;
+	struct task_list *list;
 	unsigned limit;
 	int64_t steps_left; /* garbage can make a cycle of any link */
 };
@@ -80,15 +80,15 @@ static void read_bin(struct listing *listing, oop table, uint32_t index, int for
 	}
 }
 
-/* Each key of a map with a chance of one in @stretch. The caller frees the array. */
-static GArray *sample_keys(struct listing *listing, oop map, uint64_t stretch)
+/* Each key of a map with a chance of one in @period. The caller frees the array. */
+static GArray *sample_keys(struct listing *listing, oop map, uint64_t period)
 {
 	GArray *keys = g_array_new(false, false, sizeof(oop));
 	oop table = heap_field(listing->heap, map, "table");
 	uint32_t bins = heap_length(listing->heap, table);
 
-	for (uint32_t i = 0; i * stretch < bins && (i % BINS_PER_STEP || step(listing)); i++) {
-		uint64_t bin = i * stretch + (stretch > 1 ? g_random_int() % stretch : 0);
+	for (uint32_t i = 0; i * period < bins && (i % BINS_PER_STEP || step(listing)); i++) {
+		uint64_t bin = i * period + (period > 1 ? g_random_int() % period : 0);
 
 		if (bin < bins)
 			read_bin(listing, table, (uint32_t)bin, 0, keys);
@@ -96,9 +96,9 @@ static GArray *sample_keys(struct listing *listing, oop map, uint64_t stretch)
 	return keys;
 }
 
-static void double_stride(struct roster *roster)
+static void double_stride(struct task_list *list)
 {
-	GArray *tasks = roster->tasks;
+	GArray *tasks = list->tasks;
 	unsigned kept = 0;
 
 	for (unsigned pair = 0; pair < tasks->len; pair += 2) {
@@ -108,18 +108,18 @@ static void double_stride(struct roster *roster)
 			g_array_index(tasks, oop, kept++) = g_array_index(tasks, oop, chosen);
 	}
 	g_array_set_size(tasks, kept);
-	roster->stride *= 2;
+	list->stride *= 2;
 }
 
 /* Widens the stride until there is room for a sample of @count more threads. */
 static void make_room(struct listing *listing, double count, uint64_t least_stride)
 {
-	struct roster *roster = listing->roster;
+	struct task_list *list = listing->list;
 
-	while (roster->stride < least_stride ||
-	       (roster->stride < MAX_STRIDE &&
-		roster->tasks->len + count / roster->stride > listing->limit))
-		double_stride(roster);
+	while (list->stride < least_stride ||
+	       (list->stride < MAX_STRIDE &&
+		list->tasks->len + count / list->stride > listing->limit))
+		double_stride(list);
 }
 
 static oop innermost_scope(struct heap *heap, oop owner)
@@ -131,7 +131,7 @@ static void list_scopes(struct listing *listing, oop scope, uint64_t weight, int
 
 static void list_set(struct listing *listing, oop set, uint64_t weight, int nesting)
 {
-	struct roster *roster = listing->roster;
+	struct task_list *list = listing->list;
 	oop map = heap_field(listing->heap, set, "map");
 	double stands_for = (double)map_size(listing->heap, map) * weight;
 	g_autoptr(GArray) threads = NULL, scopes = NULL;
@@ -140,7 +140,7 @@ static void list_set(struct listing *listing, oop set, uint64_t weight, int nest
 	if (stands_for == 0)
 		return;
 	make_room(listing, stands_for, weight);
-	stride = roster->stride;
+	stride = list->stride;
 	threads = sample_keys(listing, map, stride / weight);
 	scopes = g_array_new(false, false, sizeof(oop));
 
@@ -151,15 +151,15 @@ static void list_set(struct listing *listing, oop set, uint64_t weight, int nest
 		if (!task_is_virtual(listing->heap, *thread))
 			continue;
 		tasks++;
-		g_array_append_val(roster->tasks, *thread);
+		g_array_append_val(list->tasks, *thread);
 		if (scope)
 			g_array_append_val(scopes, scope);
 	}
 	/* The set's own count is the better one, unless the sample could well have missed it. */
-	if (stride > 1 && threads->len >= TELLING_SAMPLE)
-		roster->total += (uint64_t)(stands_for * tasks / threads->len);
+	if (stride > 1 && threads->len >= MIN_SAMPLE_SIZE)
+		list->total += (uint64_t)(stands_for * tasks / threads->len);
 	else
-		roster->total += tasks * stride;
+		list->total += tasks * stride;
 
 	array_for_each(oop, scope, scopes)
 		list_scopes(listing, *scope, stride, nesting);
@@ -202,35 +202,35 @@ static void list_platform_scopes(struct listing *listing)
 		list_scopes(listing, innermost_scope(listing->heap, thread->object), 1, 0);
 }
 
-struct roster *roster_create(struct heap *heap, unsigned limit)
+struct task_list *task_list_create(struct heap *heap, unsigned limit)
 {
-	struct roster *roster = g_new0(struct roster, 1);
-	struct listing listing = { heap, roster, limit, (int64_t)limit * STEPS_PER_TASK };
+	struct task_list *list = g_new0(struct task_list, 1);
+	struct listing listing = { heap, list, limit, (int64_t)limit * STEPS_PER_TASK };
 
-	roster->tasks = g_array_new(false, false, sizeof(oop));
-	roster->stride = 1;
+	list->tasks = g_array_new(false, false, sizeof(oop));
+	list->stride = 1;
 	list_set(&listing, heap_static(heap, ROOT_CONTAINER, "VTHREADS"), 1, 0);
 	list_registry(&listing);
-	if (roster_has_scopes(heap))
+	if (task_list_has_scopes(heap))
 		list_platform_scopes(&listing);
-	roster->tangled = listing.steps_left < 0;
-	return roster;
+	list->corrupt = listing.steps_left < 0;
+	return list;
 }
 
-void roster_destroy(struct roster *roster)
+void task_list_destroy(struct task_list *list)
 {
-	if (!roster)
+	if (!list)
 		return;
-	g_array_unref(roster->tasks);
-	g_free(roster);
+	g_array_unref(list->tasks);
+	g_free(list);
 }
 
-bool roster_has_scopes(struct heap *heap)
+bool task_list_has_scopes(struct heap *heap)
 {
 	return classes_find(heap->classes, "jdk.internal.misc.ThreadFlock");
 }
 
-bool roster_is_complete(struct heap *heap)
+bool task_list_is_complete(struct heap *heap)
 {
 	return !heap_is_a(heap, heap_static(heap, CONTAINERS, "ROOT_CONTAINER"),
 			  CONTAINERS "$RootContainer$CountingRootContainer");
