@@ -46,13 +46,9 @@ shared_inline __u64 hotspot_task_id(const struct hotspot_layout *layout, __u64 t
 	return task.class == layout->task_class ? hotspot_word(task.address + layout->field.id) : 0;
 }
 
-shared_inline __u64 hotspot_tail(const struct hotspot_layout *layout, __u64 thread)
-{
-	return thread + layout->thread.statistics;
-}
-
-#define hotspot_tail_field(layout, thread, field)                                                  \
-	(hotspot_tail(layout, thread) + __builtin_offsetof(struct hotspot_thread_tail, field))
+#define hotspot_tail_field(layout, address, field)                                                 \
+	((address) + (layout)->thread.statistics +                                                 \
+	 __builtin_offsetof(struct hotspot_thread_tail, field))
 
 /* A thread in the blocked state waits for something of the program's, or the VM paused it. */
 shared_inline enum hotspot_activity hotspot_why_blocked(const struct hotspot_layout *layout,
@@ -109,7 +105,7 @@ shared_inline __u64 hotspot_wait_key(const struct hotspot_layout *layout, __u64 
 		return hotspot_word(hotspot_tail_field(layout, thread, awaited_class));
 	if (activity != HOTSPOT_ENTERS && activity != HOTSPOT_WAITS)
 		return 0;
-	user_value(&counts, hotspot_word(hotspot_tail(layout, thread)));
+	user_value(&counts, hotspot_word(hotspot_tail_field(layout, thread, statistics)));
 	if (activity == HOTSPOT_WAITS)
 		return hash_mix(hotspot_word(thread + layout->thread.waiting), counts.waits);
 	return hash_mix(hotspot_word(thread + layout->thread.pending), counts.enters);

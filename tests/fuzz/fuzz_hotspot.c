@@ -99,7 +99,7 @@ static void explain_garbage(const uint64_t *arena, uint8_t choice)
 	details->task_is_stale = choice & 32;
 	details->activity = choice % (HOTSPOT_AWAITS_CLASS + 1);
 	heap_begin(heap);
-	details->epoch = choice & 64 ? heap_epoch(heap) : 0;
+	details->epoch = choice & 64 ? heap->epoch : 0;
 	explain_sample(heap, walker, waits, sample, &pin);
 }
 

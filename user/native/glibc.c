@@ -124,15 +124,6 @@ struct libc {
 	const struct mapping *mapping;
 };
 
-static const struct mapping *find_libc(const struct target *target)
-{
-	array_for_each(const struct mapping, mapping, target_mappings(target)) {
-		if (g_str_has_suffix(mapping->path, "/libc.so.6"))
-			return mapping;
-	}
-	return NULL;
-}
-
 static bool read_symbol(const struct libc *libc, const char *name, void *out, size_t size)
 {
 	uint64_t address = native_dynamic_symbol(libc->native, libc->mapping, name);
@@ -156,7 +147,7 @@ GHashTable *native_thread_pointers(struct native *native)
 {
 	static const char *const lists[] = { "_thread_db_rtld_global__dl_stack_used",
 					     "_thread_db_rtld_global__dl_stack_user" };
-	const struct libc libc = { native, find_libc(native->target) };
+	const struct libc libc = { native, target_find_library(native->target, "libc.so.6") };
 	GHashTable *pointers = g_hash_table_new(NULL, NULL);
 	uint32_t size, link_offset, tid_offset, list_offset, tid;
 	uint64_t loader;

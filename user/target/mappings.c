@@ -152,6 +152,17 @@ const struct mapping *target_find_mapping(const struct target *target, uint64_t 
 		       sizeof(struct mapping), compare_address);
 }
 
+const struct mapping *target_find_library(const struct target *target, const char *name)
+{
+	array_for_each(struct mapping, mapping, target->mappings) {
+		const char *slash = strrchr(mapping->path, '/');
+
+		if (slash && g_str_has_prefix(slash + 1, name))
+			return mapping;
+	}
+	return NULL;
+}
+
 bool target_is_executable(const struct target *target, const struct mapping *mapping)
 {
 	return g_strcmp0(mapping->path, target->executable) == 0;

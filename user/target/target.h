@@ -53,6 +53,9 @@ void target_refresh_mappings(struct target *target);
 const struct mapping *target_find_mapping(const struct target *target, uint64_t address);
 bool target_is_executable(const struct target *target, const struct mapping *mapping);
 
+/* The first mapping of a file whose base name begins with @name, or NULL. */
+const struct mapping *target_find_library(const struct target *target, const char *name);
+
 /*
  * Each returns a descriptor of a regular file for the caller to close, or -1. The first gives the
  * very file that is mapped, even if it was deleted or replaced since or the process has ended.

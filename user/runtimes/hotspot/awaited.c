@@ -100,7 +100,7 @@ static struct task_ref saved_thread(const struct explainer *explainer)
 
 	if (details->owner_thread && threads_read(heap, details->owner_thread, &thread))
 		who = threads_task_ref(heap, &thread);
-	if (!heap_is_unmoved(heap, heap_epoch(heap)))
+	if (!heap_is_unmoved(heap, heap->epoch))
 		who.thread_name = who.task_name = NULL;
 	if (who.task_id != details->owner_id)
 		who.task_name = NULL;

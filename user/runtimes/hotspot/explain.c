@@ -125,7 +125,7 @@ enum explanation explain_sample(struct heap *heap, struct walker *walker, struct
 	if (!details->entry)
 		return EXPLANATION_IDLE;
 	heap_begin(heap);
-	explainer.unmoved = details->epoch && details->epoch == heap_epoch(heap);
+	explainer.unmoved = details->epoch && details->epoch == heap->epoch;
 	name_task(&explainer, &pin->who);
 	stack = explainer.stack = walk_sample(walker, sample);
 

@@ -44,17 +44,6 @@ static void destroy(struct runtime *runtime)
 	g_free(hotspot);
 }
 
-static const struct mapping *find_library(const struct target *target, const char *name)
-{
-	array_for_each(struct mapping, mapping, target_mappings(target)) {
-		const char *slash = strrchr(mapping->path, '/');
-
-		if (slash && g_str_has_prefix(slash + 1, name))
-			return mapping;
-	}
-	return NULL;
-}
-
 /* The second thread starts after every class and stub that we need, and before the program. */
 static bool has_started(const struct vm *vm)
 {
@@ -135,12 +124,12 @@ static enum detection read_vm(struct hotspot *hotspot, const struct libjvm *libj
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
 			     GError **error)
 {
-	const struct mapping *first = find_library(context->target, "libjvm.so");
+	const struct mapping *first = target_find_library(context->target, "libjvm.so");
 	struct libjvm libjvm = { context->target, context->native, .first = first };
 	struct hotspot *hotspot;
 	enum detection detection;
 
-	if (find_library(context->target, "libj9vm")) {
+	if (target_find_library(context->target, "libj9vm")) {
 		fail(error, "this JVM is OpenJ9, which pinsnoop cannot read; "
 			    "run the program on a HotSpot build of OpenJDK");
 		return DETECTION_REFUSED;

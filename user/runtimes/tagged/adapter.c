@@ -138,12 +138,15 @@ static GArray *read_table(const struct tagged *tagged, uint64_t address, unsigne
 	return g_array_set_size(table, read / size);
 }
 
-static GArray *read_carriers(const struct tagged *tagged, const struct pinsnoop_anchor *anchor)
+GArray *tagged_read_carriers(const struct tagged *tagged)
 {
-	GArray *carriers = read_table(tagged, anchor->carriers,
-				      MIN(anchor->carrier_slots, PINSNOOP_MAX_CARRIERS),
-				      sizeof(struct pinsnoop_carrier));
+	struct pinsnoop_anchor anchor;
+	GArray *carriers;
 
+	target_value(tagged->context.target, tagged->layout.anchor, &anchor);
+	carriers = read_table(tagged, anchor.carriers,
+			      MIN(anchor.carrier_slots, PINSNOOP_MAX_CARRIERS),
+			      sizeof(struct pinsnoop_carrier));
 	for (unsigned i = carriers->len; i--;) {
 		const struct pinsnoop_carrier *carrier =
 			&g_array_index(carriers, struct pinsnoop_carrier, i);
@@ -152,14 +155,6 @@ static GArray *read_carriers(const struct tagged *tagged, const struct pinsnoop_
 			g_array_remove_index_fast(carriers, i);
 	}
 	return carriers;
-}
-
-GArray *tagged_read_carriers(const struct tagged *tagged)
-{
-	struct pinsnoop_anchor anchor;
-
-	target_value(tagged->context.target, tagged->layout.anchor, &anchor);
-	return read_carriers(tagged, &anchor);
 }
 
 static void list_threads(struct runtime *runtime, GArray *threads)
@@ -217,11 +212,10 @@ static int64_t count_queued(const struct tagged *tagged, const struct pinsnoop_a
 static void read_scheduler(struct runtime *runtime, struct scheduler_event *scheduler)
 {
 	struct tagged *tagged = tagged_of(runtime);
-	g_autoptr(GArray) carriers = NULL;
+	g_autoptr(GArray) carriers = tagged_read_carriers(tagged);
 	struct pinsnoop_anchor anchor;
 
 	target_value(tagged->context.target, tagged->layout.anchor, &anchor);
-	carriers = read_carriers(tagged, &anchor);
 	scheduler->carriers = carriers->len;
 	scheduler->parallelism =
 		anchor.parallelism <= PINSNOOP_MAX_CARRIERS ? anchor.parallelism : 0;

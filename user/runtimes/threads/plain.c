@@ -10,15 +10,9 @@ static bool is_pin(struct threads *threads G_GNUC_UNUSED, const struct sample *s
 	       pin->reason == REASON_UNKNOWN;
 }
 
-static bool is_carrier(struct threads *threads G_GNUC_UNUSED,
-		       const struct runtime_thread *thread G_GNUC_UNUSED)
-{
-	return true;
-}
-
 void threads_init_plain(struct threads *threads, const struct runtime_context *context)
 {
-	static const struct threads_rules rules = { is_pin, is_carrier };
+	static const struct threads_rules rules = { .is_pin = is_pin };
 	bool sees_held;
 
 	threads_init(threads, context, &rules, THREADS_PLAIN);

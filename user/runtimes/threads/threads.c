@@ -57,6 +57,7 @@ void threads_poll(struct runtime *runtime, uint64_t time_ns G_GNUC_UNUSED, bool 
 void threads_list(struct runtime *runtime, GArray *list)
 {
 	struct threads *threads = threads_of(runtime);
+	const struct threads_rules *rules = threads->rules;
 	struct target *target = threads->context.target;
 	bool needs_tls = threads->layout->tagged.tls_offset || threads->needs_tls;
 	g_autoptr(GHashTable) pointers =
@@ -69,7 +70,7 @@ void threads_list(struct runtime *runtime, GArray *list)
 		if (pointers)
 			thread.tls = GPOINTER_TO_SIZE(g_hash_table_lookup(
 				pointers, GINT_TO_POINTER(target_inner_tid(target, *tid))));
-		thread.carrier = threads->rules->is_carrier(threads, &thread);
+		thread.carrier = !rules->is_carrier || rules->is_carrier(threads, &thread);
 		g_array_append_val(list, thread);
 	}
 }
@@ -188,8 +189,7 @@ void threads_describe(struct runtime *runtime, const struct sample *asleep, stru
 	}
 	if (explain_sleep(threads, asleep, true, &pin))
 		waiter->activity = ACTIVITY_PINNED;
-	else if (threads->layout->mode != THREADS_PLAIN &&
-		 threads->rules->is_carrier(threads, &thread))
+	else if (threads->rules->is_carrier && threads->rules->is_carrier(threads, &thread))
 		waiter->activity = ACTIVITY_IDLE;
 	else
 		waiter->activity = ACTIVITY_BLOCKED;

@@ -15,6 +15,7 @@ struct threads;
 struct threads_rules {
 	/* Whether the sleep in @pin counts as one. It may amend the frames in threads->stack. */
 	bool (*is_pin)(struct threads *threads, const struct sample *sample, const struct pin *pin);
+	/* NULL if each thread is its own task, and so its own carrier. */
 	bool (*is_carrier)(struct threads *threads, const struct runtime_thread *thread);
 };
 

@@ -112,8 +112,7 @@ static void parse_nmethod(const struct vm *vm, const uint8_t *copy, struct blob 
 	if (vm->jdk.metadata_place == METADATA_IN_BLOB)
 		blob->metadata = blob->address + copied_int(copy, at->nmethod.metadata);
 	else if (vm->jdk.metadata_place == METADATA_AFTER_OOPS)
-		blob->metadata =
-			blob->oops + copied_number(copy, at->nmethod.metadata, sizeof(uint16_t));
+		blob->metadata = blob->oops + copied_short(copy, at->nmethod.metadata);
 	else
 		blob->metadata = copied_word(copy, at->blob.mutable_data) +
 				 copied_int(copy, at->blob.relocation_size);
@@ -146,7 +145,7 @@ bool blobs_find(const struct vm *vm, const struct code_map *map, uint64_t pc, st
 	if (blob_ret->kind == BLOB_UPCALL) {
 		/* Where the tables lack it, it is the last field of the header. */
 		uint64_t field =
-			at->blob.upcall_data ?: copied_number(copy, at->blob.header_size, 2) - 8;
+			at->blob.upcall_data ?: copied_short(copy, at->blob.header_size) - 8UL;
 
 		blob_ret->anchor = vm_int(vm, address + field);
 	}

@@ -15,15 +15,6 @@ struct entry {
 	int32_t id;
 };
 
-struct code {
-	struct vm *vm;
-	struct heap *heap;
-	struct methods *methods;
-	struct code_map map;
-	GHashTable *by_key;
-	GPtrArray *entries; /* also those that were replaced, which may still be in use */
-};
-
 /* An entry while it is put together. */
 struct draft {
 	struct entry entry;
@@ -78,16 +69,6 @@ void code_trim(struct code *code)
 	code->vm->cached_bytes = 0;
 }
 
-const struct vm *code_vm(const struct code *code)
-{
-	return code->vm;
-}
-
-const struct code_map *code_map(const struct code *code)
-{
-	return &code->map;
-}
-
 static const struct code_info *remember(struct code *code, uint64_t key, const struct draft *draft)
 {
 	struct entry *entry = g_memdup2(&draft->entry, sizeof(*entry));
@@ -136,12 +117,12 @@ static bool add_scopes(struct code *code, struct draft *draft, const struct blob
 
 	for (int depth = 0; offset; depth++, offset = scope.caller) {
 		unsigned count;
+		uint64_t slot;
 
 		if (depth == MAX_INLINED || !blobs_read_scope(code->vm, blob, offset, &scope))
 			return false;
-		method = methods_at(
-			code->methods,
-			vm_word(code->vm, blob->metadata + (scope.method - 1) * sizeof(uint64_t)));
+		slot = blob->metadata + (scope.method - 1) * sizeof(uint64_t);
+		method = methods_at(code->methods, vm_word(code->vm, slot));
 		if (!method)
 			return false;
 		count = blobs_read_monitors(code->vm, blob, scope.monitors, places,

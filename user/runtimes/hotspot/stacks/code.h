@@ -23,14 +23,22 @@ struct code_info {
 	struct code_lock *locks;
 };
 
+struct code {
+	struct vm *vm;
+	struct code_map map;
+
+	/* The rest is private to code.c. */
+	struct heap *heap;
+	struct methods *methods;
+	GHashTable *by_key;
+	GPtrArray *entries; /* also those that were replaced, which may still be in use */
+};
+
 struct code *code_create(struct heap *heap, const struct code_map *map);
 void code_destroy(struct code *code);
 
 /* Empties the caches of code, methods and classes if they are over their limit. */
 void code_trim(struct code *code);
-
-const struct vm *code_vm(const struct code *code);
-const struct code_map *code_map(const struct code *code);
 
 /*
  * These come after heap_begin(), and give NULL for garbage. An @exact pc is one that a call in

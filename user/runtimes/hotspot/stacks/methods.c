@@ -23,7 +23,6 @@ struct entry {
 };
 
 struct methods {
-	struct vm *vm;
 	struct heap *heap;
 	GHashTable *by_address;
 	GPtrArray *entries; /* also those of unloaded methods, which others may still point to */
@@ -62,7 +61,6 @@ struct methods *methods_create(struct heap *heap)
 {
 	struct methods *methods = g_new0(struct methods, 1);
 
-	methods->vm = heap->vm;
 	methods->heap = heap;
 	methods->by_address = g_hash_table_new(NULL, NULL);
 	methods->entries = g_ptr_array_new_with_free_func(entry_destroy);
@@ -115,11 +113,6 @@ static int find_wrapper_lock(const char *signature, bool is_static)
 		    (is_static ? HOTSPOT_INTEGER_ARGUMENTS : 0));
 }
 
-static uint16_t copied_short(const uint8_t *copy, uint64_t offset)
-{
-	return copied_number(copy, offset, sizeof(uint16_t));
-}
-
 /* Copies a ConstMethod, and returns a hash that tells it from a later one at its address. */
 static uint64_t read_constant(const struct vm *vm, uint64_t address, uint8_t *copy)
 {
@@ -137,17 +130,14 @@ static uint64_t read_constant(const struct vm *vm, uint64_t address, uint8_t *co
 static void name_method(struct methods *methods, struct entry *entry, uint64_t pool,
 			const char *name)
 {
-	struct vm *vm = methods->vm;
+	struct vm *vm = methods->heap->vm;
 	unsigned file_index = vm_number(vm, pool + vm->at.pool.source_file, sizeof(uint16_t));
 	g_autofree char *function = g_strconcat(entry->holder->name, ".", name, NULL);
 	g_autofree char *file = classes_pool_symbol(vm, pool, file_index);
 	struct frame frame = { .function = function, .file = file };
-	struct provenance provenance;
 
-	if (!origins_find(methods->heap, entry->holder, &provenance))
+	if (!origins_find(methods->heap, entry->holder, &frame))
 		entry->method.roles |= ROLE_PROVISIONAL;
-	frame.origin = provenance.origin;
-	frame.module = provenance.jar;
 	entry->frame = frame_ref(catalog_frame(vm->catalog, &frame));
 	vm->cached_bytes +=
 		sizeof(frame) + strlen(function) + strlen(file ?: "") + 3 * CACHE_ENTRY_BYTES;
@@ -155,7 +145,7 @@ static void name_method(struct methods *methods, struct entry *entry, uint64_t p
 
 static struct entry *read_method(struct methods *methods, uint64_t address)
 {
-	const struct vm *vm = methods->vm;
+	const struct vm *vm = methods->heap->vm;
 	const struct offsets *at = &vm->at;
 	uint8_t copy[STRUCT_MAX_BYTES] = {};
 	uint64_t constant = vm_word(vm, address + at->method.constant);
@@ -203,7 +193,7 @@ static struct entry *read_method(struct methods *methods, uint64_t address)
 /* An unloaded class keeps its bytes for a while, so follow every link from the method anew. */
 static bool is_current(struct methods *methods, struct entry *entry)
 {
-	const struct vm *vm = methods->vm;
+	const struct vm *vm = methods->heap->vm;
 	uint8_t copy[STRUCT_MAX_BYTES];
 
 	if (entry->generation == vm->generation)
@@ -229,7 +219,8 @@ const struct method *methods_at(struct methods *methods, uint64_t address)
 	if (!address || address % sizeof(uint64_t) || !(entry = read_method(methods, address)))
 		return NULL;
 	g_ptr_array_add(methods->entries, entry);
-	methods->vm->cached_bytes += sizeof(*entry) + entry->line_table_size + CACHE_ENTRY_BYTES;
+	methods->heap->vm->cached_bytes +=
+		sizeof(*entry) + entry->line_table_size + CACHE_ENTRY_BYTES;
 	g_hash_table_insert(methods->by_address, (void *)address, entry);
 	return &entry->method;
 }
@@ -242,5 +233,5 @@ const struct frame *methods_frame(struct methods *methods, const struct method *
 	if (bci != BCI_UNKNOWN)
 		frame.line = stream_line(cursor_over(entry->line_table, entry->line_table_size),
 					 MAX(bci, 0));
-	return catalog_frame(methods->vm->catalog, &frame);
+	return catalog_frame(methods->heap->vm->catalog, &frame);
 }

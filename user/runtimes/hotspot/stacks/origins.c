@@ -130,7 +130,7 @@ static char *read_location(struct heap *heap, oop mirror)
 	return heap_string(heap, heap_field(heap, url, "file"));
 }
 
-bool origins_find(struct heap *heap, const struct java_class *class, struct provenance *found_ret)
+bool origins_find(struct heap *heap, const struct java_class *class, struct frame *frame)
 {
 	g_autofree char *location = NULL, *main_location = NULL, *jar = NULL;
 	const struct java_class *main_class = NULL;
@@ -139,7 +139,7 @@ bool origins_find(struct heap *heap, const struct java_class *class, struct prov
 		/* Agents add classes of their own to the boot loader. */
 		bool jdk = begins_with_any(class->name, jdk_packages);
 
-		*found_ret = (struct provenance){ .origin = jdk ? ORIGIN_RUNTIME : ORIGIN_LIBRARY };
+		frame->origin = jdk ? ORIGIN_RUNTIME : ORIGIN_LIBRARY;
 		return true;
 	}
 	location = read_location(heap, heap_mirror(heap, class));
@@ -150,8 +150,8 @@ bool origins_find(struct heap *heap, const struct java_class *class, struct prov
 		main_class = heap_mirrored(heap, mirror);
 		main_location = read_location(heap, mirror);
 	}
-	found_ret->jar = catalog_string(heap->vm->catalog, jar);
-	found_ret->origin = origins_classify(
+	frame->module = catalog_string(heap->vm->catalog, jar);
+	frame->origin = origins_classify(
 		(struct code_source){ class->name, location },
 		(struct code_source){ main_class ? main_class->name : NULL, main_location });
 	return (location && (!jar || main_location)) || heap_is_valid(heap);

@@ -3,13 +3,8 @@
 
 #include "runtimes/hotspot/vm/heap.h"
 
-struct provenance {
-	enum origin origin;
-	const char *jar; /* the catalog's; NULL if the class came from none */
-};
-
-/* False if a collection spoiled the reads: the answer then goes by the name alone. */
-bool origins_find(struct heap *heap, const struct java_class *class, struct provenance *found_ret);
+/* Sets @frame's origin, and its jar as the module. False if a collection left only the name. */
+bool origins_find(struct heap *heap, const struct java_class *class, struct frame *frame);
 
 /* A class by its name, and the path or URL that it was loaded from; either may be NULL. */
 struct code_source {

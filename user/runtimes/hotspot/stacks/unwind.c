@@ -60,9 +60,9 @@ struct locked unwind_locked(const struct vm *vm, uint8_t chunk_flags, uint64_t v
 static struct locked locked_object(const struct unwinder *unwinder, uint64_t value, bool narrow)
 {
 	if (narrow)
-		return unwind_locked(code_vm(unwinder->code), 0,
-				     hotspot_widen(&code_vm(unwinder->code)->layout, value));
-	return unwind_locked(code_vm(unwinder->code), unwinder->span->chunk_flags, value);
+		return unwind_locked(unwinder->code->vm, 0,
+				     hotspot_widen(&unwinder->code->vm->layout, value));
+	return unwind_locked(unwinder->code->vm, unwinder->span->chunk_flags, value);
 }
 
 /* Past the limit it replaces the last one, as the outermost lock matters most. */
@@ -166,9 +166,7 @@ static void add_compiled(struct unwinder *unwinder, const struct code_info *info
 
 static bool in_interpreter(const struct code *code, uint64_t pc)
 {
-	const struct code_map *map = code_map(code);
-
-	return pc >= map->interpreter_low && pc < map->interpreter_high;
+	return pc >= code->map.interpreter_low && pc < code->map.interpreter_high;
 }
 
 bool unwind_from_anchor(const struct span *span, const struct hotspot_anchor *anchor,
@@ -206,10 +204,10 @@ static bool step(struct unwinder *unwinder, uint64_t entry, enum unwind_result *
 	if (in_interpreter(unwinder->code, unwinder->at.pc))
 		return add_interpreted(unwinder, fp) &&
 		       step_to(unwinder, fp + 2 * WORD, slot(unwinder, fp, HOTSPOT_SLOT_CALLER_SP));
-	if (unwinder->at.pc == code_map(unwinder->code)->call_stub_return)
+	if (unwinder->at.pc == unwinder->code->map.call_stub_return)
 		return step_over_native(unwinder,
 					slot(unwinder, fp, HOTSPOT_SLOT_CALL_WRAPPER) +
-						code_vm(unwinder->code)->at.code.wrapper_anchor);
+						unwinder->code->vm->at.code.wrapper_anchor);
 	if (!(info = find_info(unwinder)))
 		return false;
 	if (info->kind == BLOB_UPCALL)
@@ -304,7 +302,7 @@ enum unwind_result unwind_interrupted(const struct unwind *unwind, struct activa
 		unwind->stack->in_downcall = info->kind == BLOB_DOWNCALL;
 		return result;
 	}
-	if (!info->in_prologue && !in_epilogue(code_vm(unwind->code), top.pc))
+	if (!info->in_prologue && !in_epilogue(unwind->code->vm, top.pc))
 		return try_from(unwind, top);
 	result = try_from_caller(unwind, top, top.sp);
 	unwind->stack->lacks_top = true;

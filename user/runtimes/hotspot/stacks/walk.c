@@ -1,7 +1,5 @@
 #include "runtimes/hotspot/stacks/walk.h"
 
-#include "native/native.h"
-
 #define MAX_CHUNKS 4096
 #define MAX_COPY_BYTES (1 << 20)
 #define MAX_LOCK_HISTORY 16384
@@ -116,7 +114,7 @@ const struct stack *walk_task(struct walker *walker, oop task)
 	add_chunks(walker, chunk, stack);
 	if (stack->has_top)
 		expect_task_start(stack);
-	return walk_finish(walker, stack, heap_epoch(walker->heap), NULL, &(bool){ true });
+	return walk_finish(walker, stack, walker->heap->epoch, NULL, &(bool){ true });
 }
 
 bool walk_task_holds(struct heap *heap, oop task, oop object)
@@ -177,7 +175,7 @@ const struct stack *walk_thread(struct walker *walker, const struct java_thread 
 	}
 	if (!is_anchored_at(vm, thread->address, &anchor))
 		return catalog_empty_stack(vm->catalog, STACK_UNREADABLE);
-	return walk_finish(walker, stack, heap_epoch(walker->heap), NULL, &(bool){ true });
+	return walk_finish(walker, stack, walker->heap->epoch, NULL, &(bool){ true });
 }
 
 static bool add_copied_chunks(struct walker *walker, const struct sample *sample,
@@ -249,7 +247,7 @@ static enum unwind_result unwind_running(struct walker *walker, const struct sam
 	if (!register_is_known(registers, REGISTER_PC) ||
 	    !register_is_known(registers, REGISTER_SP))
 		return UNWIND_BROKEN;
-	if (!code_map_has(code_map(walker->code), registers->value[REGISTER_PC])) {
+	if (!code_map_has(&walker->code->map, registers->value[REGISTER_PC])) {
 		native_unwind(walker->native, sample, &walk, &walker->native_stack);
 		registers = &walker->native_stack.beyond;
 		if (!register_is_known(registers, REGISTER_PC))
@@ -378,14 +376,13 @@ const struct stack *walk_finish(struct walker *walker, const struct java_stack *
 		frames[i] = i < skip ? native->frames[i] : stack->frames[i - skip];
 	for (unsigned i = 0; i < stack->lock_count; i++)
 		names[i] = threads_lock_name(heap, walk_locked_object(heap, &stack->locks[i]));
-	unmoved = stack->lock_count && heap_is_unmoved(heap, heap_epoch(heap));
+	unmoved = stack->lock_count && heap_is_unmoved(heap, heap->epoch);
 
 	for (unsigned out = 0, i = stack->lock_count; i--; out++) {
 		const struct locked *locked = &stack->locks[i];
 		const struct frame *holder =
 			locked->holder < stack->frame_count ? stack->frames[locked->holder] : NULL;
-		bool certain =
-			unmoved && (locked->kind == LOCKED_CONSTANT || epoch == heap_epoch(heap));
+		bool certain = unmoved && (locked->kind == LOCKED_CONSTANT || epoch == heap->epoch);
 
 		nth = out && locked[1].holder == locked->holder ? nth + 1 : 0;
 		locks[out] = (struct held_lock){

@@ -1,10 +1,9 @@
 /* Java stacks: from a sample, from a sleeping thread, and from a task in the heap. */
 #pragma once
 
+#include "native/native.h"
 #include "runtimes/hotspot/stacks/unwind.h"
 #include "runtimes/hotspot/vm/threads.h"
-
-struct native;
 
 /* @libraries is the JDK's directory of them, as the target sees it. */
 struct walker *walker_create(struct heap *heap, struct code *code, struct native *native,

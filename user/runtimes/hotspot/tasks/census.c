@@ -136,7 +136,7 @@ static bool examine(struct census *census, oop listed, uint64_t epoch,
 	struct heap *heap = census->heap;
 	struct wait_state now = read_wait_state(heap, listed), before;
 
-	for (int i = 0; i < ATTEMPTS && heap_epoch(heap) == epoch; i++) {
+	for (int i = 0; i < ATTEMPTS && heap->epoch == epoch; i++) {
 		bool valid;
 
 		*group_ret = (struct census_group){ 0 };
@@ -207,7 +207,7 @@ static bool emit_census(struct census *census, const struct limits *limits, uint
 	uint64_t epoch, needed;
 
 	heap_begin(heap);
-	epoch = heap_epoch(heap);
+	epoch = heap->epoch;
 	if (!epoch)
 		return false;
 	list = task_list_create(heap, task_list_has_scopes(heap) ? limits->listed_with_scopes
@@ -222,7 +222,7 @@ static bool emit_census(struct census *census, const struct limits *limits, uint
 		if (examine(census, pop_random(list->tasks), epoch, &group)) {
 			result->examined++;
 			g_array_append_vals(groups, &group, group.tasks);
-		} else if (heap_epoch(heap) != epoch) {
+		} else if (heap->epoch != epoch) {
 			break;
 		}
 	}

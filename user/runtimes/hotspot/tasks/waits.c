@@ -60,9 +60,9 @@ static void relist_threads(struct waits *waits)
 
 static GArray *known_tasks(struct waits *waits)
 {
-	if (!waits->epoch || waits->epoch != heap_epoch(waits->heap))
+	if (!waits->epoch || waits->epoch != waits->heap->epoch)
 		g_array_set_size(waits->known, 0);
-	waits->epoch = heap_epoch(waits->heap);
+	waits->epoch = waits->heap->epoch;
 	return waits->known;
 }
 

@@ -66,7 +66,7 @@ void classes_clear(struct classes *classes)
 	g_ptr_array_set_size(classes->entries, 0);
 }
 
-char *classes_symbol(const struct vm *vm, uint64_t symbol)
+static char *read_symbol(const struct vm *vm, uint64_t symbol)
 {
 	uint8_t copy[2 * STRUCT_MAX_BYTES];
 	size_t body = vm->at.symbol.body, length;
@@ -74,7 +74,7 @@ char *classes_symbol(const struct vm *vm, uint64_t symbol)
 
 	if (!symbol || got < MAX(body, vm->at.symbol.length + sizeof(uint16_t)))
 		return NULL;
-	length = copied_number(copy, vm->at.symbol.length, sizeof(uint16_t));
+	length = copied_short(copy, vm->at.symbol.length);
 	length = MIN(length, sizeof(copy) - body);
 	if (body + length > got && !target_read(vm->target, symbol, copy, body + length))
 		return NULL;
@@ -85,13 +85,13 @@ char *classes_pool_symbol(const struct vm *vm, uint64_t pool, unsigned index)
 {
 	if (!index)
 		return NULL;
-	return classes_symbol(vm, vm_word(vm, pool + vm->at.pool.size + index * sizeof(uint64_t)));
+	return read_symbol(vm, vm_word(vm, pool + vm->at.pool.size + index * sizeof(uint64_t)));
 }
 
 /* A hidden class's name ends in its address, which would differ in every run. */
 static char *read_class_name(const struct vm *vm, uint64_t symbol)
 {
-	char *name = classes_symbol(vm, symbol), *suffix;
+	char *name = read_symbol(vm, symbol), *suffix;
 
 	if (!name)
 		return NULL;
@@ -264,7 +264,7 @@ static char *field_symbol(const struct vm *vm, uint64_t pool, const struct field
 {
 	if (!record->injected)
 		return classes_pool_symbol(vm, pool, index);
-	return classes_symbol(vm, vm_word(vm, vm->at.vm_symbols + index * sizeof(uint64_t)));
+	return read_symbol(vm, vm_word(vm, vm->at.vm_symbols + index * sizeof(uint64_t)));
 }
 
 /* NULL while the class is still being made. */

@@ -45,8 +45,7 @@ const struct java_field *classes_field(struct classes *classes, const struct jav
 				       const char *name);
 bool classes_extends(const struct java_class *class, const char *name);
 
-/* The text of a Symbol, or of one in a constant pool, as UTF-8 to be freed; or NULL. */
-char *classes_symbol(const struct vm *vm, uint64_t symbol);
+/* The text of a Symbol in a constant pool, as UTF-8 to be freed; or NULL. */
 char *classes_pool_symbol(const struct vm *vm, uint64_t pool, unsigned index);
 
 /* The offset of an array's first element, and the size of an instance. */

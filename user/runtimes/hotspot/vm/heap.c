@@ -79,11 +79,6 @@ bool heap_is_valid(struct heap *heap)
 	return !heap->read_failed && heap_is_unmoved(heap, heap->epoch);
 }
 
-uint64_t heap_epoch(const struct heap *heap)
-{
-	return heap->epoch;
-}
-
 bool heap_read(struct heap *heap, uint64_t address, void *out, size_t size)
 {
 	uint64_t start = address & -LINE_BYTES;
@@ -283,12 +278,12 @@ int64_t heap_static_integer(struct heap *heap, const char *class_name, const cha
 uint32_t heap_length(struct heap *heap, oop array)
 {
 	const struct java_class *class = heap_class(heap, array);
+	int32_t length;
 
 	if (!class || class->layout_helper >= 0)
 		return 0;
-	return MAX(
-		(int32_t)read_number(heap, array + heap->vm->layout.array_length, sizeof(int32_t)),
-		0);
+	length = (int32_t)read_number(heap, array + heap->vm->layout.array_length, sizeof(length));
+	return MAX(length, 0);
 }
 
 oop heap_element(struct heap *heap, oop array, uint32_t index)

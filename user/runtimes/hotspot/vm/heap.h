@@ -18,13 +18,14 @@
 struct heap {
 	struct vm *vm;
 	struct classes *classes;
+	uint64_t epoch; /* at heap_begin(); 0 in the middle of a pause */
 
 	/* The rest is private to heap.c. */
 	uint64_t class_base;
 	unsigned class_shift;
 	struct zgc zgc;
 	uint64_t round; /* counts the calls of heap_begin() */
-	uint64_t epoch, stale_bits;
+	uint64_t stale_bits;
 	bool read_failed; /* in this round; reading nonsense counts too */
 	int64_t generation_began_us;
 	struct heap_line *lines;
@@ -41,9 +42,6 @@ bool heap_is_valid(struct heap *heap);
 
 /* Whether an oop that the inspector saw at @epoch is still valid. It costs a read. */
 bool heap_is_unmoved(struct heap *heap, uint64_t epoch);
-
-/* The epoch at heap_begin(); 0 in the middle of a pause. */
-uint64_t heap_epoch(const struct heap *heap);
 
 const struct java_class *heap_class(struct heap *heap, oop object);
 

@@ -18,19 +18,17 @@ struct row {
 	uint64_t value;	   /* of a trait */
 };
 
-#define ROW(since, until, kind, member, names)                                                     \
+#define ROW(since, until, kind, type, member, ...)                                                 \
 	{                                                                                          \
-		since, until, kind, offsetof(struct offsets, member), names, 0                     \
+		since, until, kind, offsetof(struct type, member), __VA_ARGS__                     \
 	}
-#define ALWAYS(member, names) ROW(0, INT_MAX, KIND_OFFSET, member, names)
-#define SINCE(version, member, names) ROW(version, INT_MAX, KIND_OFFSET, member, names)
-#define UNTIL(version, member, names) ROW(0, version, KIND_OFFSET, member, names)
-#define OPTIONAL(member, names) ROW(0, INT_MAX, KIND_OPTIONAL, member, names)
-#define STATIC(member, names) ROW(0, INT_MAX, KIND_ADDRESS, member, names)
+#define ALWAYS(member, names) ROW(0, INT_MAX, KIND_OFFSET, offsets, member, names, 0)
+#define SINCE(version, member, names) ROW(version, INT_MAX, KIND_OFFSET, offsets, member, names, 0)
+#define UNTIL(version, member, names) ROW(0, version, KIND_OFFSET, offsets, member, names, 0)
+#define OPTIONAL(member, names) ROW(0, INT_MAX, KIND_OPTIONAL, offsets, member, names, 0)
+#define STATIC(member, names) ROW(0, INT_MAX, KIND_ADDRESS, offsets, member, names, 0)
 #define TRAIT(since, until, member, value)                                                         \
-	{                                                                                          \
-		since, until, KIND_TRAIT, offsetof(struct jdk_traits, member), NULL, value         \
-	}
+	ROW(since, until, KIND_TRAIT, jdk_traits, member, NULL, value)
 
 static const struct row rows[] = {
 	TRAIT(21, 22, word_aligned_arrays, true),
@@ -176,7 +174,7 @@ static bool apply_row(const struct row *row, const struct tables *tables, struct
 }
 
 bool versions_describe(const struct tables *tables, int version, const char *name,
-		       struct offsets *offsets_ret, struct jdk_traits *traits_ret, GError **error)
+		       struct offsets *at_ret, struct jdk_traits *jdk_ret, GError **error)
 {
 	if (version < OLDEST_VERSION || g_str_has_prefix(strchr(name, ' '), " 1."))
 		return fail(error,
@@ -189,19 +187,17 @@ bool versions_describe(const struct tables *tables, int version, const char *nam
 			    "use a newer pinsnoop, or JDK %d to %d",
 			    name, OLDEST_VERSION, NEWEST_VERSION);
 
-	*offsets_ret = (struct offsets){};
-	*traits_ret = (struct jdk_traits){};
+	*at_ret = (struct offsets){};
+	*jdk_ret = (struct jdk_traits){};
 	for (const struct row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
 		if (version >= row->since && version <= row->until &&
-		    !apply_row(row, tables, offsets_ret, traits_ret))
+		    !apply_row(row, tables, at_ret, jdk_ret))
 			return fail(error,
 				    "%s cannot be read safely, as its tables lack %s; "
 				    "try a build with JVMCI, such as Temurin's",
 				    name, row->names);
 	}
-	if (traits_ret->entry_before_held &&
-	    offsets_ret->thread.held > traits_ret->entry_before_held)
-		offsets_ret->thread.entry =
-			offsets_ret->thread.held - traits_ret->entry_before_held;
+	if (jdk_ret->entry_before_held && at_ret->thread.held > jdk_ret->entry_before_held)
+		at_ret->thread.entry = at_ret->thread.held - jdk_ret->entry_before_held;
 	return true;
 }

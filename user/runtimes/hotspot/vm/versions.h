@@ -84,4 +84,4 @@ enum metadata_place {
 
 /* Fails, calling the JDK @name, unless it is of a @version that we know and has all the rows. */
 bool versions_describe(const struct tables *tables, int version, const char *name,
-		       struct offsets *offsets_ret, struct jdk_traits *traits_ret, GError **error);
+		       struct offsets *at_ret, struct jdk_traits *jdk_ret, GError **error);

@@ -66,6 +66,7 @@ static inline uint64_t copied_number(const uint8_t *copy, uint64_t offset, size_
 }
 
 #define copied_word(copy, offset) copied_number(copy, offset, sizeof(uint64_t))
+#define copied_short(copy, offset) ((uint16_t)copied_number(copy, offset, sizeof(uint16_t)))
 #define copied_int(copy, offset) ((int32_t)copied_number(copy, offset, sizeof(int32_t)))
 
 static inline uint64_t vm_word(const struct vm *vm, uint64_t address)

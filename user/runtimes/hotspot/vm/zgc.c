@@ -20,40 +20,39 @@ enum generation {
 };
 
 /* Up to JDK 23 there are two collectors, whose types begin with Z and with X. */
-static uint64_t look_up(const struct tables *tables, bool generational, const char *pattern)
+static uint64_t look_up(const struct vm *vm, const struct tables *tables, const char *pattern)
 {
-	g_autofree char *name = g_strdelimit(g_strdup(pattern), "?", generational ? 'Z' : 'X');
+	char letter = vm->layout.traits & HOTSPOT_SHIFTED_OOPS ? 'Z' : 'X';
+	g_autofree char *name = g_strdelimit(g_strdup(pattern), "?", letter);
 
 	return tables_get(tables, name);
 }
 
-static uint64_t find_variable(const struct vm *vm, const struct tables *tables, bool generational,
-			      const char *field)
+static uint64_t find_variable(const struct vm *vm, const struct tables *tables, const char *field)
 {
-	uint64_t globals = look_up(tables, generational, "?GlobalsForVMStructs::_instance_p");
+	uint64_t globals = look_up(vm, tables, "?GlobalsForVMStructs::_instance_p");
 
-	return vm_word(vm, vm_word(vm, globals) + look_up(tables, generational, field));
+	return vm_word(vm, vm_word(vm, globals) + look_up(vm, tables, field));
 }
 
-static uint64_t read_offset_mask(const struct vm *vm, const struct tables *tables,
-				 bool generational)
+static uint64_t read_offset_mask(const struct vm *vm, const struct tables *tables)
 {
-	return vm_word(vm, find_variable(vm, tables, generational,
-					 "?GlobalsForVMStructs::_?AddressOffsetMask"));
+	return vm_word(vm, find_variable(vm, tables, "?GlobalsForVMStructs::_?AddressOffsetMask"));
 }
 
 void zgc_describe(struct vm *vm, const struct tables *tables, bool generational)
 {
 	struct hotspot_layout *layout = &vm->layout;
 
-	layout->bad_mask = find_variable(vm, tables, generational,
-					 generational ? "ZGlobalsForVMStructs::_ZPointerLoadBadMask"
-						      : "XGlobalsForVMStructs::_XAddressBadMask");
-	if (!generational)
+	if (!generational) {
+		layout->bad_mask =
+			find_variable(vm, tables, "XGlobalsForVMStructs::_XAddressBadMask");
 		return;
-	/* An address is one high bit, and an offset that is rarely far past the heap's size. */
+	}
 	layout->traits |= HOTSPOT_SHIFTED_OOPS;
-	layout->heap_low = read_offset_mask(vm, tables, true) + 1;
+	layout->bad_mask = find_variable(vm, tables, "ZGlobalsForVMStructs::_ZPointerLoadBadMask");
+	/* An address is one high bit, and an offset that is rarely far past the heap's size. */
+	layout->heap_low = read_offset_mask(vm, tables) + 1;
 	layout->heap_high =
 		layout->heap_low + 2 * vm_word(vm, tables_get(tables, "-XX:MaxHeapSize"));
 }
@@ -84,16 +83,16 @@ static void find_generations(struct zgc *zgc, const struct vm *vm, const struct 
 void zgc_init(struct zgc *zgc, const struct vm *vm, const struct tables *tables)
 {
 	bool generational = vm->layout.traits & HOTSPOT_SHIFTED_OOPS;
-	uint64_t heap = vm_word(vm, vm->at.heap.address) +
-			look_up(tables, generational, "?CollectedHeap::_heap");
+	uint64_t heap =
+		vm_word(vm, vm->at.heap.address) + look_up(vm, tables, "?CollectedHeap::_heap");
 
 	*zgc = (struct zgc){
 		.generational = generational,
-		.offset_mask = read_offset_mask(vm, tables, generational),
-		.start = look_up(tables, generational, "?Forwarding::_virtual"),
-		.shift = look_up(tables, generational, "?Forwarding::_object_alignment_shift"),
-		.length = look_up(tables, generational, "?Forwarding::_entries"),
-		.entries = look_up(tables, generational, "sizeof ?Forwarding"),
+		.offset_mask = read_offset_mask(vm, tables),
+		.start = look_up(vm, tables, "?Forwarding::_virtual"),
+		.shift = look_up(vm, tables, "?Forwarding::_object_alignment_shift"),
+		.length = look_up(vm, tables, "?Forwarding::_entries"),
+		.entries = look_up(vm, tables, "sizeof ?Forwarding"),
 	};
 	if (generational)
 		find_generations(zgc, vm, tables, heap);
