@@ -234,7 +234,7 @@ static int create_jvm(void **state G_GNUC_UNUSED)
 		.pool = { AT(symbols), .holder = AT(klass), .source_file = AT(none) },
 		.method = { AT(constant), AT(none) },
 		.const_method = { sizeof(metadata), AT(words), AT(pool), AT(flags), AT(code_size),
-				  AT(name_index) },
+				  AT(name_index), AT(none) },
 	};
 	heap = heap_create(vm, NULL);
 	code = code_create(heap, &(struct code_map){ 0 });
