@@ -1,7 +1,8 @@
-/* What the HotSpot grab and its adapter tell each other, and the arithmetic that both need. */
+/* What the HotSpot inspector and its adapter tell each other, and the arithmetic that both need. */
 #pragma once
 
 #include "config.h"
+#include "hotspot_x86_64.h"
 #include "inspector.h"
 
 #define HOTSPOT_CHUNKS 20
@@ -60,7 +61,7 @@ struct hotspot_layout {
 _Static_assert(sizeof(struct hotspot_layout) <= INSPECTOR_LAYOUT_SIZE,
 	       "the layout must fit its map");
 
-/* What HotSpot's tables leave out, as x86-64 has it. The adapter checks what it can at attach. */
+/* What HotSpot's tables leave out. The adapter checks what it can at attach. */
 
 struct hotspot_anchor {
 	__u64 sp, pc, fp;
@@ -79,7 +80,7 @@ struct hotspot_thread_tail {
 	__u64 statistics;
 	struct {
 		__s32 permit, condition_in_use;
-		__u64 mutex[5], conditions[2][6];
+		__u64 mutex[HOTSPOT_MUTEX_WORDS], conditions[2][6];
 	} parker;
 	__u64 awaited_class;
 };
@@ -91,8 +92,8 @@ struct hotspot_statistics {
 #define HOTSPOT_ANONYMOUS_OWNER 1
 #define HOTSPOT_DEFLATING 2
 
-/* What a task was doing when it was grabbed. */
-enum hotspot_doing {
+/* What a task was doing when it was sampled. */
+enum hotspot_activity {
 	HOTSPOT_PAUSED,
 	HOTSPOT_COMPUTES,
 	HOTSPOT_FAULTS,
@@ -110,25 +111,25 @@ struct hotspot_chunk {
 	__u8 flags, segment;
 };
 
-struct hotspot_notes {
+struct hotspot_details {
 	__u64 thread, entry;
 	struct hotspot_anchor anchor;
-	__u64 epoch; /* of the heap; 0 in the middle of a pause */
-	__u64 task;  /* references are as the heap holds them, at full width */
-	__u64 last_chunk,
-		next_chunk; /* the last one that was copied whole, and the first left out */
-	__u64 name;	    /* the address of its bytes, which are in a segment */
+	__u64 epoch;		      /* of the heap; 0 in the middle of a pause */
+	__u64 task;		      /* references are as the heap holds them, at full width */
+	__u64 last_chunk, next_chunk; /* the last one copied whole; the first left out */
+	__u64 name;		      /* the address of its bytes, which are in a segment */
 	__u64 lock, lock_class;
 	__u64 lock_klass; /* the class that is awaited, or whose own lock this is */
 	__u64 owner, owner_thread, owner_id; /* a Thread, a JavaThread, and the id of a task */
 	__u32 held;
 	__u16 name_size;
-	__u8 doing, chunk_count;
+	__u8 activity, chunk_count;
 	bool name_known, name_is_utf16, task_is_stale;
 	struct hotspot_chunk chunks[HOTSPOT_CHUNKS];
 };
 
-_Static_assert(sizeof(struct hotspot_notes) <= SAMPLE_NOTES_SIZE, "the notes must fit a sample");
+_Static_assert(sizeof(struct hotspot_details) <= SAMPLE_DETAILS_SIZE,
+	       "the details must fit a sample");
 
 /* The counters are a timestamp, two counts and a cause: each collector changes one of them. */
 struct hotspot_gc_counters {
@@ -136,7 +137,7 @@ struct hotspot_gc_counters {
 	__u32 cause;
 };
 
-/* Objects stay where they are for as long as this does. It is never 0. */
+/* No object moves while this stays the same. It is never 0. */
 shared_inline __u64 hotspot_epoch(const struct hotspot_gc_counters *counters, __u64 stale_bits)
 {
 	__u64 epoch = hash_mix(counters->examined_ns, counters->collections);
@@ -149,14 +150,12 @@ shared_inline __u64 hotspot_widen(const struct hotspot_layout *layout, __u32 nar
 	return narrow ? layout->oop_base + ((__u64)narrow << layout->oop_shift) : 0;
 }
 
-/* The one bit that is set among bits 12 to 15 says how far the address was shifted. */
+/* The address in a reference. */
 shared_inline __u64 hotspot_uncolour(const struct hotspot_layout *layout, __u64 reference)
 {
-	__u64 bits = reference >> 12;
-
 	if (!(layout->traits & HOTSPOT_SHIFTED_OOPS))
 		return reference;
-	return reference >> (13 + (bits >> 1 & 1) + (bits >> 1 & 2) + 3 * (bits >> 3 & 1));
+	return hotspot_zgc_address(reference);
 }
 
 /* Where an object has moved to, going by its mark word; or 0. */

@@ -8,14 +8,18 @@
 
 #include "native/native.h"
 #include "runtimes/hotspot/explain.h"
-#include "runtimes/hotspot/tasks.h"
-#include "runtimes/hotspot/walk.h"
+#include "runtimes/hotspot/tasks/scheduler.h"
 
 #define ARENA 0x100000
 #define ARENA_WORDS 2048
 #define WORD_AT(index) (ARENA + 8 * (index))
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static struct heap *heap;
+static struct code *code;
+static struct walker *walker;
+static struct waits *waits;
 
 static void decode(const uint8_t *data, size_t size)
 {
@@ -29,8 +33,8 @@ static void decode(const uint8_t *data, size_t size)
 	stream_scope(cursor_over(data, size), &(struct scope){});
 	stream_monitors(cursor_over(data, size), places, G_N_ELEMENTS(places));
 	g_assert(g_utf8_validate(symbol, -1, NULL) && g_utf8_validate(string, -1, NULL));
-	origins_judge((struct code_source){ symbol, string },
-		      (struct code_source){ string, symbol });
+	origins_classify((struct code_source){ symbol, string },
+			 (struct code_source){ string, symbol });
 }
 
 /* Two bytes of input make a word: a pointer, a small number of either sign, or bytes of text. */
@@ -62,8 +66,9 @@ static void lay_out(struct vm *vm, uint8_t choice)
 	vm->at.well_known_classes = WORD_AT(0);
 	vm->at.vm_symbols = WORD_AT(1);
 	vm->at.thread_list.address = WORD_AT(2);
-	vm->version = 21 + choice % 5;
-	vm->libraries = g_strdup("/jdk");
+	vm->jdk = (struct jdk_traits){ .blobs_have_pointers = choice % 5 < 2,
+				       .metadata_place = choice % 5 / 2,
+				       .idle_worker_mask = 1 << 16 };
 	vm->layout = (struct hotspot_layout){
 		.traits = choice & 0x80 ? HOTSPOT_FORWARDS : HOTSPOT_CHUNK_ARGSIZE,
 		.gc_active = WORD_AT(ARENA_WORDS - 4),
@@ -73,11 +78,11 @@ static void lay_out(struct vm *vm, uint8_t choice)
 	};
 }
 
-static void explain_garbage(struct vm *vm, const uint64_t *arena, uint8_t choice)
+static void explain_garbage(const uint64_t *arena, uint8_t choice)
 {
 	static struct sample_buffer buffer;
 	struct sample *sample = &buffer.sample;
-	struct hotspot_notes *notes = (struct hotspot_notes *)sample->notes;
+	struct hotspot_details *details = (struct hotspot_details *)sample->details;
 	struct pin pin = {};
 
 	*sample = (struct sample){
@@ -89,37 +94,37 @@ static void explain_garbage(struct vm *vm, const uint64_t *arena, uint8_t choice
 	};
 	memcpy(buffer.data, arena, sample->data_size);
 	memcpy(sample->registers.value, arena, sizeof(sample->registers.value));
-	memcpy(notes, arena + 11, sizeof(*notes));
-	notes->name_known = notes->name_is_utf16 = choice & 16;
-	notes->task_is_stale = choice & 32;
-	notes->doing = choice % (HOTSPOT_AWAITS_CLASS + 1);
-	heap_begin(vm);
-	notes->epoch = choice & 64 ? heap_epoch(vm) : 0;
-	explain_sample(vm, sample, &pin);
+	memcpy(details, arena + 11, sizeof(*details));
+	details->name_known = details->name_is_utf16 = choice & 16;
+	details->task_is_stale = choice & 32;
+	details->activity = choice % (HOTSPOT_AWAITS_CLASS + 1);
+	heap_begin(heap);
+	details->epoch = choice & 64 ? heap->epoch : 0;
+	explain_sample(heap, walker, waits, sample, &pin);
 }
 
-static void read_garbage(struct vm *vm, const uint64_t *arena, uint8_t choice)
+static void read_garbage(const uint64_t *arena, uint8_t choice)
 {
 	g_autoptr(GArray) threads = NULL;
 	struct waiter waiter = { .who.task_id = 1 };
 
-	explain_garbage(vm, arena, choice);
-	heap_begin(vm);
-	threads = threads_read_all(vm);
+	explain_garbage(arena, choice);
+	heap_begin(heap);
+	threads = threads_read_all(heap);
 	for (unsigned i = 0; i < MIN(threads->len, 2); i++)
-		walk_thread(vm, &g_array_index(threads, struct java_thread, i));
-	walk_task(vm, arena[7]);
-	methods_at(vm, arena[8]);
-	g_free(heap_string(vm, arena[9]));
-	waits_describe(&vm->runtime, NULL, &waiter);
-	scheduler_read(&vm->runtime, &(struct scheduler_event){});
+		walk_thread(walker, &g_array_index(threads, struct java_thread, i));
+	walk_task(walker, arena[7]);
+	code_at_bytecode(code, arena[8], arena[10]);
+	g_free(heap_string(heap, arena[9]));
+	waits_describe(waits, NULL, &waiter);
+	scheduler_read(heap, &(struct scheduler_event){});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct runtime_context context;
 	static uint64_t *arena;
-	auto_ptr(vm) vm = NULL;
+	struct vm *vm;
 	const struct code_map map = {
 		.interpreter_low = WORD_AT(16),
 		.interpreter_high = WORD_AT(32),
@@ -142,13 +147,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 	fill_arena(arena, data + 1, size - 1);
-	vm = vm_create(&context);
+	vm = vm_create(context.target, context.catalog);
 	lay_out(vm, data[0]);
-	vm->heap = heap_create(vm, NULL);
-	vm->code = code_create(&map);
-	read_garbage(vm, arena, data[0]);
-	walker_clear(vm->walker);
+	heap = heap_create(vm, NULL);
+	code = code_create(heap, &map);
+	walker = walker_create(heap, code, context.native, "/jdk");
+	waits = waits_create(heap, walker);
+	read_garbage(arena, data[0]);
+	walker_clear(walker);
 	catalog_collect(context.catalog);
-	explain_garbage(vm, arena, data[0]);
+	explain_garbage(arena, data[0]);
+
+	waits_destroy(waits);
+	walker_destroy(walker);
+	code_destroy(code);
+	heap_destroy(heap);
+	vm_destroy(vm);
 	return 0;
 }

@@ -38,8 +38,6 @@ struct native_walk {
 	uint64_t sp_limit;
 	/* It is whole, not broken, at a pc outside any ELF file, such as one in compiled Java. */
 	bool ends_in_generated_code;
-	/* The first pc is a return address, as in the saved context of a fiber. */
-	bool starts_at_return;
 	/* Read the process where the sample has no copy. Only for a stack that is not changing. */
 	bool live;
 };
@@ -117,11 +115,13 @@ uint64_t native_dynamic_symbol(struct native *native, const struct mapping *mapp
 			       const char *name);
 uint64_t native_symbol(struct native *native, const struct mapping *mapping, const char *name);
 
+/* The address at which that file ends, with its zero-filled data, which no mapping of it shows. */
+uint64_t native_image_end(struct native *native, const struct mapping *mapping);
+
 struct native_note {
 	uint64_t address; /* of its descriptor, in the process */
 	size_t size;
 	const void *bytes; /* the descriptor as the file has it; valid until the next sync */
-	uint64_t bias;	   /* what the loader added to that file's addresses */
 	bool in_executable;
 };
 
@@ -138,8 +138,7 @@ const char *native_find_text(struct native *native, const char *section, const c
 bool native_has_symbols(struct native *native);
 
 /* A part of each thread's own data. */
-struct thread_local
-{
+struct tls_range {
 	int64_t offset; /* from the thread pointer */
 	uint64_t size;	/* 0: not found */
 };
@@ -148,8 +147,8 @@ struct thread_local
  * The executable's thread-local variable whose name begins with @prefix, by its symbol. Debug
  * info, if it has any, then gives the nearest field of each name in @fields, a NULL-ended list.
  */
-struct thread_local native_thread_local(struct native *native, const char *prefix,
-					const char *const *fields, struct thread_local *fields_ret);
+struct tls_range native_thread_local(struct native *native, const char *prefix,
+				     const char *const *fields, struct tls_range *fields_ret);
 
 /*
  * The thread pointer of each live thread, by the tid that the target knows it by: a table for the
@@ -161,7 +160,6 @@ struct native_lock_wait {
 	uint64_t address;
 	const char *name; /* its symbol, or else "pthread_mutex_t" or "pthread_rwlock_t" */
 	int owner_tid;	  /* as the target knows it; 0 if unknown, or if readers have it */
-	bool rwlock;
 };
 
 /*
@@ -171,5 +169,6 @@ struct native_lock_wait {
 bool native_lock_wait(struct native *native, const struct sample *sample,
 		      const struct native_stack *stack, struct native_lock_wait *wait_ret);
 
-/* The mutex that a thread in a condition wait has released is not held: this tells such a wait. */
-bool native_in_condition_wait(const struct native_stack *stack);
+/* Whether the thread of @sample has @lock, one of its probed ones. It waits for @awaited, or 0. */
+bool native_holds_probed_lock(const struct sample *sample, const struct probed_lock *lock,
+			      uint64_t awaited);

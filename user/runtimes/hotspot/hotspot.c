@@ -1,111 +1,51 @@
 /* The adapter for HotSpot, OpenJDK's virtual machine: recognising one, and its entry points. */
-#include <elf.h>
-
-#include "native/native.h"
 #include "runtimes/hotspot/description.h"
 #include "runtimes/hotspot/explain.h"
-#include "runtimes/hotspot/layout.h"
-#include "runtimes/hotspot/tasks.h"
-#include "runtimes/hotspot/walk.h"
+#include "runtimes/hotspot/tasks/census.h"
+#include "runtimes/hotspot/tasks/scheduler.h"
+#include "runtimes/hotspot/vm/layout.h"
 
-#define OLDEST_VERSION 21
-#define NEWEST_VERSION 25
-
-#define MAX_SEGMENTS 64
 #define CLASSES_PER_POLL 400
 
-extern const struct runtime_ops hotspot_runtime;
+/* One JVM. Each part is built on those before it. */
+struct hotspot {
+	struct runtime runtime;
+	struct runtime_context context;
+	char *name, *build; /* for the description */
 
-struct library {
-	struct libjvm libjvm;
-	struct native *native;
-	struct mapping first;
+	struct vm *vm;
+	struct heap *heap;
+
+	struct code *code;
+	struct walker *walker;
+
+	struct waits *waits;
+	struct census *census;		  /* NULL until one is wanted */
+	struct scheduler_event scheduler; /* the latest reading */
 };
 
-static uint64_t find_symbol(const struct libjvm *libjvm, const char *name)
+static struct hotspot *hotspot_of(struct runtime *runtime)
 {
-	const struct library *library = container_of(libjvm, struct library, libjvm);
-
-	return native_dynamic_symbol(library->native, &library->first, name);
+	return container_of(runtime, struct hotspot, runtime);
 }
 
-static const struct mapping *find_library(const struct target *target, const char *name)
+static void destroy(struct runtime *runtime)
 {
-	array_for_each(struct mapping, mapping, target_mappings(target)) {
-		const char *slash = strrchr(mapping->path, '/');
+	struct hotspot *hotspot = hotspot_of(runtime);
 
-		if (slash && g_str_has_prefix(slash + 1, name))
-			return mapping;
-	}
-	return NULL;
-}
-
-/* No mapping of the file shows its zero-filled data, but its program headers do. */
-static uint64_t find_image_end(const struct target *target, uint64_t start)
-{
-	uint64_t end = start;
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
-
-	target_value(target, start, &header);
-	for (unsigned i = 0; i < MIN(header.e_phnum, MAX_SEGMENTS); i++) {
-		target_value(target, start + header.e_phoff + i * sizeof(segment), &segment);
-		if (segment.p_type == PT_LOAD)
-			end = MAX(end, start + segment.p_vaddr + segment.p_memsz);
-	}
-	return end;
-}
-
-static bool find_libjvm(const struct runtime_context *context, struct library *library_ret)
-{
-	const struct mapping *first = find_library(context->target, "libjvm.so");
-
-	if (!first)
-		return false;
-	*library_ret = (struct library){
-		.libjvm = { context->target, first->start,
-			    find_image_end(context->target, first->start), find_symbol },
-		.native = context->native,
-		.first = *first,
-	};
-	return true;
-}
-
-/* libjvm is in a directory of its own, named after the kind of VM, among the others. */
-static char *find_libraries(const char *libjvm_path)
-{
-	g_autofree char *variant = g_path_get_dirname(libjvm_path);
-
-	return g_path_get_dirname(variant);
-}
-
-static bool check_version(struct vm *vm, const struct tables *tables, GError **error)
-{
-	const char *name = vm->name, *missing;
-
-#ifndef __x86_64__
-	return fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", name);
-#endif
-	if (vm->version < OLDEST_VERSION || g_str_has_prefix(strchr(name, ' '), " 1."))
-		return fail(error,
-			    "%s is too old for virtual threads, which became final in JDK %d; "
-			    "run the program on JDK %d to %d",
-			    name, OLDEST_VERSION, OLDEST_VERSION, NEWEST_VERSION);
-	if (vm->version > NEWEST_VERSION)
-		return fail(error,
-			    "%s is newer than this pinsnoop can read safely; "
-			    "use a newer pinsnoop, or JDK %d to %d",
-			    name, OLDEST_VERSION, NEWEST_VERSION);
-	if ((missing = offsets_find(tables, vm->version, &vm->at)))
-		return fail(error,
-			    "%s cannot be read safely, as its tables lack %s; "
-			    "try a build with JVMCI, such as Temurin's",
-			    name, missing);
-	return true;
+	census_destroy(hotspot->census);
+	waits_destroy(hotspot->waits);
+	walker_destroy(hotspot->walker);
+	code_destroy(hotspot->code);
+	heap_destroy(hotspot->heap);
+	vm_destroy(hotspot->vm);
+	g_free(hotspot->build);
+	g_free(hotspot->name);
+	g_free(hotspot);
 }
 
 /* The second thread starts after every class and stub that we need, and before the program. */
-static bool has_started(struct vm *vm)
+static bool has_started(const struct vm *vm)
 {
 	uint64_t list = vm_word(vm, vm->at.thread_list.address);
 	uint64_t oldest = vm_word(vm, vm_word(vm, list + vm->at.thread_list.threads));
@@ -114,98 +54,131 @@ static bool has_started(struct vm *vm)
 	       vm_int(vm, list + vm->at.thread_list.length) > 1;
 }
 
-static enum detection read_vm(struct vm *vm, const struct libjvm *libjvm, GError **error)
+static void update_inspector(struct hotspot *hotspot)
+{
+	const struct hotspot_layout *layout = &hotspot->vm->layout;
+
+	if (!layout->carrier_class)
+		layout_add_scheduler(hotspot->heap);
+	hotspot->runtime.inspector.kind = INSPECTOR_HOTSPOT;
+	memcpy(hotspot->runtime.inspector.layout, layout, sizeof(*layout));
+}
+
+static bool create_layers(struct hotspot *hotspot, const struct libjvm *libjvm,
+			  const struct tables *tables, const struct code_map *map, GError **error)
+{
+	struct process_event *description = &hotspot->runtime.description;
+	/* libjvm is in a directory of its own, named after the kind of VM, among the others. */
+	g_autofree char *variant = g_path_get_dirname(libjvm->first->path);
+	g_autofree char *libraries = g_path_get_dirname(variant);
+
+	if (!layout_from_tables(hotspot->vm, tables, libjvm, error))
+		return false;
+	hotspot->heap = heap_create(hotspot->vm, tables);
+	heap_begin(hotspot->heap);
+	if (!layout_from_process(hotspot->heap, error))
+		return false;
+	hotspot->code = code_create(hotspot->heap, map);
+	hotspot->walker = walker_create(hotspot->heap, hotspot->code, libjvm->native, libraries);
+	hotspot->waits = waits_create(hotspot->heap, hotspot->walker);
+
+	description->runtime = hotspot->name;
+	description->build = hotspot->build = description_build(hotspot->heap, tables);
+	description->has_tasks = true;
+	description_remedies(hotspot->vm, tables, description->remedies);
+	update_inspector(hotspot);
+	return true;
+}
+
+static enum detection read_vm(struct hotspot *hotspot, const struct libjvm *libjvm, GError **error)
 {
 	auto_ptr(tables) tables = tables_create(libjvm);
+	g_autoptr(GError) cause = NULL;
+	struct vm *vm = hotspot->vm;
+	uint64_t version_address;
 	struct code_map map;
-	uint64_t version;
+	int version;
 
 	if (!tables)
 		return DETECTION_PENDING;
-	version = tables_get(tables, "Abstract_VM_Version::_vm_major_version");
-	vm->version = vm_int(vm, version);
-	if (version && !vm->version)
+	version_address = tables_get(tables, "Abstract_VM_Version::_vm_major_version");
+	version = vm_int(vm, version_address);
+	if (version_address && !version)
 		return DETECTION_PENDING;
-	vm->name = description_name(vm, tables);
-	if (!check_version(vm, tables, error))
+	hotspot->name = description_name(vm, tables);
+	if (!HOTSPOT_CPU_IS_SUPPORTED) {
+		fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", hotspot->name);
+		return DETECTION_REFUSED;
+	}
+	if (!versions_describe(tables, version, hotspot->name, &vm->at, &vm->jdk, error))
 		return DETECTION_REFUSED;
 	if (!has_started(vm) || !code_map_init(&map, vm))
 		return DETECTION_PENDING;
-	vm->code = code_create(&map);
-
-	if (layout_from_tables(vm, tables, libjvm, error)) {
-		vm->heap = heap_create(vm, tables);
-		heap_begin(vm);
-		if (layout_from_process(vm, error)) {
-			description_fill(vm, tables);
-			layout_update(vm);
-			return DETECTION_FOUND;
-		}
-	}
-	if (error && *error) {
-		g_autoptr(GError) cause = g_steal_pointer(error);
-
-		fail(error, "%s cannot be read safely, as %s; try another build, such as Temurin's",
-		     vm->name, cause->message);
-	}
+	if (create_layers(hotspot, libjvm, tables, &map, &cause))
+		return DETECTION_FOUND;
+	fail(error, "%s cannot be read safely, as %s; try another build, such as Temurin's",
+	     hotspot->name, cause->message);
 	return DETECTION_REFUSED;
 }
 
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
 			     GError **error)
 {
-	auto_ptr(vm) vm = NULL;
-	struct library library;
+	const struct mapping *first = target_find_library(context->target, "libjvm.so");
+	struct libjvm libjvm = { context->target, context->native, .first = first };
+	struct hotspot *hotspot;
 	enum detection detection;
 
-	if (find_library(context->target, "libj9vm")) {
+	if (target_find_library(context->target, "libj9vm")) {
 		fail(error, "this JVM is OpenJ9, which pinsnoop cannot read; "
 			    "run the program on a HotSpot build of OpenJDK");
 		return DETECTION_REFUSED;
 	}
-	if (!find_libjvm(context, &library) || !find_symbol(&library.libjvm, "gHotSpotVMStructs"))
+	if (!first || !native_dynamic_symbol(context->native, first, "gHotSpotVMStructs"))
 		return DETECTION_ABSENT;
-	vm = vm_create(context);
-	vm->runtime.ops = &hotspot_runtime;
-	vm->libraries = find_libraries(library.first.path);
-	detection = read_vm(vm, &library.libjvm, error);
+	libjvm.start = first->start;
+	libjvm.end = native_image_end(context->native, first);
+	hotspot = g_new0(struct hotspot, 1);
+	hotspot->runtime.ops = &hotspot_runtime;
+	hotspot->context = *context;
+	hotspot->vm = vm_create(context->target, context->catalog);
+	detection = read_vm(hotspot, &libjvm, error);
 	/* One that exits while it is read looks broken. */
-	if (detection == DETECTION_REFUSED && !vm_word(vm, library.libjvm.start)) {
+	if (detection == DETECTION_REFUSED && !vm_word(hotspot->vm, libjvm.start)) {
 		g_clear_error(error);
-		return DETECTION_ABSENT;
+		detection = DETECTION_ABSENT;
 	}
 	if (detection == DETECTION_FOUND)
-		*runtime_ret = &g_steal_pointer(&vm)->runtime;
+		*runtime_ret = &hotspot->runtime;
+	else
+		destroy(&hotspot->runtime);
 	return detection;
-}
-
-static void destroy(struct runtime *runtime)
-{
-	vm_destroy(runtime ? vm_of(runtime) : NULL);
 }
 
 static enum explanation explain(struct runtime *runtime, const struct sample *sample,
 				struct pin *pin)
 {
-	return explain_sample(vm_of(runtime), sample, pin);
+	struct hotspot *hotspot = hotspot_of(runtime);
+
+	return explain_sample(hotspot->heap, hotspot->walker, hotspot->waits, sample, pin);
 }
 
 static void list_threads(struct runtime *runtime, GArray *threads)
 {
-	struct vm *vm = vm_of(runtime);
+	struct heap *heap = hotspot_of(runtime)->heap;
 	g_autoptr(GArray) all = NULL;
 
-	heap_begin(vm);
-	all = threads_read_all(vm);
+	heap_begin(heap);
+	all = threads_read_all(heap);
 	array_for_each(struct java_thread, thread, all) {
 		struct runtime_thread found = {
-			.tid = target_outer_tid(vm->context.target, thread->inner_tid),
+			.tid = target_outer_tid(heap->vm->target, thread->inner_tid),
 			.tls = thread->tls,
-			.carrier = threads_is_carrier(vm, thread),
+			.carrier = threads_is_carrier(heap, thread),
 		};
 
 		if (found.carrier)
-			found.name = threads_carrier_name(vm, thread->address, found.tid);
+			found.name = threads_carrier_name(heap, thread->address, found.tid);
 		if (found.tid)
 			g_array_append_val(threads, found);
 	}
@@ -214,16 +187,37 @@ static void list_threads(struct runtime *runtime, GArray *threads)
 /* The caches reference their frames, so they outlast a collection and stay warm. */
 static void forget_names(struct runtime *runtime)
 {
-	walker_clear(vm_of(runtime)->walker);
-	vm_trim(vm_of(runtime));
+	walker_clear(hotspot_of(runtime)->walker);
+}
+
+static void read_scheduler(struct runtime *runtime, struct scheduler_event *scheduler)
+{
+	struct hotspot *hotspot = hotspot_of(runtime);
+
+	hotspot->scheduler.pid = scheduler->pid;
+	scheduler_read(hotspot->heap, &hotspot->scheduler);
+	*scheduler = hotspot->scheduler;
+}
+
+static void describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter)
+{
+	waits_describe(hotspot_of(runtime)->waits, asleep, waiter);
 }
 
 static void poll_vm(struct runtime *runtime, uint64_t time_ns, bool last)
 {
-	vm_trim(vm_of(runtime));
-	layout_update(vm_of(runtime));
-	classes_index(vm_of(runtime), CLASSES_PER_POLL);
-	census_poll(runtime, time_ns, last);
+	struct hotspot *hotspot = hotspot_of(runtime);
+	const struct runtime_context *context = &hotspot->context;
+
+	vm_release_names(hotspot->vm);
+	code_trim(hotspot->code);
+	update_inspector(hotspot);
+	classes_index(hotspot->heap->classes, CLASSES_PER_POLL);
+	if (!hotspot->census && (context->options->tasks || (context->options->snapshot && last)))
+		hotspot->census =
+			census_create(hotspot->heap, hotspot->walker, context->sink, time_ns);
+	if (hotspot->census)
+		census_poll(hotspot->census, time_ns, last);
 }
 
 const struct runtime_ops hotspot_runtime = {
@@ -232,7 +226,7 @@ const struct runtime_ops hotspot_runtime = {
 	.explain = explain,
 	.list_threads = list_threads,
 	.forget_names = forget_names,
-	.read_scheduler = scheduler_read,
-	.describe = waits_describe,
+	.read_scheduler = read_scheduler,
+	.describe = describe,
 	.poll = poll_vm,
 };

@@ -1,4 +1,4 @@
-/* An event loop or pool that the user points out: any block outside its idle wait is a pin. */
+/* An event loop or pool that the user names: any block outside its idle wait is a pin. */
 #include <fnmatch.h>
 
 #include "runtimes/threads/threads.h"
@@ -74,7 +74,7 @@ static void choose_threads(struct loop_layout *layout, const struct runtime_cont
 	memcpy(layout->prefix, glob, layout->prefix_size);
 }
 
-/* These need no stack to tell, so a busy loop pays for no copy, and its idle time is exact. */
+/* These are idle on any stack, so a busy loop pays for no copy, and its idle time is exact. */
 static void choose_idle_syscalls(struct loop_layout *layout)
 {
 	layout->idle_syscalls[layout->idle_syscall_count++] = SYS_epoll_pwait;
@@ -83,8 +83,6 @@ static void choose_idle_syscalls(struct loop_layout *layout)
 	layout->idle_syscalls[layout->idle_syscall_count++] = SYS_epoll_wait;
 #endif
 }
-
-extern const struct runtime_ops loop_runtime;
 
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,
 			     GError **error G_GNUC_UNUSED)
@@ -95,8 +93,10 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	if (!options->carriers)
 		return DETECTION_ABSENT;
 
-	struct threads *threads = threads_create(context, &loop_runtime, &rules, THREADS_LOOP);
+	struct threads *threads = g_new(struct threads, 1);
 
+	threads_init(threads, context, &rules, THREADS_LOOP);
+	threads->runtime.ops = &loop_runtime;
 	choose_threads(&threads->layout->loop, context);
 	if (!options->idle_frames)
 		choose_idle_syscalls(&threads->layout->loop);
@@ -118,4 +118,5 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	return DETECTION_FOUND;
 }
 
-const struct runtime_ops loop_runtime = THREADS_OPS(detect);
+const struct runtime_ops loop_runtime = { THREADS_OPS, .detect = detect, .destroy = threads_destroy,
+					  .list_threads = threads_list };

@@ -7,7 +7,7 @@ static struct threads *threads_of(struct runtime *runtime)
 	return container_of(runtime, struct threads, runtime);
 }
 
-/* The library counts once its constructor has run, which changes no mapping. */
+/* The library is usable once its constructor has run, which changes no mapping: keep asking. */
 static void seek_tag_library(struct threads *threads)
 {
 	const struct runtime_context *context = &threads->context;
@@ -25,33 +25,23 @@ static void seek_tag_library(struct threads *threads)
 		threads->layout->tagged = layout;
 }
 
-struct threads *threads_create(const struct runtime_context *context, const struct runtime_ops *ops,
-			       const struct threads_rules *rules, enum threads_mode mode)
+void threads_init(struct threads *threads, const struct runtime_context *context,
+		  const struct threads_rules *rules, enum threads_mode mode)
 {
-	/*
-	 * The stack is left untouched, so that a process without pins does not pay for its pages.
-	 */
-	struct threads *threads =
-		memset(g_new(struct threads, 1), 0, offsetof(struct threads, stack));
-
-	threads->runtime.ops = ops;
+	/* The stack is left untouched, so that a process without pins needs no pages for it. */
+	memset(threads, 0, offsetof(struct threads, stack));
 	threads->runtime.inspector.kind = INSPECTOR_THREADS;
 	threads->context = *context;
 	threads->rules = rules;
 	threads->layout = (struct threads_layout *)threads->runtime.inspector.layout;
 	threads->layout->mode = mode;
-	threads->seen_carriers = g_hash_table_new(NULL, NULL);
 	threads->tags_generation = target_mappings_generation(context->target) - 1;
 	seek_tag_library(threads);
-	return threads;
 }
 
 void threads_destroy(struct runtime *runtime)
 {
-	struct threads *threads = threads_of(runtime);
-
-	g_hash_table_destroy(threads->seen_carriers);
-	g_free(threads);
+	g_free(threads_of(runtime));
 }
 
 void threads_forget_names(struct runtime *runtime)
@@ -64,24 +54,14 @@ void threads_poll(struct runtime *runtime, uint64_t time_ns G_GNUC_UNUSED, bool 
 	seek_tag_library(threads_of(runtime));
 }
 
-void threads_mark_carrier(struct threads *threads, int tid)
-{
-	g_hash_table_add(threads->seen_carriers, GINT_TO_POINTER(tid));
-}
-
-bool threads_was_carrier(const struct threads *threads, int tid)
-{
-	return g_hash_table_contains(threads->seen_carriers, GINT_TO_POINTER(tid));
-}
-
 void threads_list(struct runtime *runtime, GArray *list)
 {
 	struct threads *threads = threads_of(runtime);
+	const struct threads_rules *rules = threads->rules;
 	struct target *target = threads->context.target;
-	bool needs_tls = threads->layout->tagged.tls_offset || threads->layout->tokio.tail;
+	bool needs_tls = threads->layout->tagged.tls_offset || threads->needs_tls;
 	g_autoptr(GHashTable) pointers =
 		needs_tls ? native_thread_pointers(threads->context.native) : NULL;
-	g_autoptr(GHashTable) still_carriers = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) tids = target_list_threads(target);
 
 	array_for_each(const int, tid, tids) {
@@ -90,54 +70,26 @@ void threads_list(struct runtime *runtime, GArray *list)
 		if (pointers)
 			thread.tls = GPOINTER_TO_SIZE(g_hash_table_lookup(
 				pointers, GINT_TO_POINTER(target_inner_tid(target, *tid))));
-		thread.carrier = threads->rules->is_carrier(threads, &thread);
+		thread.carrier = !rules->is_carrier || rules->is_carrier(threads, &thread);
 		g_array_append_val(list, thread);
-		if (threads_was_carrier(threads, *tid))
-			g_hash_table_add(still_carriers, GINT_TO_POINTER(*tid));
 	}
-	/* The last samples of a process are explained after it has gone. */
-	if (tids->len) {
-		g_hash_table_destroy(threads->seen_carriers);
-		threads->seen_carriers = g_steal_pointer(&still_carriers);
-	}
-}
-
-/* A uprobe sees a call before it succeeds, and does not see a condition wait let go of a mutex. */
-static bool holds_probed_lock(const struct sample *sample, const struct probed_lock *lock,
-			      const struct lock_wait *wait)
-{
-	struct glibc_mutex mutex;
-	struct glibc_rwlock rwlock = { 0 };
-	unsigned earlier_calls = 0;
-
-	memcpy(&mutex, lock->state, sizeof(mutex));
-	memcpy(&rwlock, lock->state, sizeof(lock->state));
-	if (lock->kind == PROBED_WRITE_LOCK)
-		return rwlock.writer == sample->position.inner_tid;
-	if (lock->kind == PROBED_READ_LOCK)
-		return lock->address != wait->address &&
-		       !(rwlock.readers & GLIBC_RWLOCK_WRITE_PHASE) &&
-		       rwlock.readers >> GLIBC_RWLOCK_READER_SHIFT;
-	for (const struct probed_lock *other = sample->probed_locks; other < lock; other++)
-		earlier_calls += other->address == lock->address;
-	return mutex.owner == sample->position.inner_tid && earlier_calls < MAX(mutex.count, 1);
 }
 
 static void add_held_locks(struct threads *threads, const struct sample *sample,
 			   const struct lock_wait *wait)
 {
-	const struct threads_notes *notes = (const void *)sample->notes;
+	const struct threads_details *details = (const void *)sample->details;
 	struct native *native = threads->context.native;
 
 	if (sample->inspector_kind == INSPECTOR_THREADS)
-		tagged_add_locks(native, sample, &notes->locks, &threads->stack);
+		tagged_add_locks(native, sample, &details->locks, &threads->stack);
 	if (threads->stack.lock_count)
 		return;
 	for (unsigned i = 0; i < MIN(sample->position.probed_lock_count, SAMPLE_PROBED_LOCKS);
 	     i++) {
 		const struct probed_lock *lock = &sample->probed_locks[i];
 
-		if (holds_probed_lock(sample, lock, wait))
+		if (native_holds_probed_lock(sample, lock, wait->address))
 			native_add_lock(native, &threads->stack, lock->address,
 					lock->kind == PROBED_MUTEX ? "pthread_mutex_t"
 								   : "pthread_rwlock_t",
@@ -146,12 +98,12 @@ static void add_held_locks(struct threads *threads, const struct sample *sample,
 }
 
 /* Where each thread is its own task, its tid is the task's id. */
-static void name_task(const struct threads *threads, struct task_ref *task_ref)
+static void name_task(const struct threads *threads, struct task_ref *ref)
 {
 	if (threads->layout->mode != THREADS_PLAIN)
 		return;
-	task_ref->task_id = task_ref->tid;
-	task_ref->task_name = task_ref->thread_name;
+	ref->task_id = ref->tid;
+	ref->task_name = ref->thread_name;
 }
 
 static struct lock_wait find_wait(struct threads *threads, const struct sample *sample)
@@ -194,9 +146,7 @@ static bool explain_sleep(struct threads *threads, const struct sample *sample, 
 	native_unwind(native, sample, &(struct native_walk){ .live = live }, &threads->stack);
 	pin->waiting_for = find_wait(threads, sample);
 	add_held_locks(threads, sample, &pin->waiting_for);
-	/*
-	 * Idle sleeps are judged before their stacks are interned, so as not to fill the catalog.
-	 */
+	/* Only the stack of a pin is interned, so that idle sleeps do not fill the catalog. */
 	pin->stack = &(struct stack){ .state = threads->stack.state,
 				      .frame_count = threads->stack.frame_count,
 				      .frames = threads->stack.frames,
@@ -220,7 +170,7 @@ enum explanation threads_explain(struct runtime *runtime, const struct sample *s
 {
 	if (!explain_sleep(threads_of(runtime), sample, false, pin))
 		return EXPLANATION_IDLE;
-	/* An owner that was unknown may have written its tid since, and another may have come. */
+	/* The owner may have written its tid since, or have changed. */
 	return pin->waiting_for.waiting || pin->stack->state == STACK_SHED ? EXPLANATION_PARTIAL
 									   : EXPLANATION_WHOLE;
 }
@@ -239,8 +189,7 @@ void threads_describe(struct runtime *runtime, const struct sample *asleep, stru
 	}
 	if (explain_sleep(threads, asleep, true, &pin))
 		waiter->activity = ACTIVITY_PINNED;
-	else if (threads->layout->mode != THREADS_PLAIN &&
-		 threads->rules->is_carrier(threads, &thread))
+	else if (threads->rules->is_carrier && threads->rules->is_carrier(threads, &thread))
 		waiter->activity = ACTIVITY_IDLE;
 	else
 		waiter->activity = ACTIVITY_BLOCKED;

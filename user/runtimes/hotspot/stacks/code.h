@@ -1,0 +1,49 @@
+/* What a pc or a bytecode pointer stands for. The answers are cached, as stacks repeat. */
+#pragma once
+
+#include "runtimes/hotspot/stacks/blobs.h"
+#include "runtimes/hotspot/stacks/methods.h"
+
+struct code_lock {
+	unsigned holder; /* an index in `frames`, or just past them */
+	struct place place;
+	uint64_t constant; /* the address of the oop, for PLACE_CONSTANT */
+};
+
+/* The machine frame at a pc or a bytecode. Valid until the adapter's current call returns. */
+struct code_info {
+	enum blob_kind kind; /* BLOB_COMPILED for bytecode too */
+	bool deoptimized;    /* the real pc is `offset` bytes into the frame */
+	bool in_prologue;    /* so the frame is not all there */
+	uint32_t offset;     /* in an upcall's frame, of its caller's anchor */
+	uint32_t frame_bytes;
+	unsigned roles; /* of all its methods, hidden ones too */
+	unsigned frame_count, lock_count;
+	const struct frame **frames; /* referenced; innermost first, as are the locks */
+	struct code_lock *locks;
+};
+
+struct code {
+	struct vm *vm;
+	struct code_map map;
+
+	/* The rest is private to code.c. */
+	struct heap *heap;
+	struct methods *methods;
+	GHashTable *by_key;
+	GPtrArray *entries; /* also those that were replaced, which may still be in use */
+};
+
+struct code *code_create(struct heap *heap, const struct code_map *map);
+void code_destroy(struct code *code);
+
+/* Empties the caches of code, methods and classes if they are over their limit. */
+void code_trim(struct code *code);
+
+/*
+ * These come after heap_begin(), and give NULL for garbage. An @exact pc is one that a call in
+ * Java code returns to. Any other gets the frames of the nearest call or safepoint.
+ */
+const struct code_info *code_at(struct code *code, uint64_t pc, bool exact);
+const struct code_info *code_at_bytecode(struct code *code, uint64_t method_address,
+					 uint64_t bytecode);

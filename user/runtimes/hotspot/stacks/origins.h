@@ -1,0 +1,14 @@
+/* Whose a class is: the JDK's, a library's or the application's. */
+#pragma once
+
+#include "runtimes/hotspot/vm/heap.h"
+
+/* Sets @frame's origin, and its jar as the module. False if a collection left only the name. */
+bool origins_find(struct heap *heap, const struct java_class *class, struct frame *frame);
+
+/* A class by its name, and the path or URL that it was loaded from; either may be NULL. */
+struct code_source {
+	const char *name, *location;
+};
+
+enum origin origins_classify(struct code_source class, struct code_source main_class);
