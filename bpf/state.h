@@ -4,31 +4,14 @@
 #include "inspectors/config.h"
 #include "inspectors/inspector.h"
 #include "sample.h"
+#include "thread_state.h"
 
 #define MAX_THREADS 16384
 #define MAX_PROCESSES 2048
 #define RING_SIZE (16 << 20)
 
-/*
- * A thread that runs for longer than this between two sleeps has left its wait. A wait that its
- * runtime identifies cannot be mistaken for the next, and may spin for longer.
- */
-#define RESUME_GAP_NS 500000ULL
-#define KEYED_RESUME_GAP_NS 10000000ULL
-
 /* After this long without a record the reader stops polling, and the next one wakes it. */
 #define READER_IDLE_NS 10000000ULL
-
-/* A thread is in exactly one of these, so their totals add up to its lifetime. */
-enum thread_state {
-	THREAD_RUNNING,
-	THREAD_PREEMPTED,
-	THREAD_IDLE,
-	THREAD_HELD,
-	THREAD_PAUSED,
-	THREAD_UNKNOWN, /* asleep, for a cause that only user space may find */
-	THREAD_STATE_COUNT,
-};
 
 enum slot_state {
 	SLOT_FREE,
@@ -120,11 +103,6 @@ struct counters {
 	__u64 lost_pins, lost_threads;
 	__u64 lock_probe_hits;
 };
-
-static inline bool thread_is_asleep(__u32 state)
-{
-	return state != THREAD_RUNNING && state != THREAD_PREEMPTED;
-}
 
 static inline __u32 thread_classified_state(const struct thread *thread)
 {

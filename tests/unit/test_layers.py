@@ -12,6 +12,11 @@ INCLUDE_PATH = ["user", ".", "bpf"]  # after the file's own folder
 # Each list of folders goes from the lowest layer up. A file belongs to the innermost folder of a
 # list that contains it, and may include files of that folder and of those before it.
 LAYERS = {
+    "recording": [
+        "user/base", "user/trace", "user/target", "user/native", "user/runtimes", "user/record",
+    ],
+    "capture": ["user/base", "user/target", "user/capture", "user/record"],
+    "reporting": ["user/base", "user/trace", "user/analysis", "user/render", "tools/pinsnoop"],
     "hotspot": [
         "user/runtimes/hotspot/vm",
         "user/runtimes/hotspot/stacks",
@@ -47,6 +52,25 @@ def test_no_layer_includes_a_higher_one(folders):
         for source, header in pairs
         if layer(header, folders) > layer(source, folders)
     ]
+
+
+@pytest.mark.parametrize(
+    "folders, unknown",
+    [
+        (
+            ["user/trace", "user/analysis", "user/render"],
+            "bpf/|user/(target|capture|native|runtimes|record)",
+        ),
+        (["user/capture"], "user/(trace|native|runtimes|analysis|render)"),
+        (["user/native", "user/runtimes"], "user/(capture|analysis|render)"),
+        (["user/record"], "user/(analysis|render)|bpf/state.h|user/capture/(?!capture.h)"),
+    ],
+    ids=["reporting", "capture", "adapters", "recorder"],
+)
+def test_the_branches_know_nothing_of_each_other(folders, unknown):
+    pairs = list(includes(folders))
+    assert pairs
+    assert not [f"{file} includes {used}" for file, used in pairs if re.match(unknown, str(used))]
 
 
 @each_list

@@ -1,7 +1,7 @@
 /* Works out when pins held all of a process's carriers, and what queued behind them. */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/report.h"
 
 struct overlap;
 

@@ -1,6 +1,5 @@
 #include "analysis/retention.h"
 
-#include "analysis/tracked.h"
 #include "base/duration.h"
 
 #define CARRIER_SILENCE_NS (10 * SECOND) /* a live one has an event every second */

@@ -136,17 +136,6 @@ void sites_add(struct sites *sites, struct site *site, const struct event *event
 	offer_sample(sites, state, event, process);
 }
 
-enum operation site_operation(const struct site *site)
-{
-	enum operation most = OPERATION_UNKNOWN;
-
-	for (enum operation operation = 0; operation < OPERATION_COUNT; operation++) {
-		if (site->operations[operation] > site->operations[most])
-			most = operation;
-	}
-	return most;
-}
-
 /* An early pin may be the first of many, unless its kind happens once or a long quiet followed. */
 static bool is_startup(const struct tracked_site *state)
 {

@@ -1,8 +1,8 @@
 /* Groups pins into sites, and ranks those. */
 #pragma once
 
-#include "analysis/analysis.h"
 #include "analysis/memory_budget.h"
+#include "analysis/report.h"
 
 struct sites;
 

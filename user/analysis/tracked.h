@@ -1,7 +1,7 @@
-/* The tracker's state, which retention.c trims. Private to those two files. */
+/* The tracker's state, which retention.c trims. Private to this folder. */
 #pragma once
 
-#include "analysis/tracker.h"
+#include "analysis/sites.h"
 
 struct tracked_process {
 	struct process process;
@@ -29,10 +29,3 @@ struct tracker {
 	uint64_t latest_hold_ns;
 	size_t unsettled, batch;
 };
-
-/* Works out the harm up to a little before @time_ns, and returns how far that is. */
-uint64_t tracker_settle_behind(struct tracker *tracker, uint64_t time_ns);
-
-/* Each leaves it to the caller to take it out of the report. A process outlives its carriers. */
-void tracker_free_process(struct tracker *tracker, struct tracked_process *state);
-void tracker_free_carrier(struct tracker *tracker, struct tracked_carrier *state);

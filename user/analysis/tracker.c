@@ -1,5 +1,6 @@
+#include "analysis/tracker.h"
+
 #include "analysis/overlap.h"
-#include "analysis/tracked.h"
 #include "base/duration.h"
 
 /* A pin's first event comes within half a second of its start; this leaves room for a slow one. */

@@ -1,4 +1,4 @@
-#include "capture/sources.h"
+#include "capture/capture.h"
 
 struct capture *capture_create(const struct capture_options *options,
 			       struct capture_listener *listener, GError **error)

@@ -6,7 +6,7 @@
 
 #include "bpf/inspectors/config.h"
 #include "bpf/inspectors/inspector.h"
-#include "bpf/state.h"
+#include "bpf/thread_state.h"
 #include "target/target.h"
 
 enum source_choice {
@@ -131,3 +131,9 @@ struct capture_ops {
 struct capture *capture_create(const struct capture_options *options,
 			       struct capture_listener *listener, GError **error);
 void capture_destroy(struct capture *capture);
+
+/* The two that it chooses from. */
+struct capture *probes_create(const struct capture_options *options,
+			      struct capture_listener *listener, GError **error);
+struct capture *sampler_create(const struct capture_options *options,
+			       struct capture_listener *listener);

@@ -8,7 +8,6 @@
 #include "capture/inspect.h"
 #include "capture/loader.h"
 #include "capture/ring.h"
-#include "capture/sources.h"
 
 #define SCAN_INTERVAL_NS (4 * MILLISECOND)
 #define BUSY_TIMEOUT_NS MILLISECOND

@@ -12,7 +12,6 @@
 #include "capture/inspect.h"
 #include "capture/proc_thread.h"
 #include "capture/process_tree.h"
-#include "capture/sources.h"
 
 #define INTERVAL_NS (5 * MILLISECOND)
 #define CPU_PERCENT 20

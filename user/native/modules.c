@@ -296,7 +296,7 @@ uint64_t native_image_end(struct native *native, const struct mapping *mapping)
 	return module ? module->binary->file->end + module->bias : 0;
 }
 
-/* Counts @nth down over the details of the executable, or of the other modules. */
+/* Counts @nth down over the notes of the executable, or of the other modules. */
 static bool find_note(struct native *native, bool in_executable, const struct elf_note *wanted,
 		      unsigned *nth, struct native_note *note_ret)
 {

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "record/pins.h"
-
 #define LISTING_NS (500 * MILLISECOND)
 #define SAMPLED_LISTING_NS (5 * MILLISECOND) /* the sampler sees only threads that are listed */
 #define SCHEDULER_NS (250 * MILLISECOND)
@@ -18,7 +16,7 @@ struct thread_account {
 };
 
 struct carriers {
-	struct tracee *tracee;
+	struct program *program;
 	GHashTable *accounts;
 	GArray *listed;
 	struct scheduler_event scheduler;
@@ -34,11 +32,11 @@ static void account_destroy(void *data)
 	g_free(account);
 }
 
-struct carriers *carriers_create(struct tracee *tracee)
+struct carriers *carriers_create(struct program *program)
 {
 	struct carriers *carriers = g_new0(struct carriers, 1);
 
-	carriers->tracee = tracee;
+	carriers->program = program;
 	carriers->accounts = g_hash_table_new_full(NULL, NULL, NULL, account_destroy);
 	carriers->listed = g_array_new(false, false, sizeof(int));
 	return carriers;
@@ -77,8 +75,8 @@ static void rename_account(struct thread_account *account, const char *name)
 
 const GArray *carriers_list(struct carriers *carriers)
 {
-	struct runtime *runtime = carriers->tracee->runtime;
-	struct capture *capture = carriers->tracee->context->capture;
+	struct runtime *runtime = carriers->program->runtime;
+	struct capture *capture = carriers->program->context->capture;
 	g_autoptr(GArray) threads = g_array_new(false, true, sizeof(struct runtime_thread));
 	g_autoptr(GArray) hints = g_array_new(false, false, sizeof(struct thread_hint));
 
@@ -101,7 +99,7 @@ const GArray *carriers_list(struct carriers *carriers)
 		rename_account(account, thread->name);
 	}
 	if (capture->ops->hint_threads)
-		capture->ops->hint_threads(capture, carriers->tracee->pid, hints);
+		capture->ops->hint_threads(capture, carriers->program->pid, hints);
 	throttle_done(&carriers->listing, capture->sampling_ns ? SAMPLED_LISTING_NS : LISTING_NS,
 		      UPKEEP_PERCENT);
 	return carriers->listed;
@@ -109,12 +107,12 @@ const GArray *carriers_list(struct carriers *carriers)
 
 static struct scheduler_event ask_scheduler(const struct carriers *carriers)
 {
-	struct runtime *runtime = carriers->tracee->runtime;
+	struct runtime *runtime = carriers->program->runtime;
 	struct scheduler_event now = { .carriers = carriers->listed->len, .queued = -1 };
 
 	if (runtime && runtime->ops->read_scheduler)
 		runtime->ops->read_scheduler(runtime, &now);
-	now.pid = carriers->tracee->pid;
+	now.pid = carriers->program->pid;
 	return now;
 }
 
@@ -139,8 +137,9 @@ const char *carriers_name(struct carriers *carriers, int tid)
 	const struct thread_account *account =
 		g_hash_table_lookup(carriers->accounts, GINT_TO_POINTER(tid));
 
-	return account && account->name ? account->name
-					: target_thread_name(carriers->tracee->target, tid);
+	return account && account->name
+		       ? account->name
+		       : target_thread_name(carriers->program->adapter.target, tid);
 }
 
 void carriers_add_pin(struct carriers *carriers, const struct pin *pin)
@@ -188,17 +187,17 @@ static struct thread_totals corrected_totals(const struct thread_account *accoun
 
 static void flush_account(struct carriers *carriers, struct thread_account *account)
 {
-	const struct thread_totals totals = corrected_totals(account, carriers->tracee->runtime);
+	const struct thread_totals totals = corrected_totals(account, carriers->program->runtime);
 	struct thread_totals *emitted = &account->emitted;
 	uint64_t ns[THREAD_STATE_COUNT], sum = 0;
 
-	if (!account->carrier || carriers->tracee->description != DESCRIPTION_CURRENT)
+	if (!account->carrier || !carriers->program->described)
 		return;
 	for (int state = 0; state < THREAD_STATE_COUNT; state++)
 		sum += ns[state] = advance(&emitted->ns[state], totals.ns[state]);
 
 	const struct carrier_event spent = {
-		.pid = carriers->tracee->pid,
+		.pid = carriers->program->pid,
 		.tid = totals.tid,
 		.name = account->name,
 		.running_ns = ns[THREAD_RUNNING],
@@ -212,7 +211,7 @@ static void flush_account(struct carriers *carriers, struct thread_account *acco
 	};
 
 	if (sum)
-		context_emit(carriers->tracee->context, .type = EVENT_CARRIER, .carrier = spent);
+		context_emit(carriers->program->context, .type = EVENT_CARRIER, .carrier = spent);
 }
 
 void carriers_set_totals(struct carriers *carriers, const struct thread_totals *totals)
@@ -239,7 +238,7 @@ void carriers_flush(struct carriers *carriers)
 
 void carriers_read_scheduler(struct carriers *carriers)
 {
-	if (carriers->tracee->description != DESCRIPTION_CURRENT)
+	if (!carriers->program->described)
 		return;
 
 	const struct scheduler_event now = ask_scheduler(carriers);
@@ -251,12 +250,12 @@ void carriers_read_scheduler(struct carriers *carriers)
 	if (now.carriers > last->carriers)
 		carriers->listing.next_ns = 0;
 	*last = now;
-	context_emit(carriers->tracee->context, .type = EVENT_SCHEDULER, .scheduler = now);
+	context_emit(carriers->program->context, .type = EVENT_SCHEDULER, .scheduler = now);
 }
 
-void carriers_step(struct carriers *carriers)
+void carriers_step(struct carriers *carriers, uint64_t last_pin_ns)
 {
-	bool pinned = monotonic_ns() - pins_last_seen_ns(carriers->tracee->pins) < SCHEDULER_NS;
+	bool pinned = monotonic_ns() - last_pin_ns < SCHEDULER_NS;
 	bool began = pinned && !carriers->pinned;
 
 	carriers->pinned = pinned;

@@ -1,9 +1,9 @@
 /* Which threads of a process are carriers, how they spend their time, and what queues for them. */
 #pragma once
 
-#include "record/tracee.h"
+#include "record/program.h"
 
-struct carriers *carriers_create(struct tracee *tracee);
+struct carriers *carriers_create(struct program *program);
 void carriers_destroy(struct carriers *carriers);
 
 /* Asks the adapter for its threads. Returns those that are carriers, as an array of tids. */
@@ -29,4 +29,6 @@ void carriers_set_totals(struct carriers *carriers, const struct thread_totals *
 void carriers_flush(struct carriers *carriers);
 
 void carriers_read_scheduler(struct carriers *carriers);
-void carriers_step(struct carriers *carriers);
+
+/* It reads the scheduler more often if a pin was seen lately, on the monotonic clock. */
+void carriers_step(struct carriers *carriers, uint64_t last_pin_ns);

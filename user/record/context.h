@@ -1,9 +1,8 @@
 /* What the parts of the recorder share. */
 #pragma once
 
-#include "base/duration.h"
-#include "capture/capture.h"
-#include "record/recorder.h"
+#include "base/throttle.h"
+#include "record/options.h"
 
 struct record_context {
 	const struct recorder_options *options;

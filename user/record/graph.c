@@ -1,8 +1,6 @@
 #include "record/graph.h"
 
-#include "record/carriers.h"
 #include "record/names.h"
-#include "record/pins.h"
 
 #define LONG_PIN_NS (100 * MILLISECOND)
 #define CHECK_INTERVAL_NS (50 * MILLISECOND)
@@ -11,18 +9,22 @@
 #define MAX_WAITERS 1024
 
 struct graph {
-	struct tracee *tracee;
+	struct program *program;
+	struct carriers *carriers;
+	struct pins *pins;
 	struct throttle throttle;
 	uint64_t emitted; /* a digest */
 	GArray *waiters;
 	GStringChunk *names;
 };
 
-struct graph *graph_create(struct tracee *tracee)
+struct graph *graph_create(struct program *program, struct carriers *carriers, struct pins *pins)
 {
 	struct graph *graph = g_new0(struct graph, 1);
 
-	graph->tracee = tracee;
+	graph->program = program;
+	graph->carriers = carriers;
+	graph->pins = pins;
 	graph->waiters = g_array_new(false, false, sizeof(struct waiter));
 	graph->names = g_string_chunk_new(1024);
 	return graph;
@@ -55,7 +57,7 @@ static void add(struct graph *graph, struct waiter waiter)
 	}
 	if (!waiter.stack)
 		waiter.stack =
-			catalog_empty_stack(graph->tracee->context->catalog, STACK_UNREADABLE);
+			catalog_empty_stack(graph->program->context->catalog, STACK_UNREADABLE);
 	copy_task_ref(graph->names, &waiter.who);
 	copy_lock_wait(graph->names, &waiter.waiting_for);
 	g_array_append_val(graph->waiters, waiter);
@@ -75,36 +77,36 @@ static void add_pin(struct graph *graph, const struct pin *pin)
 /* The owner can have changed since a pin began, so every waiter is read anew. */
 static void describe(struct graph *graph, struct waiter *waiter)
 {
-	struct tracee *tracee = graph->tracee;
-	struct capture *capture = tracee->context->capture;
+	struct program *program = graph->program;
+	struct capture *capture = program->context->capture;
 	const struct stack *known_stack = waiter->stack;
 	bool has_pin = waiter->activity == ACTIVITY_PINNED || waiter->activity == ACTIVITY_RUNNING;
 	const struct sample *asleep = NULL;
 	enum occupancy occupancy = OCCUPANCY_UNREADABLE;
 
 	if (waiter->who.tid)
-		asleep = capture->ops->sample_thread(capture, tracee->pid, waiter->who.tid,
+		asleep = capture->ops->sample_thread(capture, program->pid, waiter->who.tid,
 						     &occupancy);
 	if (waiter->activity == ACTIVITY_IDLE && asleep &&
 	    (occupancy == OCCUPANCY_IDLE ||
-	     (occupancy == OCCUPANCY_HELD && tracee->runtime->classifies_by_stack)))
+	     (occupancy == OCCUPANCY_HELD && program->runtime->classifies_by_stack)))
 		return;
 	if (!has_pin)
 		waiter->activity = waiter->who.tid && !asleep ? ACTIVITY_RUNNING : ACTIVITY_UNKNOWN;
-	if (!tracee->runtime->ops->describe)
+	if (!program->runtime->ops->describe)
 		return;
 	if (has_pin && !asleep) {
 		waiter->waiting_for.owner = (struct task_ref){ 0 };
 		return;
 	}
 	waiter->waiting_for = (struct lock_wait){ 0 };
-	tracee->runtime->ops->describe(tracee->runtime, asleep, waiter);
+	program->runtime->ops->describe(program->runtime, asleep, waiter);
 	if (!waiter->stack || (has_pin && known_stack->frame_count))
 		waiter->stack = known_stack;
 	copy_task_ref(graph->names, &waiter->who);
 	copy_lock_wait(graph->names, &waiter->waiting_for);
 	if (has_pin)
-		pins_update_wait(tracee->pins, waiter);
+		pins_update_wait(graph->pins, waiter);
 }
 
 static bool contradicts(const struct lock_wait *wait, const struct task_ref *owner)
@@ -141,8 +143,7 @@ static unsigned follow(struct graph *graph)
 
 		describe(graph, &waiter);
 		if (waiter.who.tid && !waiter.who.thread_name) {
-			waiter.who.thread_name =
-				carriers_name(graph->tracee->carriers, waiter.who.tid);
+			waiter.who.thread_name = carriers_name(graph->carriers, waiter.who.tid);
 			copy_name(graph->names, &waiter.who.thread_name);
 		}
 		g_array_index(graph->waiters, struct waiter, i) = waiter;
@@ -159,7 +160,7 @@ static unsigned follow(struct graph *graph)
 /* Starts with every pin in progress. Returns how long the longest has lasted. */
 static uint64_t begin(struct graph *graph)
 {
-	g_autoptr(GPtrArray) pins = pins_in_progress(graph->tracee->pins);
+	g_autoptr(GPtrArray) pins = pins_in_progress(graph->pins);
 	uint64_t longest_ns = 0;
 
 	g_array_set_size(graph->waiters, 0);
@@ -176,13 +177,12 @@ static uint64_t begin(struct graph *graph)
 static void emit(const struct graph *graph)
 {
 	const struct graph_event event = {
-		.pid = graph->tracee->pid,
+		.pid = graph->program->pid,
 		.count = graph->waiters->len,
 		.waiters = (const void *)graph->waiters->data,
 	};
 
-	tracee_describe(graph->tracee);
-	context_emit(graph->tracee->context, .type = EVENT_GRAPH, .graph = event);
+	program_emit(graph->program, .type = EVENT_GRAPH, .graph = event);
 }
 
 /* The same in any order of the waiters. */
@@ -218,7 +218,7 @@ void graph_step(struct graph *graph)
 
 void graph_snapshot(struct graph *graph)
 {
-	const GArray *tids = carriers_list(graph->tracee->carriers);
+	const GArray *tids = carriers_list(graph->carriers);
 
 	begin(graph);
 	array_for_each(const int, tid, tids)

@@ -1,9 +1,9 @@
 /* Collects who waits for whom, beginning at the pinned tasks and following each lock's owner. */
 #pragma once
 
-#include "record/tracee.h"
+#include "record/pins.h"
 
-struct graph *graph_create(struct tracee *tracee);
+struct graph *graph_create(struct program *program, struct carriers *carriers, struct pins *pins);
 void graph_destroy(struct graph *graph);
 
 /* While pins last, emits their graph whenever it has changed. */

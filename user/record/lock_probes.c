@@ -47,32 +47,32 @@ static bool may_define_locks(const struct target *target, const struct mapping *
 }
 
 /* libpthread had the calls before glibc 2.34, and a static program has its own. */
-static const struct mapping *find_lock_code(const struct tracee *tracee)
+static const struct mapping *find_lock_code(const struct program *program)
 {
 	const struct mapping *found = NULL;
 
-	array_for_each(const struct mapping, mapping, target_mappings(tracee->target)) {
-		if (!may_define_locks(tracee->target, mapping) ||
-		    !native_symbol(tracee->adapter.native, mapping, "pthread_mutex_trylock"))
+	array_for_each(const struct mapping, mapping, target_mappings(program->adapter.target)) {
+		if (!may_define_locks(program->adapter.target, mapping) ||
+		    !native_symbol(program->adapter.native, mapping, "pthread_mutex_trylock"))
 			continue;
-		if (!found || target_is_executable(tracee->target, found))
+		if (!found || target_is_executable(program->adapter.target, found))
 			found = mapping;
 	}
 	return found;
 }
 
-static bool probe_calls(struct lock_probes *probes, struct tracee *tracee, GError **error)
+static bool probe_calls(struct lock_probes *probes, struct program *program, GError **error)
 {
-	const struct mapping *code = find_lock_code(tracee);
-	auto_fd int fd = code ? target_open_mapping(tracee->target, code) : -1;
+	const struct mapping *code = find_lock_code(program);
+	auto_fd int fd = code ? target_open_mapping(program->adapter.target, code) : -1;
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 
 	if (fd < 0)
 		return fail(error,
 			    "cannot find the pthread lock calls in process %d; leave out --mutexes",
-			    tracee->pid);
+			    program->pid);
 	for (const struct call *call = calls; call < calls + G_N_ELEMENTS(calls); call++) {
-		uint64_t address = native_symbol(tracee->adapter.native, code, call->name);
+		uint64_t address = native_symbol(program->adapter.native, code, call->name);
 		const struct lock_function function = {
 			.path = path,
 			.offset = address - code->start + code->offset,
@@ -81,7 +81,7 @@ static bool probe_calls(struct lock_probes *probes, struct tracee *tracee, GErro
 		};
 
 		if (address >= code->start && address < code->end &&
-		    !probes->capture->ops->probe_lock(probes->capture, tracee->pid, &function,
+		    !probes->capture->ops->probe_lock(probes->capture, program->pid, &function,
 						      error))
 			return false;
 	}
@@ -99,9 +99,9 @@ static uint64_t hits_allowed(const struct lock_probes *probes)
 	return WINDOW_NS / 100 * probes->context->options->lock_probe_percent / HIT_NS;
 }
 
-struct lock_probes *lock_probes_create(struct tracee *tracee, GError **error)
+struct lock_probes *lock_probes_create(struct program *program, GError **error)
 {
-	struct record_context *context = tracee->context;
+	struct record_context *context = program->context;
 
 	if (!context->capture->ops->probe_lock) {
 		fail_as(error, FAILURE_DENIED,
@@ -114,9 +114,9 @@ struct lock_probes *lock_probes_create(struct tracee *tracee, GError **error)
 
 	probes->context = context;
 	probes->capture = context->capture;
-	probes->pid = tracee->pid;
+	probes->pid = program->pid;
 	probes->window_ns = monotonic_ns();
-	if (!probe_calls(probes, tracee, error)) {
+	if (!probe_calls(probes, program, error)) {
 		lock_probes_destroy(probes);
 		return NULL;
 	}

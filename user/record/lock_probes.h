@@ -1,9 +1,9 @@
 /* Uprobes on the pthread lock calls of one process, for as long as it can afford them. */
 #pragma once
 
-#include "record/tracee.h"
+#include "record/program.h"
 
-struct lock_probes *lock_probes_create(struct tracee *tracee, GError **error);
+struct lock_probes *lock_probes_create(struct program *program, GError **error);
 void lock_probes_destroy(struct lock_probes *probes);
 
 /* Measures the hit rate, and drops the uprobes with a note once they pass the budget. */

@@ -5,7 +5,6 @@
  */
 #include "record/pins.h"
 
-#include "record/carriers.h"
 #include "record/names.h"
 #include "record/operation.h"
 
@@ -31,7 +30,8 @@ struct open_pin {
 };
 
 struct pins {
-	struct tracee *tracee;
+	struct program *program;
+	struct carriers *carriers;
 	GHashTable *open; /* by key_of() */
 	uint64_t last_seen_ns;
 };
@@ -51,11 +51,12 @@ static void open_pin_destroy(void *data)
 	g_free(open);
 }
 
-struct pins *pins_create(struct tracee *tracee)
+struct pins *pins_create(struct program *program, struct carriers *carriers)
 {
 	struct pins *pins = g_new0(struct pins, 1);
 
-	pins->tracee = tracee;
+	pins->program = program;
+	pins->carriers = carriers;
 	pins->open = g_hash_table_new_full(NULL, NULL, NULL, open_pin_destroy);
 	return pins;
 }
@@ -68,20 +69,19 @@ void pins_destroy(struct pins *pins)
 
 static void emit(struct pins *pins, struct open_pin *open, enum event_type type)
 {
-	struct record_context *context = pins->tracee->context;
+	struct record_context *context = pins->program->context;
 
 	if (open->state != THREAD_HELD)
 		return;
 	if (!open->pin.id)
 		open->pin.id = ++context->pin_count;
-	tracee_describe(pins->tracee);
-	context_emit(context, .type = type, .pin = open->pin);
+	program_emit(pins->program, .type = type, .pin = open->pin);
 }
 
 /* What the sample says with no adapter. @name has room for the thread's. */
 static struct pin bare_pin(const struct pins *pins, const struct sample *sample, char *name)
 {
-	struct record_context *context = pins->tracee->context;
+	struct record_context *context = pins->program->context;
 	struct pin pin = {
 		.pid = (int)sample->pid,
 		.who = { .task_id = sample->task_id, .tid = (int)sample->tid, .thread_name = name },
@@ -126,7 +126,7 @@ static void explain(struct pins *pins, struct open_pin *open, const struct sampl
 	char name[sizeof(sample->position.name)];
 	struct pin pin = bare_pin(pins, sample, name);
 	bool first = !open->attempts++;
-	enum thread_state state = ask_adapter(pins->tracee->runtime, sample, &pin, &open->whole);
+	enum thread_state state = ask_adapter(pins->program->runtime, sample, &pin, &open->whole);
 
 	/* A progress event cannot be taken back, and a worse reading replaces nothing. */
 	if (open->progress_ns && state != THREAD_HELD)
@@ -142,19 +142,19 @@ static void explain(struct pins *pins, struct open_pin *open, const struct sampl
 	open->pin = pin;
 	open->state = state;
 	if (state == THREAD_HELD)
-		carriers_add_pin(pins->tracee->carriers, &open->pin);
+		carriers_add_pin(pins->carriers, &open->pin);
 }
 
 static void extend(struct pins *pins, struct open_pin *open, uint64_t duration_ns)
 {
 	uint64_t before_ns = open->pin.duration_ns;
 
-	open->scan = pins->tracee->context->scan;
+	open->scan = pins->program->context->scan;
 	open->pin.duration_ns = MAX(before_ns, duration_ns);
 	if (open->state == THREAD_HELD)
 		pins->last_seen_ns = monotonic_ns();
 	else if (open->pin.operation != OPERATION_CPU)
-		carriers_correct(pins->tracee->carriers, open->pin.who.tid, open->state,
+		carriers_correct(pins->carriers, open->pin.who.tid, open->state,
 				 open->pin.duration_ns - before_ns);
 }
 
@@ -224,7 +224,7 @@ void pins_scanned(struct pins *pins)
 	GHashTableIter iter;
 
 	table_for_each(struct open_pin, open, &iter, pins->open) {
-		if (open->scan == pins->tracee->context->scan) {
+		if (open->scan == pins->program->context->scan) {
 			report_progress(pins, open, now);
 		} else if (now - open->thread_gone_ns >= EXIT_FOLLOWS_WITHIN_NS) {
 			emit(pins, open, EVENT_PIN);
@@ -245,7 +245,7 @@ void pins_thread_exited(struct pins *pins, int tid)
 
 void pins_finish(struct pins *pins, bool still_running)
 {
-	bool sampled = pins->tracee->context->capture->sampling_ns;
+	bool sampled = pins->program->context->capture->sampling_ns;
 	GHashTableIter iter;
 
 	table_for_each(struct open_pin, open, &iter, pins->open) {

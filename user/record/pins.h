@@ -1,9 +1,9 @@
 /* Follows the pins of one process from their first sample to their end, and emits them. */
 #pragma once
 
-#include "record/tracee.h"
+#include "record/carriers.h"
 
-struct pins *pins_create(struct tracee *tracee);
+struct pins *pins_create(struct program *program, struct carriers *carriers);
 void pins_destroy(struct pins *pins);
 
 /* The three parts of a capture_listener that concern pins. */

@@ -8,6 +8,7 @@
 #include "record/graph.h"
 #include "record/lock_probes.h"
 #include "record/pins.h"
+#include "record/tracee.h"
 
 #define LONGEST_STEP_NS (10 * MILLISECOND)
 #define TOTALS_INTERVAL_NS SECOND
@@ -242,7 +243,7 @@ bool recorder_attach(struct recorder *recorder, int pid, GError **error)
 	if (!recorder->context.options->capture.probe_locks ||
 	    tracee->configured.kind != INSPECTOR_THREADS)
 		return true;
-	tracee->lock_probes = lock_probes_create(tracee, error);
+	tracee->lock_probes = lock_probes_create(&tracee->program, error);
 	return tracee->lock_probes;
 }
 
@@ -275,8 +276,8 @@ static void collect_catalog(struct recorder *recorder)
 	GHashTableIter iter;
 
 	table_for_each(struct tracee, tracee, &iter, recorder->tracees) {
-		if (tracee->runtime && tracee->runtime->ops->forget_names)
-			tracee->runtime->ops->forget_names(tracee->runtime);
+		if (tracee->program.runtime && tracee->program.runtime->ops->forget_names)
+			tracee->program.runtime->ops->forget_names(tracee->program.runtime);
 	}
 	native_cache_forget_names(recorder->context.native_cache);
 	catalog_collect(recorder->context.catalog);
@@ -318,7 +319,7 @@ static void end_session(struct recorder *recorder, bool with_snapshot)
 	capture->ops->poll(capture, 0);
 	emit_totals(recorder);
 	table_for_each(struct tracee, tracee, &iter, recorder->tracees) {
-		if (with_snapshot && tracee->runtime) {
+		if (with_snapshot && tracee->program.runtime) {
 			carriers_read_scheduler(tracee->carriers);
 			graph_snapshot(tracee->graph);
 		}

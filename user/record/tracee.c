@@ -12,39 +12,57 @@
 #define REMAP_INTERVAL_NS (250 * MILLISECOND)
 #define UPKEEP_PERCENT 5
 
+static void emit_after_description(struct sink *sink, const struct event *event)
+{
+	struct tracee *tracee = container_of(sink, struct tracee, program.sink);
+
+	tracee_describe(tracee);
+	sink_emit(tracee->program.context->sink, event);
+}
+
+static struct tracee unopened(struct record_context *context, int pid, bool selected, bool in_trace)
+{
+	return (struct tracee){
+		.state = TRACEE_UNOPENED,
+		.selected = selected,
+		.in_trace = in_trace,
+		.program = { .context = context, .pid = pid, .sink.emit = emit_after_description },
+	};
+}
+
 struct tracee *tracee_create(struct record_context *context, int pid)
 {
 	struct tracee *tracee = g_new(struct tracee, 1);
 
-	*tracee = (struct tracee){ .context = context, .pid = pid, .state = TRACEE_UNOPENED };
+	*tracee = unopened(context, pid, false, false);
 	return tracee;
 }
 
 static void drop_runtime(struct tracee *tracee)
 {
-	if (tracee->runtime)
-		tracee->runtime->ops->destroy(tracee->runtime);
-	tracee->runtime = NULL;
-	tracee->description = MIN(tracee->description, DESCRIPTION_STALE);
+	struct program *program = &tracee->program;
+
+	if (program->runtime)
+		program->runtime->ops->destroy(program->runtime);
+	program->runtime = NULL;
+	program->described = false;
 }
 
 static void close_program(struct tracee *tracee)
 {
+	struct program *program = &tracee->program;
+
 	if (tracee_is_open(tracee)) {
 		lock_probes_destroy(tracee->lock_probes);
 		graph_destroy(tracee->graph);
-		carriers_destroy(tracee->carriers);
 		pins_destroy(tracee->pins);
+		carriers_destroy(tracee->carriers);
 		drop_runtime(tracee);
-		native_destroy(tracee->adapter.native);
-		target_destroy(tracee->target);
+		native_destroy(program->adapter.native);
+		target_destroy(program->adapter.target);
 		g_clear_error(&tracee->refusal);
 	}
-	*tracee = (struct tracee){ .context = tracee->context,
-				   .pid = tracee->pid,
-				   .state = TRACEE_UNOPENED,
-				   .description = tracee->description,
-				   .selected = tracee->selected };
+	*tracee = unopened(program->context, program->pid, tracee->selected, tracee->in_trace);
 }
 
 void tracee_destroy(struct tracee *tracee)
@@ -56,48 +74,50 @@ void tracee_destroy(struct tracee *tracee)
 
 void tracee_describe(struct tracee *tracee)
 {
+	struct program *program = &tracee->program;
 	struct process_event about = { 0 };
 
-	if (tracee->description == DESCRIPTION_CURRENT || !tracee_is_open(tracee))
+	if (program->described || !tracee_is_open(tracee))
 		return;
 	if (tracee->state == TRACEE_STARTING)
 		about.scope = "its runtime had not finished starting";
 	else if (tracee->state == TRACEE_REFUSED)
 		about.scope = tracee->refusal->message;
 	else
-		about = tracee->runtime->description;
-	about.pid = tracee->pid;
-	about.name = target_name(tracee->target);
-	about.command = target_command(tracee->target);
+		about = program->runtime->description;
+	about.pid = program->pid;
+	about.name = target_name(program->adapter.target);
+	about.command = target_command(program->adapter.target);
 	about.carriers = carriers_count(tracee->carriers);
 	about.age_ns = tracee->age_ns;
-	context_emit(tracee->context, .type = EVENT_PROCESS, .process = about);
-	tracee->description = DESCRIPTION_CURRENT;
+	context_emit(program->context, .type = EVENT_PROCESS, .process = about);
+	program->described = tracee->in_trace = true;
 }
 
 static void configure(struct tracee *tracee)
 {
-	struct capture *capture = tracee->context->capture;
+	struct program *program = &tracee->program;
+	struct capture *capture = program->context->capture;
 
 	tracee->configured =
-		tracee->runtime ? tracee->runtime->inspector : (struct inspector_config){ 0 };
-	capture->ops->configure(capture, tracee->target, &tracee->configured);
+		program->runtime ? program->runtime->inspector : (struct inspector_config){ 0 };
+	capture->ops->configure(capture, program->adapter.target, &tracee->configured);
 }
 
 static void remap(struct tracee *tracee)
 {
 	throttle_begin(&tracee->remapping);
-	target_refresh_mappings(tracee->target);
-	native_sync(tracee->adapter.native);
+	target_refresh_mappings(tracee->program.adapter.target);
+	native_sync(tracee->program.adapter.native);
 	throttle_done(&tracee->remapping, REMAP_INTERVAL_NS, 1);
 }
 
 static void poll_runtime(struct tracee *tracee, bool last)
 {
-	struct runtime *runtime = tracee->runtime;
+	struct runtime *runtime = tracee->program.runtime;
 
 	if (runtime && runtime->ops->poll)
-		runtime->ops->poll(runtime, context_now(tracee->context), last);
+		runtime->ops->poll(runtime, context_now(tracee->program.context), last);
 }
 
 static enum tracee_state state_after(enum detection detection, const struct runtime *found)
@@ -110,6 +130,7 @@ static enum tracee_state state_after(enum detection detection, const struct runt
 /* Looks for a runtime, or for a better one than it has. */
 static void detect(struct tracee *tracee, bool code_changed)
 {
+	struct program *program = &tracee->program;
 	struct runtime *found = NULL;
 
 	if (tracee->state == TRACEE_REFUSED)
@@ -119,13 +140,13 @@ static void detect(struct tracee *tracee, bool code_changed)
 		remap(tracee);
 
 	enum detection detection =
-		runtime_detect(&tracee->adapter, tracee->runtime, &found, &tracee->refusal);
+		runtime_detect(&program->adapter, program->runtime, &found, &tracee->refusal);
 	uint64_t known_ns = monotonic_ns() - tracee->opened_ns;
 
 	if (detection != DETECTION_ABSENT) {
 		pins_finish(tracee->pins, true);
 		drop_runtime(tracee);
-		tracee->runtime = found;
+		program->runtime = found;
 		tracee->state = state_after(detection, found);
 	}
 	if (!found)
@@ -143,14 +164,14 @@ static void detect(struct tracee *tracee, bool code_changed)
 
 void tracee_open(struct tracee *tracee, struct target *target, uint64_t age_ns)
 {
-	struct record_context *context = tracee->context;
+	struct program *program = &tracee->program;
+	struct record_context *context = program->context;
 	g_autoptr(GError) error = NULL;
 
 	tracee->state = TRACEE_STARTING;
-	tracee->target = target;
 	tracee->opened_ns = monotonic_ns();
 	tracee->age_ns = age_ns;
-	tracee->adapter = (struct runtime_context){
+	program->adapter = (struct runtime_context){
 		.target = target,
 		.native = native_create(context->native_cache, target),
 		.catalog = context->catalog,
@@ -158,10 +179,10 @@ void tracee_open(struct tracee *tracee, struct target *target, uint64_t age_ns)
 		.sink = context->sink,
 		.epoch_ns = context->epoch_ns,
 	};
-	tracee->pins = pins_create(tracee);
-	tracee->carriers = carriers_create(tracee);
-	tracee->graph = graph_create(tracee);
-	native_sync(tracee->adapter.native);
+	tracee->carriers = carriers_create(program);
+	tracee->pins = pins_create(program, tracee->carriers);
+	tracee->graph = graph_create(program, tracee->carriers, tracee->pins);
+	native_sync(program->adapter.native);
 	if (!target_check_access(target, &error) && error->code == FAILURE_DENIED) {
 		tracee->state = TRACEE_REFUSED;
 		tracee->refusal = g_steal_pointer(&error);
@@ -172,7 +193,7 @@ void tracee_open(struct tracee *tracee, struct target *target, uint64_t age_ns)
 bool tracee_try_open(struct tracee *tracee)
 {
 	struct target *target =
-		tracee->state == TRACEE_UNOPENED ? target_open(tracee->pid, NULL) : NULL;
+		tracee->state == TRACEE_UNOPENED ? target_open(tracee->program.pid, NULL) : NULL;
 
 	if (target)
 		tracee_open(tracee, target, 0);
@@ -194,9 +215,9 @@ void tracee_changed(struct tracee *tracee, enum process_change change)
 {
 	if (change == PROCESS_EXITED) {
 		tracee_finish(tracee, true);
-		if (tracee->description != DESCRIPTION_NONE)
-			context_emit(tracee->context, .type = EVENT_EXIT,
-				     .exited_pid = tracee->pid);
+		if (tracee->in_trace)
+			context_emit(tracee->program.context, .type = EVENT_EXIT,
+				     .exited_pid = tracee->program.pid);
 	} else if (change == PROCESS_EXECED) {
 		tracee_finish(tracee, false);
 		close_program(tracee);
@@ -219,13 +240,15 @@ void tracee_sample(struct tracee *tracee, const struct sample *sample)
 
 void tracee_flush_totals(struct tracee *tracee)
 {
-	if (tracee->selected && tracee->runtime)
+	if (tracee->selected && tracee->program.runtime)
 		tracee_describe(tracee);
 	carriers_flush(tracee->carriers);
 }
 
 uint64_t tracee_step(struct tracee *tracee)
 {
+	struct program *program = &tracee->program;
+
 	if (!tracee_is_open(tracee))
 		return UINT64_MAX;
 	if (tracee->state != TRACEE_TASKS && throttle_due(&tracee->detecting))
@@ -234,14 +257,16 @@ uint64_t tracee_step(struct tracee *tracee)
 		tracee_describe(tracee);
 	if (tracee->lock_probes)
 		lock_probes_step(tracee->lock_probes);
-	if (!tracee->runtime)
+	if (!program->runtime)
 		return tracee->state == TRACEE_STARTING ? STARTING_STEP_NS : UINT64_MAX;
 	poll_runtime(tracee, false);
-	if (memcmp(&tracee->configured, &tracee->runtime->inspector, sizeof(tracee->configured)) !=
-	    0)
+
+	const struct inspector_config *wanted = &program->runtime->inspector;
+
+	if (memcmp(&tracee->configured, wanted, sizeof(*wanted)) != 0)
 		configure(tracee);
-	carriers_step(tracee->carriers);
-	if (!tracee->adapter.options->snapshot)
+	carriers_step(tracee->carriers, pins_last_seen_ns(tracee->pins));
+	if (!program->adapter.options->snapshot)
 		graph_step(tracee->graph);
 	return UINT64_MAX;
 }

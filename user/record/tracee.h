@@ -1,8 +1,7 @@
 /* One process, from when it is first seen to its exit. docs/architecture.md draws its states. */
 #pragma once
 
-#include "base/throttle.h"
-#include "record/context.h"
+#include "record/program.h"
 
 enum tracee_state {
 	/* In these two it has no program. */
@@ -15,30 +14,20 @@ enum tracee_state {
 	TRACEE_REFUSED,	 /* it cannot be read; only an exec changes that */
 };
 
-/* What the events have said of it. */
-enum description {
-	DESCRIPTION_NONE,
-	DESCRIPTION_STALE, /* of an earlier program or runtime */
-	DESCRIPTION_CURRENT,
-};
-
 struct tracee {
-	struct record_context *context;
-	int pid;
 	enum tracee_state state;
-	enum description description;
 	bool selected; /* by the user, and not as a descendant */
+	bool in_trace; /* it was described at some time, so its exit is an event too */
 
-	/* The rest is of the program that it runs. */
-	struct target *target;
-	struct runtime_context adapter;
-	struct runtime *runtime; /* in TRACEE_THREADS and TRACEE_TASKS */
-	GError *refusal;	 /* in TRACEE_REFUSED */
+	/* The rest begins anew at an exec. Only an open tracee has more than its pid and context.
+	 */
+	struct program program; /* with a runtime in TRACEE_THREADS and TRACEE_TASKS */
+	GError *refusal;	/* in TRACEE_REFUSED */
 	struct inspector_config configured;
 	uint64_t opened_ns, age_ns;
 	struct throttle detecting, remapping;
-	struct pins *pins;
 	struct carriers *carriers;
+	struct pins *pins;
 	struct graph *graph;
 	struct lock_probes *lock_probes; /* or NULL */
 };

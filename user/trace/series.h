@@ -1,7 +1,15 @@
 /* The file, or the rotating files, that a writer fills: their names and their disk budget. */
 #pragma once
 
-#include "trace/writer.h"
+#include "base/base.h"
+
+struct writer_options {
+	const char *path;
+	bool force; /* replace a file that exists */
+	/* With any of these, the files are PATH.000001, PATH.000002 and so on. 0: no limit. */
+	uint64_t rotate_bytes, rotate_ns;
+	uint64_t budget_bytes; /* for the whole series: the oldest files are deleted */
+};
 
 struct series;
 

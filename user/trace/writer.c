@@ -10,7 +10,6 @@
 #include "trace/copy.h"
 #include "trace/encoder.h"
 #include "trace/format.h"
-#include "trace/series.h"
 
 #define CHUNK_BYTES (256 << 10)
 #define CHUNK_AGE_NS (500 * MILLISECOND)

@@ -2,14 +2,7 @@
 #pragma once
 
 #include "trace/event.h"
-
-struct writer_options {
-	const char *path;
-	bool force; /* replace a file that exists */
-	/* With any of these, the files are PATH.000001, PATH.000002 and so on. 0: no limit. */
-	uint64_t rotate_bytes, rotate_ns;
-	uint64_t budget_bytes; /* for the whole series: the oldest files are deleted */
-};
+#include "trace/series.h"
 
 struct writer;
 

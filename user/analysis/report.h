@@ -1,0 +1,150 @@
+/*
+ * A report: the model that an analysis builds and every renderer reads. Its strings belong to it.
+ * It references its frames and stacks, so their catalog must outlive it.
+ */
+#pragma once
+
+#include "analysis/distribution.h"
+#include "analysis/graph.h"
+#include "trace/event.h"
+#include "trace/site_key.h"
+
+#define SITE_SAMPLES 3
+
+struct session {
+	struct session_event about;
+	uint64_t start_ns, end_ns; /* the part that was read; add about.wall_ns for the date */
+	bool ended;		   /* false while it is recorded, or if its trace was cut short */
+};
+
+/* What pins cost other tasks. Sites split a process's figures by the carriers that they held. */
+struct harm {
+	double all_held_ns; /* while no carrier was left */
+	double queued_ns;   /* summed over the runnable tasks that waited for these carriers */
+	uint64_t peak_queued;
+};
+
+static inline void harm_add(struct harm *sum, const struct harm *more)
+{
+	sum->all_held_ns += more->all_held_ns;
+	sum->queued_ns += more->queued_ns;
+	sum->peak_queued = MAX(sum->peak_queued, more->peak_queued);
+}
+
+/* One of those times, rounded; a sum over many tasks can outgrow 64 bits. */
+static inline uint64_t harm_ns(double ns)
+{
+	return (uint64_t)(CLAMP(ns, 0, 0x1p62) + 0.5); // NOLINT(bugprone-incorrect-roundings)
+}
+
+struct process {
+	unsigned index; /* in report.processes */
+	const struct session *session;
+	struct process_event about; /* the latest */
+	uint64_t start_ns, end_ns;  /* when it was watched, in its session's time */
+	bool exited;
+	struct scheduler_event scheduler; /* the latest; queued is -1 until one comes */
+	unsigned peak_carriers;		  /* spare ones included */
+	bool queue_known;
+	uint64_t pins;
+	struct harm harm;
+	uint64_t longest_all_held_ns;
+	struct graph_event graph; /* the gravest, and the latest of those; its count may be 0 */
+	uint64_t graph_ns;
+	unsigned graph_carriers;	   /* how many could run tasks then */
+	const struct diagnosis *diagnosis; /* of that graph; NULL if there is none */
+	enum hang hang;			   /* of that graph */
+	bool hung; /* and a pin of that time has not ended: no timeout or spare carrier helped */
+};
+
+struct site {
+	unsigned index; /* in order of first appearance; it never changes, unlike the rank */
+	struct site_key key;
+	struct distribution durations;
+	uint64_t operations[OPERATION_COUNT]; /* how many pins blocked in each */
+	uint64_t ongoing;		      /* pins that had not ended when tracing did */
+	uint64_t lower_bounds;		      /* pins that were longer than was seen */
+	uint64_t first_wall_ns, last_wall_ns; /* the first start and the last end */
+	struct harm harm;
+	double score; /* what the ranking goes by: pinned, all-held and queued time, summed */
+	bool startup; /* it pinned only while its processes started */
+	const struct process *process; /* that of the longest pin */
+	/*
+	 * The longest pins of different tasks, longest first. samples[0].stack is the one to show.
+	 */
+	struct pin samples[SITE_SAMPLES];
+	const struct session *sample_sessions[SITE_SAMPLES];
+	unsigned sample_count;
+};
+
+struct carrier {
+	unsigned index; /* in report.carriers */
+	const struct process *process;
+	struct carrier_event totals; /* with its tid and name */
+	struct carrier_event latest; /* the last second or so */
+	uint64_t pins;
+	const struct pin *pin; /* in progress now, or when tracing ended; else NULL */
+};
+
+struct note {
+	int pid;
+	const char *text;
+};
+
+/* What a live analysis has dropped to stay small. Its pins and times are still in the totals. */
+struct folded {
+	uint64_t processes; /* that had exited */
+	struct harm harm;   /* of those */
+	uint64_t pins;	    /* of sites that had been quiet and did least harm */
+};
+
+struct report {
+	GPtrArray *sessions, *processes, *carriers; /* in order of first appearance */
+	GPtrArray *sites; /* recurring ones first, then start-up ones; each by falling score */
+	GArray *notes;	  /* of struct note */
+	unsigned startup_sites;
+	uint64_t threshold_ns, sampling_ns; /* the largest of any session */
+	uint64_t traced_ns;		    /* summed over the sessions */
+	struct distribution durations;	    /* of all pins in the sites */
+	uint64_t ongoing;		    /* of those, the pins that never ended */
+	uint64_t in_progress; /* pins that are not in the sites yet: see carrier.pin */
+	struct harm harm;
+	struct carrier_event carrier_totals;
+	struct loss_event lost;
+	uint64_t shed_stacks;
+	struct folded folded;
+	bool sampled;	/* some session used the /proc sampler */
+	bool cut_short; /* some session has no end; set by analysis_finish() */
+	bool saw_runtime;
+	bool filtered;	 /* the user chose some of the pins */
+	bool overflowed; /* it reached its memory limit, and left out new sites and carriers */
+	const struct task_report *tasks; /* set by analysis_finish(), if tasks were traced */
+};
+
+/* For a consumer that needs more than the sums, such as a timeline. Either call may be NULL. */
+struct observer {
+	void (*pin)(struct observer *observer, const struct pin *pin, const struct site *site,
+		    const struct carrier *carrier);
+	/* Comes late, in order within a process. One interval can come as several that touch. */
+	void (*all_held)(struct observer *observer, const struct process *process,
+			 uint64_t start_ns, uint64_t end_ns);
+};
+
+/* What most of a site's pins blocked in. */
+static inline enum operation site_operation(const struct site *site)
+{
+	enum operation most = OPERATION_UNKNOWN;
+
+	for (enum operation operation = 0; operation < OPERATION_COUNT; operation++) {
+		if (site->operations[operation] > site->operations[most])
+			most = operation;
+	}
+	return most;
+}
+
+/* Declares @item, each element of one of the report's pointer arrays in turn. */
+#define list_for_each(type, item, list)                                                            \
+	for (__typeof__(type) **item##_at = (void *)(list)->pdata, *(item);                        \
+	     item##_at && item##_at < (__typeof__(item##_at))(list)->pdata + (list)->len &&        \
+	     ((item) = *item##_at, true);                                                          \
+	     item##_at++)
