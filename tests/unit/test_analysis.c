@@ -88,9 +88,7 @@ static const char *function_at(const struct report *report, unsigned rank)
 
 static enum severity severity_of(const struct report *report)
 {
-	auto_ptr(verdict) verdict = verdict_create(report);
-
-	return verdict->severity;
+	return report_assess(report).severity;
 }
 
 /* Counts harm the slow way, one millisecond at a time. */
@@ -334,7 +332,8 @@ TEST(percentiles_are_within_one_percent)
 
 static void check_graph(const struct graph_event *graph, unsigned carriers, const char *expected)
 {
-	g_autofree char *text = explain_graph(graph, carriers);
+	g_autofree struct diagnosis *diagnosis = graph_diagnose(graph, carriers);
+	g_autofree char *text = explain_hang(graph, diagnosis);
 
 	if (!text || !expected || !strstr(text, expected))
 		assert_string_equal(text ?: "no hang", expected ?: "no hang");

@@ -56,7 +56,10 @@ TEST(folding_keeps_the_marked_frames)
 							    : origins[i] == 'l' ? ORIGIN_LIBRARY
 										: ORIGIN_RUNTIME });
 	print_stack(scratch_page_open(&scratch), 0,
-		    &(struct stack){ 0, STACK_WHOLE, G_N_ELEMENTS(frames), 1, frames, &lock },
+		    &(struct stack){ .frame_count = G_N_ELEMENTS(frames),
+				     .frames = frames,
+				     .lock_count = 1,
+				     .locks = &lock },
 		    false);
 	check_text(
 		scratch_page_close(&scratch),

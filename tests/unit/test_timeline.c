@@ -1,7 +1,7 @@
 #include "unit.h"
 
+#include "analysis/timeline.h"
 #include "base/duration.h"
-#include "render/timeline.h"
 
 #define MAX_MARKS 5000
 
@@ -24,7 +24,7 @@ TEST(keeps_a_few_marks_as_they_are)
 	assert_false(timeline_is_merged(timeline));
 }
 
-TEST(joins_stretches_that_touch)
+TEST(joins_intervals_that_touch)
 {
 	auto_ptr(timeline) timeline = timeline_create(MAX_MARKS);
 
@@ -91,7 +91,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(keeps_a_few_marks_as_they_are),
-		cmocka_unit_test(joins_stretches_that_touch),
+		cmocka_unit_test(joins_intervals_that_touch),
 		cmocka_unit_test(merging_keeps_the_sums_the_long_pin_and_the_quiet_lane),
 		cmocka_unit_test(refuses_lanes_past_the_limit),
 	};

@@ -2,12 +2,14 @@
 
 #include "trace/filter.h"
 
+#define MAX_CACHED_MATCHES 65536
+
 struct check {
 	struct sink sink;
 	struct analysis *analysis;
 	struct check_result result;
 	uint64_t *allowed_pins;
-	GHashTable *allowed_by; /* by stack and reason: the number of a pattern from 1, or 0 */
+	GHashTable *allowed_by; /* by stack id and reason: a pattern's number from 1, or 0 */
 };
 
 static unsigned first_match(const char **patterns, const struct pin *pin)
@@ -30,12 +32,13 @@ static unsigned allowed_by(struct check *check, const struct pin *pin)
 	if (patterns &&
 	    !g_hash_table_lookup_extended(check->allowed_by, pin_place(pin), NULL, &number)) {
 		number = GUINT_TO_POINTER(first_match(patterns, pin));
+		cache_limit(check->allowed_by, MAX_CACHED_MATCHES);
 		g_hash_table_insert(check->allowed_by, pin_place(pin), number);
 	}
 	return GPOINTER_TO_UINT(number);
 }
 
-static void admit(struct sink *sink, const struct event *event)
+static void drop_allowed_pins(struct sink *sink, const struct event *event)
 {
 	struct check *check = container_of(sink, struct check, sink);
 	bool is_pin = event->type == EVENT_PIN || event->type == EVENT_PIN_PROGRESS;
@@ -58,7 +61,7 @@ static uint64_t longest_at(const struct site *site)
 	return longest_ns;
 }
 
-static bool is_let_off(const struct check_result *result, const struct site *site)
+static bool is_allowed_startup(const struct check_result *result, const struct site *site)
 {
 	return site->startup && result->options->allow_startup;
 }
@@ -73,7 +76,7 @@ static void measure(struct check_result *result)
 	tests[TEST_MAX_COUNT].measured = report->durations.count;
 	tests[TEST_MAX_PIN].measured = report->overflowed ? report->durations.max_ns : 0;
 	list_for_each(struct site, site, report->sites) {
-		if (is_let_off(result, site)) {
+		if (is_allowed_startup(result, site)) {
 			result->startup_pins += site->durations.count;
 			tests[TEST_MAX_TOTAL].measured -= site->durations.total_ns;
 			tests[TEST_MAX_COUNT].measured -= site->durations.count;
@@ -95,7 +98,7 @@ static uint64_t limit_of(const struct check_options *options, enum test test)
 	return test < BUDGET_TESTS ? options->budgets[test] : 0;
 }
 
-static void judge(struct check_result *result)
+static void decide_outcomes(struct check_result *result)
 {
 	for (enum test test = 0; test < TEST_COUNT; test++) {
 		struct test_result *entry = &result->tests[test];
@@ -111,6 +114,7 @@ static void judge(struct check_result *result)
 		if (entry->outcome == OUTCOME_FAILED)
 			*(test < BUDGET_TESTS ? &result->over_budget : &result->untrusted) = true;
 	}
+	result->passed = !result->over_budget && !result->untrusted;
 }
 
 const struct check_result *check_finish(struct check *check)
@@ -119,13 +123,13 @@ const struct check_result *check_finish(struct check *check)
 
 	result->report = analysis_finish(check->analysis);
 	measure(result);
-	judge(result);
+	decide_outcomes(result);
 
 	bool sum_is_over = result->tests[TEST_MAX_TOTAL].outcome == OUTCOME_FAILED ||
 			   result->tests[TEST_MAX_COUNT].outcome == OUTCOME_FAILED;
 
 	list_for_each(struct site, site, result->report->sites) {
-		if (!is_let_off(result, site) &&
+		if (!is_allowed_startup(result, site) &&
 		    (sum_is_over || longest_at(site) > result->options->budgets[TEST_MAX_PIN]))
 			g_ptr_array_add(result->offenders, site);
 	}
@@ -136,7 +140,7 @@ struct check *check_create(const struct check_options *options)
 {
 	struct check *check = g_new0(struct check, 1);
 
-	check->sink.emit = admit;
+	check->sink.emit = drop_allowed_pins;
 	check->analysis = analysis_create();
 	check->allowed_by = g_hash_table_new(NULL, NULL);
 	check->allowed_pins =

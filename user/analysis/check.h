@@ -1,4 +1,4 @@
-/* Holds a trace against budgets, once the allowed pins are taken out. */
+/* Tests a trace against budgets, once the allowed pins are taken out. */
 #pragma once
 
 #include "analysis/analysis.h"
@@ -42,15 +42,15 @@ struct check_result {
 	const struct check_options *options;
 	const struct report *report; /* without the pins that a pattern allows */
 	struct test_result tests[TEST_COUNT];
-	bool over_budget, untrusted;
+	bool passed, over_budget, untrusted;
 	GPtrArray *offenders;	      /* the sites that break a budget, worst first */
 	const uint64_t *allowed_pins; /* for each pattern, those that it was the first to allow */
-	uint64_t startup_pins;	      /* that were let off */
+	uint64_t startup_pins;	      /* that --allow-startup left out */
 };
 
 struct check;
 
-/* @options must outlive the gate. */
+/* @options must outlive the check. */
 struct check *check_create(const struct check_options *options);
 void check_destroy(struct check *check);
 DEFINE_AUTO(check)

@@ -75,6 +75,10 @@ struct diff *diff_create(const struct report *before, const struct report *after
 	diff->after = after;
 	diff->total = compare(side_of(before, &before->durations),
 			      side_of(after, &after->durations), tolerance);
+	if (diff->total.change == CHANGE_NEW)
+		diff->total.change = CHANGE_WORSE;
+	else if (diff->total.change == CHANGE_GONE)
+		diff->total.change = CHANGE_BETTER;
 	diff->rows = g_array_new(false, false, sizeof(struct diff_row));
 	list_for_each(struct site, site, before->sites)
 		g_hash_table_insert(unmatched, site->key.id, site);

@@ -30,7 +30,7 @@ struct diff_row {
 
 struct diff {
 	const struct report *before, *after;
-	struct diff_row total; /* it has no sites */
+	struct diff_row total; /* it has no sites, and is WORSE, BETTER or SAME */
 	GArray *rows;	       /* by change, then by how much the pinned time moved */
 	unsigned counts[CHANGE_COUNT];
 };

@@ -12,31 +12,28 @@ struct lookup {
 };
 
 /* A thread's id stands for the task on it only if the owner's task is not known. */
-static const struct waiter *find_waiter(const struct lookup *lookup,
-					const struct task_ref *task_ref)
+static const struct waiter *find_waiter(const struct lookup *lookup, const struct task_ref *who)
 {
 	const struct waiter *on_thread =
-		g_hash_table_lookup(lookup->by_thread, GINT_TO_POINTER(task_ref->tid));
+		g_hash_table_lookup(lookup->by_thread, GINT_TO_POINTER(who->tid));
 
-	if (on_thread && task_ref->task_id && on_thread->who.task_id)
+	if (on_thread && who->task_id && on_thread->who.task_id)
 		on_thread = NULL;
-	return g_hash_table_lookup(lookup->by_task, GSIZE_TO_POINTER(task_ref->task_id))
-		       ?: on_thread;
+	return g_hash_table_lookup(lookup->by_task, GSIZE_TO_POINTER(who->task_id)) ?: on_thread;
 }
 
 static struct graph_node link_waiter(const struct lookup *lookup, const struct waiter *waiter)
 {
 	const struct lock_wait *wait = &waiter->waiting_for;
-	const struct task_ref *task_ref = awaited_task_ref(wait);
-	const struct waiter *awaited = find_waiter(lookup, task_ref);
+	const struct task_ref *who = awaited_task_ref(wait);
+	const struct waiter *awaited = find_waiter(lookup, who);
 
 	if (!wait->waiting || waiter->activity == ACTIVITY_RUNNABLE ||
 	    waiter->activity == ACTIVITY_RUNNING || (wait->free && awaited == waiter))
 		return (struct graph_node){ .next = -1 };
 	if (!awaited)
-		return (struct graph_node){
-			.next = -1, .starved = wait->free && task_ref->task_id && !task_ref->tid
-		};
+		return (struct graph_node){ .next = -1,
+					    .starved = wait->free && who->task_id && !who->tid };
 	return (struct graph_node){ .next = (int)(awaited - lookup->graph->waiters),
 				    .starved = awaited->activity == ACTIVITY_RUNNABLE };
 }
@@ -59,6 +56,10 @@ static void link_waiters(const struct graph_event *graph, struct graph_node *nod
 	}
 	for (unsigned i = 0; i < graph->count; i++)
 		nodes[i] = link_waiter(&lookup, &graph->waiters[i]);
+	for (unsigned i = 0; i < graph->count; i++) {
+		if (nodes[i].next >= 0)
+			nodes[nodes[i].next].awaited = true;
+	}
 }
 
 /* A loop through a free lock is no deadlock: its next taker is about to go on. */
@@ -117,16 +118,42 @@ static bool lacks_carriers(const struct graph_event *graph, const struct graph_n
 	return starved && carriers && pinned >= carriers;
 }
 
+static int first_in_cycle(const struct graph_node *nodes)
+{
+	int at = 0;
+
+	while (!nodes[at].in_cycle)
+		at++;
+	return at;
+}
+
+/* Follows the chain of a starved, pinned task to the last waiter before the runnable one. */
+static int last_starved(const struct graph_event *graph, const struct graph_node *nodes)
+{
+	int at = 0;
+
+	while (!nodes[at].starved || graph->waiters[at].activity != ACTIVITY_PINNED)
+		at++;
+	for (unsigned steps = 0;
+	     steps < graph->count && nodes[at].next >= 0 && nodes[nodes[at].next].starved; steps++)
+		at = nodes[at].next;
+	return at;
+}
+
 struct diagnosis *graph_diagnose(const struct graph_event *graph, unsigned carriers)
 {
 	struct diagnosis *diagnosis =
 		g_malloc0(sizeof(*diagnosis) + graph->count * sizeof(*diagnosis->nodes));
 
+	diagnosis->carriers = carriers;
 	link_waiters(graph, diagnosis->nodes);
-	if (follow_chains(graph, diagnosis->nodes))
+	if (follow_chains(graph, diagnosis->nodes)) {
 		diagnosis->hang = HANG_DEADLOCK;
-	else if (lacks_carriers(graph, diagnosis->nodes, carriers))
+		diagnosis->origin = first_in_cycle(diagnosis->nodes);
+	} else if (lacks_carriers(graph, diagnosis->nodes, carriers)) {
 		diagnosis->hang = HANG_NO_CARRIER;
+		diagnosis->origin = last_starved(graph, diagnosis->nodes);
+	}
 	return diagnosis;
 }
 

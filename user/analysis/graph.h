@@ -1,4 +1,4 @@
-/* Reads a wait-for graph: who waits for whom, and whether they can ever go on. */
+/* Diagnoses a wait-for graph: who waits for whom, and whether they can ever go on. */
 #pragma once
 
 #include "trace/event.h"
@@ -12,12 +12,17 @@ enum hang {
 
 struct graph_node {
 	int next;      /* the waiter that owns or takes next the lock it waits for; -1: none */
+	bool awaited;  /* another waiter waits for it */
 	bool in_cycle; /* it is part of a deadlock */
 	bool starved;  /* its chain of waits ends at a task that lacks only a carrier */
 };
 
 struct diagnosis {
 	enum hang hang;
+	unsigned carriers; /* how many could run tasks; 0: unknown */
+	/* If there is a hang: a waiter in the cycle, or the one that waits for the runnable task.
+	 */
+	int origin;
 	struct graph_node nodes[]; /* one for each waiter */
 };
 
@@ -27,7 +32,7 @@ static inline unsigned scheduler_capacity(const struct scheduler_event *schedule
 	return MAX(scheduler->carriers, scheduler->parallelism);
 }
 
-/* The party that a waiter waits for: the lock's owner, or the next taker of a free lock. */
+/* Whom a waiter waits for: the lock's owner, or the next taker of a free lock. */
 static inline const struct task_ref *awaited_task_ref(const struct lock_wait *wait)
 {
 	return wait->free ? &wait->next : &wait->owner;

@@ -148,9 +148,9 @@ void render_check_json(FILE *file, const struct check_result *result)
 		json_array_append_new(
 			sites, merge_json(site_name_json(site), durations_json(&site->durations)));
 	print_json(file,
-		   json_pack("{s:b, s:o, s:o, s:o, s:o}", "passed",
-			     !result->over_budget && !result->untrusted, "tests", tests, "allowed",
-			     allowed, "caveats", sentences_json(verdict->caveats), "sites", sites),
+		   json_pack("{s:b, s:o, s:o, s:o, s:o}", "passed", result->passed, "tests", tests,
+			     "allowed", allowed, "caveats", sentences_json(verdict->caveats),
+			     "sites", sites),
 		   true);
 }
 

@@ -19,15 +19,6 @@ static const enum style change_styles[CHANGE_COUNT] = {
 	[CHANGE_GONE] = STYLE_GOOD, [CHANGE_SAME] = STYLE_PLAIN,
 };
 
-/* For the whole, the first pins are a change for the worse, and the last ones' going for the
- * better. */
-static enum change overall(const struct diff *diff)
-{
-	enum change change = diff->total.change;
-
-	return change == CHANGE_NEW ? CHANGE_WORSE : change == CHANGE_GONE ? CHANGE_BETTER : change;
-}
-
 static char *headline(const struct diff *diff)
 {
 	const struct diff_row *total = &diff->total;
@@ -119,13 +110,13 @@ static void print_sides(struct page *page, unsigned indent, const char *before, 
 void render_diff_text(FILE *file, const struct diff *diff)
 {
 	struct page page = page_on(file);
-	g_autofree char *word = g_ascii_strup(change_names[overall(diff)], -1),
+	g_autofree char *word = g_ascii_strup(change_names[diff->total.change], -1),
 			*sentence = headline(diff);
 	g_autofree char *first = describe_trace(diff->before),
 			*second = describe_trace(diff->after);
 	g_autoptr(GPtrArray) caveats = caveats_of(diff);
 
-	text_print(&page, change_styles[overall(diff)], "%s:", word);
+	text_print(&page, change_styles[diff->total.change], "%s:", word);
 	text_wrap(&page, 2, STYLE_BOLD, "%s", sentence);
 	print_sides(&page, 2, first, second);
 	print_caveats(&page, caveats);
@@ -147,7 +138,7 @@ void render_diff_text(FILE *file, const struct diff *diff)
 
 void render_diff_markdown(FILE *file, const struct diff *diff)
 {
-	g_autofree char *word = g_ascii_strup(change_names[overall(diff)], -1),
+	g_autofree char *word = g_ascii_strup(change_names[diff->total.change], -1),
 			*sentence = headline(diff);
 	g_autofree char *first = describe_trace(diff->before),
 			*second = describe_trace(diff->after);
@@ -208,7 +199,7 @@ void render_diff_json(FILE *file, const struct diff *diff)
 	}
 	print_json(file,
 		   json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "change",
-			     change_names[overall(diff)], "headline", sentence, "caveats",
+			     change_names[diff->total.change], "headline", sentence, "caveats",
 			     sentences_json(caveats), "before",
 			     trace_json(&diff->total.before, diff->before), "after",
 			     trace_json(&diff->total.after, diff->after), "sites", sites),

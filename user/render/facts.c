@@ -197,46 +197,6 @@ GArray *recording_facts(const struct report *report)
 	return facts;
 }
 
-static int by_pinned_time(const void *left, const void *right)
-{
-	const struct carrier *a = *(struct carrier *const *)left,
-			     *b = *(struct carrier *const *)right;
-
-	return (a->totals.pinned_ns < b->totals.pinned_ns) -
-	       (a->totals.pinned_ns > b->totals.pinned_ns);
-}
-
-static int by_thread(const void *left, const void *right)
-{
-	const struct carrier *a = *(struct carrier *const *)left,
-			     *b = *(struct carrier *const *)right;
-
-	if (a->process != b->process)
-		return a->process->index < b->process->index ? -1 : 1;
-	return (a->totals.tid > b->totals.tid) - (a->totals.tid < b->totals.tid);
-}
-
-GPtrArray *carriers_to_show(const struct report *report)
-{
-	GPtrArray *shown = g_ptr_array_new();
-
-	g_ptr_array_extend(shown, report->carriers, NULL, NULL);
-	g_ptr_array_sort(shown, by_pinned_time);
-	g_ptr_array_set_size(shown, (int)MIN(shown->len, CARRIERS_SHOWN));
-	g_ptr_array_sort(shown, by_thread);
-	return shown;
-}
-
-uint64_t carrier_other_ns(const struct carrier_event *totals)
-{
-	return totals->preempted_ns + totals->paused_ns + totals->unknown_ns;
-}
-
-uint64_t carrier_total_ns(const struct carrier_event *totals)
-{
-	return totals->running_ns + totals->pinned_ns + totals->idle_ns + carrier_other_ns(totals);
-}
-
 GPtrArray *graphs_to_show(const struct report *report)
 {
 	GPtrArray *shown = g_ptr_array_new();
@@ -259,7 +219,8 @@ char *describe_graph(const struct process *process)
 
 char *explain_passed_hang(const struct process *process)
 {
-	g_autofree char *hang = process->hung ? NULL : explain_hang(process);
+	g_autofree char *hang =
+		process->hung ? NULL : explain_hang(&process->graph, process->diagnosis);
 
 	return hang ? g_strconcat(hang, " These pins did end later.", NULL) : NULL;
 }

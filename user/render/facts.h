@@ -1,6 +1,7 @@
 /* The labelled lines of a report, which the text and the markdown lay out in their own ways. */
 #pragma once
 
+#include "analysis/carriers.h"
 #include "render/report.h"
 
 struct fact {
@@ -13,13 +14,6 @@ GArray *site_facts(const struct site *site, const struct report *report);
 GArray *recording_facts(const struct report *report);
 
 #define CARRIERS_SHOWN 16
-
-/* At most CARRIERS_SHOWN: the most pinned, in their own order. For g_ptr_array_unref(). */
-GPtrArray *carriers_to_show(const struct report *report);
-
-/* Time that is neither running, pinned nor idle, and all of its time. */
-uint64_t carrier_other_ns(const struct carrier_event *totals);
-uint64_t carrier_total_ns(const struct carrier_event *totals);
 
 /* A process's graph is worth showing if someone in it waits for a lock; a report shows a few. */
 #define GRAPHS_SHOWN 4

@@ -5,6 +5,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "render/words.h"
 #include "trace/names.h"
 
 /* The format has no escapes, so a semicolon in a name becomes a colon. Takes @name. */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "render/profile.h"
+#include "analysis/profile.h"
 
 /* A line for each path: "outermost;...;innermost;[REASON] microseconds", sorted by path. */
 void render_folded(FILE *file, struct profile *profile);

@@ -1,7 +1,6 @@
 /* Times are nanoseconds, but those of the timeline's marks are microseconds. */
 #include "render/html_data.h"
 
-#include "analysis/graph.h"
 #include "base/duration.h"
 #include "render/facts.h"
 #include "render/html_parts.h"
@@ -239,8 +238,6 @@ static json_t *graphs_data(struct builder *builder)
 
 	list_for_each(struct process, process, processes) {
 		const struct graph_event *graph = &process->graph;
-		g_autofree struct diagnosis *diagnosis =
-			graph_diagnose(graph, process->graph_carriers);
 		json_t *data = json_object(), *waiters = json_array();
 
 		SET(data, "title", words_json(describe_graph(process)));
@@ -251,7 +248,7 @@ static json_t *graphs_data(struct builder *builder)
 		for (unsigned i = 0; i < MIN(graph->count, MAX_WAITERS); i++)
 			page_data_charge(&builder->page, waiters,
 					 waiter_data(builder, &graph->waiters[i],
-						     &diagnosis->nodes[i],
+						     &process->diagnosis->nodes[i],
 						     builder->page.bytes < limit));
 	}
 	return graphs;
@@ -289,11 +286,9 @@ static json_t *totals_data(const struct report *report)
 	SET(data, "pinned", number_json(report->durations.total_ns));
 	SET(data, "longest", number_json(report->durations.max_ns));
 	SET(data, "allHeld", number_json(harm_ns(report->harm.all_held_ns)));
-	SET(data, "peakQueued", json_null());
-	list_for_each(struct process, process, report->processes) {
-		if (process->queue_known)
-			SET(data, "peakQueued", number_json(report->harm.peak_queued));
-	}
+	SET(data, "peakQueued",
+	    report_assess(report).queue_known ? number_json(report->harm.peak_queued)
+					      : json_null());
 	SET(data, "traced", number_json(report->traced_ns));
 	SET(data, "sessions", number_json(report->sessions->len));
 	SET(data, "processes", number_json(report->processes->len));

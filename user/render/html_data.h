@@ -1,8 +1,8 @@
 /* The data that the HTML page draws. It is private to the page, and no interface. */
 #pragma once
 
-#include "render/profile.h"
-#include "render/timeline.h"
+#include "analysis/profile.h"
+#include "analysis/timeline.h"
 
 /* What the page needs beyond the sums of a report. */
 struct html_pins {

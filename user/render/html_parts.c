@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/profile.h"
 #include "base/text.h"
-#include "render/profile.h"
 #include "render/words.h"
 #include "trace/names.h"
 

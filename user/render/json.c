@@ -165,11 +165,10 @@ json_t *pin_json(const struct pin *pin)
 			  stack_json(pin->stack));
 }
 
-json_t *graph_json(const struct graph_event *graph, unsigned carriers)
+json_t *graph_json(const struct graph_event *graph, const struct diagnosis *diagnosis)
 {
 	static const char *const hang_names[] = { NULL, "no_carrier", "deadlock" };
-	g_autofree struct diagnosis *diagnosis = graph_diagnose(graph, carriers);
-	g_autofree char *explanation = explain_graph(graph, carriers);
+	g_autofree char *explanation = explain_hang(graph, diagnosis);
 	json_t *waiters = json_array();
 	size_t frames_left = GRAPH_MAX_FRAMES;
 
@@ -241,7 +240,7 @@ json_t *loss_json(const struct loss_event *loss)
 			 count_json(loss->threads), "task_events", count_json(loss->task_events));
 }
 
-static json_t *members_json(const struct event *event, unsigned carriers)
+static json_t *members_json(const struct event *event, const struct diagnosis *diagnosis)
 {
 	switch (event->type) {
 	case EVENT_SESSION:
@@ -256,7 +255,7 @@ static json_t *members_json(const struct event *event, unsigned carriers)
 	case EVENT_SCHEDULER:
 		return scheduler_json(&event->scheduler);
 	case EVENT_GRAPH:
-		return graph_json(&event->graph, carriers);
+		return graph_json(&event->graph, diagnosis);
 	case EVENT_LOSS:
 		return loss_json(&event->loss);
 	case EVENT_NOTE:
@@ -273,11 +272,11 @@ static json_t *members_json(const struct event *event, unsigned carriers)
 	}
 }
 
-json_t *event_json(const struct event *event, unsigned carriers)
+json_t *event_json(const struct event *event, const struct diagnosis *diagnosis)
 {
 	return merge_json(json_pack("{s:s, s:o}", "type", event_type_names[event->type], "time_ns",
 				    count_json(event->time_ns)),
-			  members_json(event, carriers));
+			  members_json(event, diagnosis));
 }
 
 /* JSON itself escapes only the controls below a space. Outside strings, all is plain ASCII. */

@@ -13,12 +13,12 @@ json_t *operation_json(enum operation operation);
 json_t *loss_json(const struct loss_event *loss);
 json_t *verdict_json(const struct report *report);
 json_t *bare_pin_json(const struct pin *pin, const char *site); /* without its stack */
-json_t *graph_json(const struct graph_event *graph, unsigned carriers);
+json_t *graph_json(const struct graph_event *graph, const struct diagnosis *diagnosis);
 json_t *pin_json(const struct pin *pin);
 json_t *site_json(const struct site *site);
 json_t *site_name_json(const struct site *site); /* only its id, title, reason and operation */
 json_t *durations_json(const struct distribution *durations);
-json_t *event_json(const struct event *event, unsigned carriers); /* those of a graph's process */
+json_t *event_json(const struct event *event, const struct diagnosis *diagnosis); /* of a graph */
 json_t *session_json(const struct session_event *session);
 json_t *process_json(const struct process_event *process);
 json_t *carrier_json(const struct carrier_event *carrier);

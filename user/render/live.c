@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/hang_detector.h"
 #include "base/duration.h"
 #include "render/json.h"
 #include "render/story.h"
@@ -11,12 +12,6 @@
 #define ONGOING_FROM_NS (250 * MILLISECOND) /* a shorter pin will soon be shown anyway */
 #define STACKS_PER_SECOND 5
 #define CACHED_JSON_BYTES (32 << 20)
-
-/* What the view remembers of a process, to explain a hang once. */
-struct watched {
-	unsigned carriers;
-	enum hang hang;
-};
 
 struct live {
 	struct sink sink;
@@ -28,7 +23,7 @@ struct live {
 	struct story *story;
 	uint64_t wall_ns;
 	bool sampled;
-	GHashTable *processes;
+	struct hang_detector *hangs;
 	GHashTable *site_ids;	   /* by stack and reason */
 	GHashTable *shown_sites;   /* a set of ids */
 	GHashTable *shown_ongoing; /* a set of pin ids */
@@ -37,14 +32,6 @@ struct live {
 	uint64_t second_began_ns, skipped, skipped_ns;
 	unsigned pins_shown, stacks_shown; /* in this second */
 };
-
-static struct watched *watched(struct live *live, int pid)
-{
-	if (!g_hash_table_contains(live->processes, GINT_TO_POINTER(pid)))
-		g_hash_table_insert(live->processes, GINT_TO_POINTER(pid),
-				    g_new0(struct watched, 1));
-	return g_hash_table_lookup(live->processes, GINT_TO_POINTER(pid));
-}
 
 static const char *site_id(struct live *live, const struct pin *pin)
 {
@@ -167,22 +154,17 @@ static void show_pin(struct live *live, const struct event *event)
 	live->pins_shown++;
 }
 
-static void show_hang(struct live *live, const struct event *event)
+static void show_hang(struct live *live, const struct event *event,
+		      const struct diagnosis *diagnosis)
 {
-	struct watched *process = watched(live, event->graph.pid);
-	g_autofree struct diagnosis *diagnosis = graph_diagnose(&event->graph, process->carriers);
+	g_autofree char *explanation = explain_hang(&event->graph, diagnosis);
 
-	if (diagnosis->hang > process->hang) {
-		g_autofree char *explanation = explain_graph(&event->graph, process->carriers);
-
-		print_clock(live, event->time_ns);
-		text_line(live->page, STYLE_BAD, "  Process %d is stuck.", event->graph.pid);
-		text_wrap(live->page, 2, STYLE_PLAIN, "%s", explanation);
-		text_end_line(live->page);
-		print_graph(live->page, &event->graph, live->options.full_stacks);
-		text_end_line(live->page);
-	}
-	process->hang = diagnosis->hang;
+	print_clock(live, event->time_ns);
+	text_line(live->page, STYLE_BAD, "  Process %d is stuck.", event->graph.pid);
+	text_wrap(live->page, 2, STYLE_PLAIN, "%s", explanation);
+	text_end_line(live->page);
+	print_graph(live->page, &event->graph, diagnosis, live->options.full_stacks);
+	text_end_line(live->page);
 }
 
 #define remark(live, event, style, ...)                                                            \
@@ -204,7 +186,7 @@ static void show_step(struct live *live, const struct event *event)
 	story_print(live->story, live->page, event);
 }
 
-static void show_text(struct live *live, const struct event *event)
+static void show_text(struct live *live, const struct event *event, struct hang_update hang)
 {
 	const struct loss_event *loss = &event->loss;
 
@@ -213,8 +195,8 @@ static void show_text(struct live *live, const struct event *event)
 		end_second(live, event->time_ns);
 	if (event->type == EVENT_PIN || event->type == EVENT_PIN_PROGRESS)
 		show_pin(live, event);
-	else if (event->type == EVENT_GRAPH)
-		show_hang(live, event);
+	else if (hang.worsened)
+		show_hang(live, event, hang.diagnosis);
 	else if (event->type == EVENT_PROCESS && live->options.replay)
 		show_process(live, event);
 	else if (event->type == EVENT_TASK && live->options.tasks)
@@ -244,13 +226,11 @@ static const char *stack_text(struct live *live, const struct stack *stack)
 	return text;
 }
 
-static void show_json(struct live *live, const struct event *event)
+static void show_json(struct live *live, const struct event *event,
+		      const struct diagnosis *diagnosis)
 {
 	if (event->type != EVENT_PIN) {
-		unsigned carriers =
-			event->type == EVENT_GRAPH ? watched(live, event->graph.pid)->carriers : 0;
-
-		print_json(live->page->file, event_json(event, carriers), false);
+		print_json(live->page->file, event_json(event, diagnosis), false);
 		return;
 	}
 
@@ -275,26 +255,17 @@ static void send_draft(struct live *live)
 static void show(struct sink *sink, const struct event *event)
 {
 	struct live *live = container_of(sink, struct live, sink);
+	const struct hang_update update = hang_detector_add(live->hangs, event);
 
 	if (event->type == EVENT_SESSION) {
 		live->wall_ns = event->session.wall_ns;
 		live->sampled = event->session.sampling_ns;
 		g_hash_table_remove_all(live->shown_ongoing);
-		g_hash_table_remove_all(live->processes);
-	} else if (event->type == EVENT_PROCESS && event->process.has_tasks) {
-		struct watched *process = watched(live, event->process.pid);
-
-		process->carriers = process->carriers ?: event->process.carriers;
-	} else if (event->type == EVENT_SCHEDULER) {
-		watched(live, event->scheduler.pid)->carriers =
-			scheduler_capacity(&event->scheduler);
-	} else if (event->type == EVENT_EXIT) {
-		g_hash_table_remove(live->processes, GINT_TO_POINTER(event->exited_pid));
 	}
 	if (live->options.json)
-		show_json(live, event);
+		show_json(live, event, update.diagnosis);
 	else
-		show_text(live, event);
+		show_text(live, event, update);
 	send_draft(live);
 }
 
@@ -308,7 +279,7 @@ struct live *live_create(FILE *file, const struct live_options *options)
 	live->page = scratch_page_open(&live->draft);
 	live->page->colour = page_on(file).colour;
 	live->story = story_create();
-	live->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	live->hangs = hang_detector_create();
 	live->site_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	live->shown_sites = g_hash_table_new(g_str_hash, g_str_equal);
 	live->shown_ongoing = g_hash_table_new(NULL, NULL);
@@ -320,7 +291,7 @@ void live_destroy(struct live *live)
 {
 	if (!live)
 		return;
-	g_hash_table_destroy(live->processes);
+	hang_detector_destroy(live->hangs);
 	g_hash_table_destroy(live->shown_sites);
 	g_hash_table_destroy(live->site_ids);
 	g_hash_table_destroy(live->shown_ongoing);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "render/profile.h"
+#include "analysis/profile.h"
 
 /* The caller checks the file for errors. */
 void render_pprof(FILE *file, struct profile *profile, const struct report *report);

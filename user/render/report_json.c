@@ -67,7 +67,7 @@ static json_t *listed_process(const void *item)
 
 	if (process->graph.count)
 		graph = merge_json(json_pack("{s:o}", "time_ns", count_json(process->graph_ns)),
-				   graph_json(&process->graph, process->graph_carriers));
+				   graph_json(&process->graph, process->diagnosis));
 	merge_json(object,
 		   json_pack("{s:s?, s:o, s:b, s:o, s:o, s:o, s:o}", "host",
 			     process->session->about.host, "traced_ns",
@@ -125,12 +125,9 @@ static json_t *totals_json(const struct report *report)
 {
 	const struct loss_event *lost = &report->lost;
 	json_t *object = json_pack("{s:o}", "traced_ns", count_json(report->traced_ns));
-	bool queue_known = false;
 
-	list_for_each(struct process, process, report->processes)
-		queue_known |= process->queue_known;
 	merge_json(object, durations_json(&report->durations));
-	merge_json(object, harm_json(&report->harm, queue_known));
+	merge_json(object, harm_json(&report->harm, report_assess(report).queue_known));
 	return merge_json(
 		object,
 		json_pack("{s:o, s:o, s:o, s:o, s:b, s:b}", "ongoing", count_json(report->ongoing),

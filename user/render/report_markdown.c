@@ -102,14 +102,14 @@ static void print_graphs(FILE *file, const struct report *report, bool full)
 			markdown_print(file, "%s", passed);
 			fputc('\n', file);
 		}
-		print_graph(scratch_page_open(&scratch), &process->graph, full);
+		print_graph(scratch_page_open(&scratch), &process->graph, process->diagnosis, full);
 		markdown_code(file, &scratch);
 	}
 }
 
 static void print_carriers(FILE *file, const struct report *report)
 {
-	g_autoptr(GPtrArray) carriers = carriers_to_show(report);
+	g_autoptr(GPtrArray) carriers = most_pinned_carriers(report, CARRIERS_SHOWN);
 	g_autofree char *footnote = describe_carrier_table(report);
 
 	if (!carriers->len)

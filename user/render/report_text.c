@@ -70,7 +70,7 @@ static void print_graphs(struct page *page, const struct report *report, bool fu
 		if (passed)
 			text_wrap(page, 2, STYLE_WARNING, "%s", passed);
 		text_end_line(page);
-		print_graph(page, &process->graph, full);
+		print_graph(page, &process->graph, process->diagnosis, full);
 	}
 }
 
@@ -82,7 +82,7 @@ static void print_share(struct page *page, enum style style, uint64_t ns, uint64
 
 static void print_carriers(struct page *page, const struct report *report)
 {
-	g_autoptr(GPtrArray) carriers = carriers_to_show(report);
+	g_autoptr(GPtrArray) carriers = most_pinned_carriers(report, CARRIERS_SHOWN);
 	g_autofree char *footnote = describe_carrier_table(report);
 
 	if (!carriers->len)

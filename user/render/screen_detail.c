@@ -71,12 +71,12 @@ char *detail_of_graphs(const struct report *report, bool full_stacks)
 		if (process->graph.count == 0)
 			continue;
 
-		g_autofree char *hang = explain_hang(process);
+		g_autofree char *hang = explain_hang(&process->graph, process->diagnosis);
 
 		text_line(page, STYLE_PLAIN, "Process %d, %s after tracing began. %s",
 			  process->about.pid, DURATION(process->graph_ns), hang ?: "");
 		text_end_line(page);
-		print_graph(page, &process->graph, full_stacks);
+		print_graph(page, &process->graph, process->diagnosis, full_stacks);
 		any = true;
 	}
 	if (!any)

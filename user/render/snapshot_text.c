@@ -1,3 +1,4 @@
+#include "analysis/carriers.h"
 #include "base/duration.h"
 #include "render/report.h"
 #include "render/tasks.h"
@@ -15,48 +16,16 @@ static const struct pin *pin_on(const struct report *report, const struct proces
 	return NULL;
 }
 
-/* The graph also has the plain threads that own locks, and tasks without a carrier. */
-static bool is_carrier(const struct waiter *waiter, const struct process *process)
-{
-	return waiter->who.tid &&
-	       (waiter->who.task_id || !process->about.has_tasks ||
-		waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_PINNED);
-}
-
-struct head_count {
-	unsigned carriers, doing[ACTIVITY_COUNT];
-	unsigned unused; /* idle spare carriers that the scheduler will not wake; not in the others
-			  */
-};
-
-static struct head_count count_carriers(const struct process *process)
-{
-	struct head_count count = { 0 };
-
-	for (unsigned i = 0; i < process->graph.count; i++) {
-		if (is_carrier(&process->graph.waiters[i], process)) {
-			count.doing[process->graph.waiters[i].activity]++;
-			count.carriers++;
-		}
-	}
-	if (process->graph_carriers && count.carriers > process->graph_carriers)
-		count.unused =
-			MIN(count.carriers - process->graph_carriers, count.doing[ACTIVITY_IDLE]);
-	count.carriers -= count.unused;
-	count.doing[ACTIVITY_IDLE] -= count.unused;
-	return count;
-}
-
 static void print_summary(struct page *page, const struct process *process)
 {
-	const struct head_count count = count_carriers(process);
-	unsigned pinned = count.doing[ACTIVITY_PINNED];
+	const struct carrier_states count = carrier_states_of(process);
+	unsigned pinned = count.by_activity[ACTIVITY_PINNED];
 	int64_t queued = process->scheduler.queued;
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	g_string_printf(text, "%u of %s pinned, %u running, %u idle", pinned,
-			QUANTITY(count.carriers, process->about.has_tasks ? "carrier" : "thread"),
-			count.doing[ACTIVITY_RUNNING], count.doing[ACTIVITY_IDLE]);
+			QUANTITY(count.count, process->about.has_tasks ? "carrier" : "thread"),
+			count.by_activity[ACTIVITY_RUNNING], count.by_activity[ACTIVITY_IDLE]);
 	if (queued >= 0)
 		g_string_append_printf(text, "; %s queued for a carrier",
 				       QUANTITY(queued, "runnable task"));
@@ -116,7 +85,7 @@ static void print_process(struct page *page, const struct report *report,
 {
 	const struct graph_event *graph = &process->graph;
 	g_autofree char *name = describe_process(process);
-	g_autofree char *hang = explain_graph(graph, process->graph_carriers);
+	g_autofree char *hang = explain_hang(graph, process->diagnosis);
 	bool any_pinned = false;
 
 	if (process->about.runtime)
@@ -133,13 +102,13 @@ static void print_process(struct page *page, const struct report *report,
 		const struct waiter *waiter = &graph->waiters[i];
 
 		any_pinned |= waiter->activity == ACTIVITY_PINNED;
-		if (is_carrier(waiter, process))
+		if (waiter_is_carrier(waiter, process))
 			print_carrier(page, waiter, pin_on(report, process, waiter->who.tid));
 	}
 	if (any_pinned || graph_has_waits(graph)) {
 		text_heading(page, "Who waits for whom");
 		text_end_line(page);
-		print_graph(page, graph, full);
+		print_graph(page, graph, process->diagnosis, full);
 	}
 	print_advice(page, report, process);
 }

@@ -155,27 +155,23 @@ static void print_waiter(struct page *page, const struct waiter *waiter, bool in
 		text_wrap(page, 4, STYLE_WARNING, "%s", wait);
 }
 
-void print_graph(struct page *page, const struct graph_event *graph, bool full)
+void print_graph(struct page *page, const struct graph_event *graph,
+		 const struct diagnosis *diagnosis, bool full)
 {
-	g_autofree struct diagnosis *diagnosis = graph_diagnose(graph, 0);
 	g_autoptr(GHashTable) first_with_stack = g_hash_table_new(NULL, NULL);
-	g_autofree bool *awaited = g_new0(bool, graph->count);
 	unsigned shown = 0, left_out = 0;
 
-	for (unsigned i = 0; i < graph->count; i++) {
-		if (diagnosis->nodes[i].next >= 0)
-			awaited[diagnosis->nodes[i].next] = true;
-	}
 	for (unsigned i = 0; i < graph->count; i++) {
 		const struct waiter *waiter = &graph->waiters[i];
 		const struct task_ref *twin = g_hash_table_lookup(first_with_stack, waiter->stack);
 		bool at_ease =
 			waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_RUNNING;
 
-		if (at_ease && !awaited[i])
+		if (at_ease && !diagnosis->nodes[i].awaited)
 			continue;
 		/* However many wait, those that they wait for are what the reader needs. */
-		if (!full && shown >= (awaited[i] ? 2 * WAITERS_SHOWN : WAITERS_SHOWN)) {
+		if (!full &&
+		    shown >= (diagnosis->nodes[i].awaited ? 2 * WAITERS_SHOWN : WAITERS_SHOWN)) {
 			left_out++;
 			continue;
 		}

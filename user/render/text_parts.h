@@ -11,7 +11,8 @@
 void print_stack(struct page *page, unsigned indent, const struct stack *stack, bool full);
 
 /* Each waiter, what it waits for and its stack. */
-void print_graph(struct page *page, const struct graph_event *graph, bool full);
+void print_graph(struct page *page, const struct graph_event *graph,
+		 const struct diagnosis *diagnosis, bool full);
 
 /* The severity and headline, then the details and the caveats, one a line. */
 void print_verdict(struct page *page, const struct verdict *verdict);

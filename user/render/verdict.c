@@ -4,8 +4,6 @@
 #include "render/words.h"
 
 #define PROCESSES_NAMED 3
-#define STARVED_INTERVAL_NS (20 * MILLISECOND)
-#define STARVED_SHARE 0.01
 
 const char *const severity_names[] = {
 	[SEVERITY_UNKNOWN] = "unknown", [SEVERITY_CLEAR] = "clear",
@@ -15,60 +13,11 @@ const char *const severity_names[] = {
 
 #define add_sentence(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))
 
-static const struct process *find_hung(const struct report *report)
-{
-	list_for_each(struct process, process, report->processes) {
-		if (process->hung)
-			return process;
-	}
-	return NULL;
-}
-
-static bool could_read_any(const struct report *report)
-{
-	list_for_each(struct process, process, report->processes) {
-		if (process->about.runtime)
-			return true;
-	}
-	return false;
-}
-
-/* Not if they overlapped only for a moment, or at start-up, or while nobody is known to have
- * waited. */
-static bool was_starved(const struct report *report)
-{
-	double recurring_ns = 0;
-
-	list_for_each(struct site, site, report->sites)
-		recurring_ns += site->startup ? 0 : site->harm.all_held_ns;
-	list_for_each(struct process, process, report->processes) {
-		double held_ns = MIN(process->harm.all_held_ns, recurring_ns);
-		bool for_long =
-			MIN(process->longest_all_held_ns, harm_ns(held_ns)) >= STARVED_INTERVAL_NS;
-		bool often =
-			held_ns > STARVED_SHARE * (double)(process->end_ns - process->start_ns);
-
-		if ((for_long || often) && (process->harm.peak_queued || !process->queue_known))
-			return true;
-	}
-	return false;
-}
-
-static enum severity judge(const struct report *report)
-{
-	if (find_hung(report))
-		return SEVERITY_HUNG;
-	if (!report->durations.count && !report->lost.pins && !report->in_progress)
-		return could_read_any(report) ? SEVERITY_CLEAR : SEVERITY_UNKNOWN;
-	if (report->sites->len && report->startup_sites == report->sites->len && !report->lost.pins)
-		return SEVERITY_STARTUP;
-	return was_starved(report) ? SEVERITY_STARVED : SEVERITY_PINNED;
-}
-
-static char *headline(const struct report *report, enum severity severity)
+static char *headline(const struct report *report, const struct assessment *assessment)
 {
 	const struct distribution *pins = &report->durations;
-	const struct process *hung = find_hung(report);
+	const struct process *hung = assessment->hung;
+	const enum severity severity = assessment->severity;
 
 	if (hung)
 		return g_strdup_printf(
@@ -98,29 +47,20 @@ static char *headline(const struct report *report, enum severity severity)
 			       DURATION(pins->total_ns), DURATION(pins->max_ns));
 }
 
-static void tell_harm(GPtrArray *details, const struct report *report)
+static void tell_harm(GPtrArray *details, const struct report *report,
+		      const struct assessment *assessment)
 {
-	uint64_t all_held_ns = harm_ns(report->harm.all_held_ns), longest_ns = 0, watched_ns = 0;
-	bool carriers_known = false, queue_known = false;
-
-	list_for_each(struct process, process, report->processes) {
-		longest_ns = MAX(longest_ns, process->longest_all_held_ns);
-		carriers_known |=
-			process->pins && process->about.has_tasks && process->peak_carriers;
-		queue_known |= process->pins && process->queue_known;
-		if (process->about.has_tasks)
-			watched_ns += process->end_ns - process->start_ns;
-	}
-	bool nobody_queued = queue_known && !report->harm.peak_queued;
+	const uint64_t all_held_ns = harm_ns(report->harm.all_held_ns);
+	const bool nobody_queued = assessment->nobody_queued;
 
 	if (all_held_ns)
 		add_sentence(details,
 			     "All carriers were held at once for %s (%s of the time), at most %s "
 			     "on end.",
 			     DURATION(all_held_ns),
-			     PERCENT(all_held_ns, MAX(watched_ns, all_held_ns)),
-			     DURATION(longest_ns));
-	else if (carriers_known)
+			     PERCENT(all_held_ns, MAX(assessment->watched_ns, all_held_ns)),
+			     DURATION(assessment->longest_all_held_ns));
+	else if (assessment->carriers_known)
 		add_sentence(details, "Pins never held all carriers at once%s.",
 			     nobody_queued ? ", and no task was seen waiting for one" : "");
 	if (report->harm.peak_queued)
@@ -222,15 +162,16 @@ static void tell_limits(GPtrArray *caveats, const struct report *report)
 struct verdict *verdict_create(const struct report *report)
 {
 	struct verdict *verdict = g_new0(struct verdict, 1);
-	const struct process *hung = find_hung(report);
+	const struct assessment assessment = report_assess(report);
+	const struct process *hung = assessment.hung;
 
-	verdict->severity = judge(report);
-	verdict->headline = headline(report, verdict->severity);
+	verdict->severity = assessment.severity;
+	verdict->headline = headline(report, &assessment);
 	verdict->details = g_ptr_array_new_with_free_func(g_free);
 	verdict->caveats = g_ptr_array_new_with_free_func(g_free);
 	if (hung)
-		g_ptr_array_add(verdict->details, explain_hang(hung));
-	tell_harm(verdict->details, report);
+		g_ptr_array_add(verdict->details, explain_hang(&hung->graph, hung->diagnosis));
+	tell_harm(verdict->details, report, &assessment);
 	tell_worst_site(verdict->details, report);
 	tell_what_was_watched(verdict->details, report);
 	tell_gaps(verdict->caveats, report);

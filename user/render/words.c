@@ -4,8 +4,9 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "trace/names.h"
 
-#define CYCLE_STEPS_TOLD 6
+#define CYCLE_STEPS_SHOWN 6
 
 bool task_ref_is_task(const struct task_ref *task_ref)
 {
@@ -49,6 +50,18 @@ char *describe_frame(const struct frame *frame)
 		g_string_append(text, frame->file ?: frame->module ?: "an unknown frame");
 	g_string_append(text, frame->function ? ")" : "");
 	return g_string_free(text, false);
+}
+
+char *profile_frame_name(const struct frame *frame)
+{
+	return frame->function ? g_strdup(frame->function) : describe_frame(frame);
+}
+
+char *profile_gap_name(const struct stack *stack)
+{
+	if (stack->state == STACK_WHOLE)
+		return NULL;
+	return g_strdup_printf("[stack %s]", stack_state_names[stack->state]);
 }
 
 char *describe_site(const struct site *site)
@@ -145,13 +158,10 @@ const char *describe_activity(enum activity activity)
 	return phrases[activity];
 }
 
-static char *explain_deadlock(const struct graph_event *graph, const struct graph_node *nodes)
+static char *explain_deadlock(const struct graph_event *graph, const struct diagnosis *diagnosis)
 {
-	int first = 0, steps = 0;
-
-	while (!nodes[first].in_cycle)
-		first++;
-
+	const struct graph_node *nodes = diagnosis->nodes;
+	int first = diagnosis->origin, steps = 0;
 	g_autofree char *start = describe_task_ref(&graph->waiters[first].who);
 	GString *text = g_string_new(NULL);
 
@@ -159,40 +169,25 @@ static char *explain_deadlock(const struct graph_event *graph, const struct grap
 	for (int at = first; !steps || at != first; at = nodes[at].next) {
 		g_autofree char *owner = describe_task_ref(&graph->waiters[nodes[at].next].who);
 
-		if (++steps <= CYCLE_STEPS_TOLD)
+		if (++steps <= CYCLE_STEPS_SHOWN)
 			g_string_append_printf(
 				text, "%s waits for %s, held by %s", steps > 1 ? ", which" : "",
 				graph->waiters[at].waiting_for.lock ?: "a lock", owner);
 	}
-	if (steps > CYCLE_STEPS_TOLD)
+	if (steps > CYCLE_STEPS_SHOWN)
 		g_string_append_printf(text, ", and so on around a cycle of %d", steps);
 	g_string_append(text, steps == 1 ? ", itself. It cannot go on unless its wait times out."
 					 : ". None of them can go on unless a wait times out.");
 	return g_string_free(text, false);
 }
 
-/* The wait, at the end of a pinned task's chain, for the task that has no carrier. */
-static const struct lock_wait *starved_wait(const struct graph_event *graph,
-					    const struct graph_node *nodes)
+static char *explain_starvation(const struct graph_event *graph, const struct diagnosis *diagnosis)
 {
-	int at = 0;
-
-	while (!nodes[at].starved || graph->waiters[at].activity != ACTIVITY_PINNED)
-		at++;
-	for (unsigned steps = 0;
-	     steps < graph->count && nodes[at].next >= 0 && nodes[nodes[at].next].starved; steps++)
-		at = nodes[at].next;
-	return &graph->waiters[at].waiting_for;
-}
-
-static char *explain_starvation(const struct graph_event *graph, const struct graph_node *nodes,
-				unsigned carriers)
-{
-	const struct lock_wait *wait = starved_wait(graph, nodes);
+	const struct lock_wait *wait = &graph->waiters[diagnosis->origin].waiting_for;
 	g_autofree char *task_ref = describe_task_ref(awaited_task_ref(wait));
 	GString *text = g_string_new(
-		carriers == 1 ? "The only carrier is held by a pinned task that waits"
-			      : "Every carrier is held by a pinned task, and they wait");
+		diagnosis->carriers == 1 ? "The only carrier is held by a pinned task that waits"
+					 : "Every carrier is held by a pinned task, and they wait");
 
 	g_string_append_printf(text, " for %s. ", wait->lock ?: "a lock");
 	if (wait->free)
@@ -212,18 +207,10 @@ static char *explain_starvation(const struct graph_event *graph, const struct gr
 	return g_string_free(text, false);
 }
 
-char *explain_graph(const struct graph_event *graph, unsigned carriers)
+char *explain_hang(const struct graph_event *graph, const struct diagnosis *diagnosis)
 {
-	g_autofree struct diagnosis *diagnosis = graph_diagnose(graph, carriers);
-
-	if (diagnosis->hang == HANG_DEADLOCK)
-		return explain_deadlock(graph, diagnosis->nodes);
-	if (diagnosis->hang == HANG_NO_CARRIER)
-		return explain_starvation(graph, diagnosis->nodes, carriers);
-	return NULL;
-}
-
-char *explain_hang(const struct process *process)
-{
-	return explain_graph(&process->graph, process->graph_carriers);
+	if (!diagnosis || diagnosis->hang == HANG_NONE)
+		return NULL;
+	return diagnosis->hang == HANG_DEADLOCK ? explain_deadlock(graph, diagnosis)
+						: explain_starvation(graph, diagnosis);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/severity.h"
 
 /* False for a plain thread, also where it counts as a task with the thread's own id and name. */
 bool task_ref_is_task(const struct task_ref *task_ref);
@@ -14,6 +14,12 @@ char *describe_task_ref(const struct task_ref *task_ref);
 
 /* "shop.Gateway.backOff (Gateway.java:61)", or "libc.so.6+0x8f1e0" if that is all we know. */
 char *describe_frame(const struct frame *frame);
+
+/* The frame's function, or failing that its place, so that all lines of a function merge. */
+char *profile_frame_name(const struct frame *frame);
+
+/* "[stack truncated]", which stands in for the missing outer frames; NULL if the stack is whole. */
+char *profile_gap_name(const struct stack *stack);
 
 /* A site's title: its frame, or why it has none. */
 char *describe_site(const struct site *site);
@@ -31,25 +37,14 @@ const char *describe_stack_state(enum stack_state state);
 /* What to do about a site, in two or three sentences. */
 char *site_advice(const struct site *site);
 
-/* Why the tasks of a process's graph cannot go on; NULL if they can. */
-char *explain_hang(const struct process *process);
-char *explain_graph(const struct graph_event *graph, unsigned carriers);
+/* Why the tasks of a graph cannot go on; NULL if they can, or if @diagnosis is NULL. */
+char *explain_hang(const struct graph_event *graph, const struct diagnosis *diagnosis);
 
 /* "is parked", "is runnable, but has no carrier": a constant. */
 const char *describe_activity(enum activity activity);
 
 /* "120.4 ms", or ">120.4 ms" for a lower bound. */
 char *describe_duration(const struct pin *pin);
-
-enum severity {
-	SEVERITY_UNKNOWN, /* nothing could be watched */
-	SEVERITY_CLEAR,	  /* no pins */
-	SEVERITY_STARTUP, /* only start-up pins */
-	SEVERITY_PINNED,
-	SEVERITY_STARVED, /* at times, pins held every carrier */
-	SEVERITY_HUNG,
-	SEVERITY_COUNT,
-};
 
 extern const char *const severity_names[SEVERITY_COUNT];
 

@@ -1,5 +1,5 @@
 /*
- * Lanes of marks in time, in bounded memory. Each stretch is a mark of its own until there are
+ * Lanes of marks in time, in bounded memory. Each interval is a mark of its own until there are
  * too many; then the fullest lane has its closest marks merged. So a lane with a few pins stays
  * exact beside one with a million, long pins outlast short ones, and the sums are always right.
  */
@@ -32,7 +32,7 @@ DEFINE_AUTO(timeline)
 void timeline_add(struct timeline *timeline, const void *owner, uint64_t start_ns, uint64_t end_ns,
 		  const struct site *site, const char *task);
 
-/* Joins the stretch to the lane's last mark if they touch, and else adds it. */
+/* Joins the interval to the lane's last mark if they touch, and else adds it. */
 void timeline_extend(struct timeline *timeline, const void *owner, uint64_t start_ns,
 		     uint64_t end_ns);
 

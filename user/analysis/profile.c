@@ -1,7 +1,4 @@
-#include "render/profile.h"
-
-#include "render/words.h"
-#include "trace/names.h"
+#include "analysis/profile.h"
 
 struct profile {
 	GPtrArray *entries;
@@ -19,14 +16,22 @@ static gboolean same_entry(const void *left, const void *right)
 {
 	const struct profile_entry *a = left, *b = right;
 
-	return a->stack == b->stack && a->site == b->site;
+	return a->stack->id == b->stack->id && a->site == b->site;
+}
+
+static void entry_destroy(void *pointer)
+{
+	struct profile_entry *entry = pointer;
+
+	stack_unref(entry->stack);
+	g_free(entry);
 }
 
 struct profile *profile_create(void)
 {
 	struct profile *profile = g_new(struct profile, 1);
 
-	profile->entries = g_ptr_array_new_with_free_func(g_free);
+	profile->entries = g_ptr_array_new_with_free_func(entry_destroy);
 	profile->known = g_hash_table_new(hash_entry, same_entry);
 	return profile;
 }
@@ -47,6 +52,7 @@ void profile_add(struct profile *profile, const struct pin *pin, const struct si
 
 	if (!entry) {
 		entry = g_memdup2(&key, sizeof(key));
+		stack_ref(entry->stack);
 		g_ptr_array_add(profile->entries, entry);
 		g_hash_table_add(profile->known, entry);
 	}
@@ -65,16 +71,4 @@ const GPtrArray *profile_entries(struct profile *profile)
 {
 	g_ptr_array_sort(profile->entries, heavier_first);
 	return profile->entries;
-}
-
-char *profile_frame_name(const struct frame *frame)
-{
-	return frame->function ? g_strdup(frame->function) : describe_frame(frame);
-}
-
-char *profile_gap_name(const struct stack *stack)
-{
-	if (stack->state == STACK_WHOLE)
-		return NULL;
-	return g_strdup_printf("[stack %s]", stack_state_names[stack->state]);
 }

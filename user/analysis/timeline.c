@@ -1,4 +1,4 @@
-#include "render/timeline.h"
+#include "analysis/timeline.h"
 
 struct lane {
 	GArray *marks;

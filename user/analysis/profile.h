@@ -11,6 +11,7 @@ struct profile_entry {
 
 struct profile;
 
+/* A profile holds references to its stacks: destroy it before the catalog. */
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 DEFINE_AUTO(profile)
@@ -19,9 +20,3 @@ void profile_add(struct profile *profile, const struct pin *pin, const struct si
 
 /* Of struct profile_entry, by falling time. */
 const GPtrArray *profile_entries(struct profile *profile);
-
-/* The frame's function, or failing that its place, so that all lines of a function merge. */
-char *profile_frame_name(const struct frame *frame);
-
-/* "[stack truncated]", which stands in for the missing outer frames; NULL if the stack is whole. */
-char *profile_gap_name(const struct stack *stack);

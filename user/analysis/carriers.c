@@ -1,0 +1,58 @@
+#include "analysis/carriers.h"
+
+static int by_pinned_time(const void *left, const void *right)
+{
+	const struct carrier *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->totals.pinned_ns < b->totals.pinned_ns) -
+	       (a->totals.pinned_ns > b->totals.pinned_ns);
+}
+
+static int by_thread(const void *left, const void *right)
+{
+	const struct carrier *a = *(void *const *)left, *b = *(void *const *)right;
+
+	if (a->process != b->process)
+		return a->process->index < b->process->index ? -1 : 1;
+	return (a->totals.tid > b->totals.tid) - (a->totals.tid < b->totals.tid);
+}
+
+GPtrArray *most_pinned_carriers(const struct report *report, unsigned limit)
+{
+	GPtrArray *carriers = g_ptr_array_new();
+
+	g_ptr_array_extend(carriers, report->carriers, NULL, NULL);
+	g_ptr_array_sort(carriers, by_pinned_time);
+	g_ptr_array_set_size(carriers, (int)MIN(carriers->len, limit));
+	g_ptr_array_sort(carriers, by_thread);
+	return carriers;
+}
+
+bool waiter_is_carrier(const struct waiter *waiter, const struct process *process)
+{
+	return waiter->who.tid &&
+	       (waiter->who.task_id || !process->about.has_tasks ||
+		waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_PINNED);
+}
+
+struct carrier_states carrier_states_of(const struct process *process)
+{
+	struct carrier_states states = { .severity = SEVERITY_CLEAR };
+
+	for (unsigned i = 0; i < process->graph.count; i++) {
+		if (waiter_is_carrier(&process->graph.waiters[i], process)) {
+			states.by_activity[process->graph.waiters[i].activity]++;
+			states.count++;
+		}
+	}
+	if (process->graph_carriers && states.count > process->graph_carriers)
+		states.unused = MIN(states.count - process->graph_carriers,
+				    states.by_activity[ACTIVITY_IDLE]);
+	states.count -= states.unused;
+	states.by_activity[ACTIVITY_IDLE] -= states.unused;
+	if (process->hang != HANG_NONE)
+		states.severity = SEVERITY_HUNG;
+	else if (states.by_activity[ACTIVITY_PINNED])
+		states.severity = SEVERITY_PINNED;
+	return states;
+}
