@@ -25,7 +25,9 @@ struct log {
 static void log_event(struct sink *sink, const struct event *event)
 {
 	g_autofree struct event *copy = event_copy(event);
-	g_autofree char *json = json_text(event_json(copy, 0));
+	g_autofree struct diagnosis *diagnosis =
+		copy->type == EVENT_GRAPH ? graph_diagnose(&copy->graph, 0) : NULL;
+	g_autofree char *json = json_text(event_json(copy, diagnosis));
 	GString *line = g_string_new(json);
 
 	if (event->type == EVENT_PROCESS) {
