@@ -14,7 +14,7 @@ $(BUILD)/fuzz/obj/%.o: %.c | $$(GENERATED)
 	$(call quiet,CC)$(CLANG) $(COMMON_CFLAGS) -O1 $(SANITIZE) -fsanitize=fuzzer-no-link \
 		$(TRACER_INCLUDES) -c -o $@ $<
 
-$(BUILD)/fuzz/obj/user/render/html.o: $(wildcard user/render/html/*)
+$(BUILD)/fuzz/obj/user/render/html/html.o: $(wildcard user/render/html/page/*)
 
 $(BUILD)/fuzz/core.a: $$(addprefix $(BUILD)/fuzz/obj/,$$(CORE_OBJECTS))
 	$(call quiet,AR)rm -f $@ && $(AR) qcs $@ $^

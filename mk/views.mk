@@ -4,9 +4,9 @@ PROTOC_C ?= protoc-c
 GENERATED += $(BUILD)/generated/pprof.pb-c.h
 CORE_OBJECTS += $(BUILD)/generated/pprof.pb-c.o
 
-$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/render/%.proto
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/render/export/%.proto
 	@mkdir -p $(@D)
 	$(call quiet,PROTO)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
 # The compiler does not list what the assembler includes.
-$(BUILD)/obj/user/render/html.o $(BUILD)/asan/user/render/html.o: $(wildcard user/render/html/*)
+$(BUILD)/obj/user/render/html/html.o $(BUILD)/asan/user/render/html/html.o: $(wildcard user/render/html/page/*)

@@ -4,7 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "base/duration.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 
 #define CARRIERS 3
 #define SITES 4

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/duration.h"
-#include "render/live.h"
+#include "render/live/live.h"
 #include "render/text_parts.h"
 
 static void check_text(char *found, const char *expected)

@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "input.h"
 #include "output.h"
-#include "render/folded.h"
-#include "render/perfetto.h"
-#include "render/pprof.h"
-#include "render/words.h"
+#include "render/export/folded.h"
+#include "render/export/perfetto.h"
+#include "render/export/pprof.h"
+#include "render/wording/describe.h"
 
 enum format {
 	FORMAT_PERFETTO,

@@ -1,7 +1,7 @@
 #include "base/duration.h"
 #include "input.h"
 #include "output.h"
-#include "render/live.h"
+#include "render/live/live.h"
 
 #define SLOWEST 0.001
 #define FASTEST 1e6

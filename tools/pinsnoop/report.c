@@ -1,7 +1,7 @@
 #include "render/report.h"
 #include "input.h"
 #include "output.h"
-#include "render/html.h"
+#include "render/html/html.h"
 
 enum {
 	KEY_TOP = 0x100,

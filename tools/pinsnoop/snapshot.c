@@ -1,6 +1,6 @@
 #include "analysis/analysis.h"
 #include "base/duration.h"
-#include "render/live.h"
+#include "render/live/live.h"
 #include "render/report.h"
 #include "tracing.h"
 

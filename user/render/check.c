@@ -1,7 +1,7 @@
 #include "render/check.h"
 
 #include "base/duration.h"
-#include "render/json.h"
+#include "render/json/json.h"
 #include "render/report.h"
 #include "render/text_parts.h"
 

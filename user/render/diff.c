@@ -1,7 +1,7 @@
 #include "render/diff.h"
 
 #include "base/duration.h"
-#include "render/json.h"
+#include "render/json/json.h"
 #include "render/markdown.h"
 #include "render/text_parts.h"
 #include "trace/names.h"

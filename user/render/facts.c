@@ -2,7 +2,7 @@
 
 #include "base/duration.h"
 #include "render/text_parts.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 #define LOCKS_TOLD 4

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/task_report.h"
-#include "render/html_parts.h"
+#include "render/html/values.h"
 
 /* null for a NULL @tasks. */
 json_t *html_waits(struct page_data *page, const struct task_report *tasks);

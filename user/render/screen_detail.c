@@ -3,7 +3,7 @@
 #include "base/duration.h"
 #include "render/sheet.h"
 #include "render/text_parts.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 #define INDENT 2

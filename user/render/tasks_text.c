@@ -4,7 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "base/duration.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 /* The JSON report has all. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 
 /*
  * One frame a line, from column @indent, with ">" before the first application frame and the

@@ -1,11 +1,11 @@
 /* The JSON of events. */
-#include "render/json.h"
+#include "render/json/json.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "render/tasks.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 #define GRAPH_MAX_FRAMES 100000

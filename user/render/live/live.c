@@ -1,11 +1,11 @@
-#include "render/live.h"
+#include "render/live/live.h"
 
 #include <string.h>
 
 #include "analysis/hang_detector.h"
 #include "base/duration.h"
-#include "render/json.h"
-#include "render/story.h"
+#include "render/json/json.h"
+#include "render/live/task_log.h"
 #include "render/text_parts.h"
 #include "trace/names.h"
 

@@ -3,7 +3,7 @@
  * not as a row, so that it stays on its site when the ranking changes. Everything is laid out anew
  * at each draw, which is all that resizing needs.
  */
-#include "render/screen.h"
+#include "render/top/screen.h"
 
 #include <locale.h>
 #include <string.h>
@@ -11,8 +11,8 @@
 
 #include "base/duration.h"
 #include "render/screen_detail.h"
-#include "render/screen_lists.h"
-#include "render/words.h"
+#include "render/top/lists.h"
+#include "render/wording/describe.h"
 
 #define KEY_ESCAPE 27
 #define ESCAPE_DELAY_MS 50

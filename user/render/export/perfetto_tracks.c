@@ -1,7 +1,7 @@
-#include "render/perfetto_tracks.h"
+#include "render/export/perfetto_tracks.h"
 
 #include "base/duration.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 
 #define FIRST_SPARE_ID (1 << 22) /* above any pid of Linux */
 #define TIME_DIGITS 15		 /* nanoseconds, for eleven days */

@@ -1,21 +1,21 @@
 /*
- * The page is html/page.html with a style sheet, a script and the data put in. Names from the
+ * The page is page/page.html with a style sheet, a script and the data put in. Names from the
  * target reach it only as JSON, which the script shows through textContent. Should that ever slip,
  * the Content-Security-Policy still lets only our own script run, and lets nothing be fetched.
  */
-#include "render/html.h"
+#include "render/html/html.h"
 
 #include <string.h>
 
-#include "render/html_data.h"
-#include "render/words.h"
+#include "render/html/data.h"
+#include "render/wording/describe.h"
 
-/* Defines a string that is these files of html/, one after another. */
+/* Defines a string that is these files of page/, one after another. */
 #define EMBED(symbol, files)                                                                       \
 	extern const char(symbol)[];                                                               \
 	__asm__(".pushsection .rodata\n" #symbol ":\n"                                             \
 		".irp file, " files "\n"                                                           \
-		".incbin \"user/render/html/\\file\"\n"                                            \
+		".incbin \"user/render/html/page/\\file\"\n"                                       \
 		".endr\n"                                                                          \
 		".byte 0\n"                                                                        \
 		".popsection")

@@ -1,11 +1,11 @@
-#include "render/folded.h"
+#include "render/export/folded.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 /* The format has no escapes, so a semicolon in a name becomes a colon. Takes @name. */

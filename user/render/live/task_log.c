@@ -1,11 +1,11 @@
-#include "render/story.h"
+#include "render/live/task_log.h"
 
 #include <inttypes.h>
 
 #include "analysis/task_totals.h"
 #include "base/duration.h"
 #include "render/tasks.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/task_step.h"
 
 #define MAX_ACTORS 65536

@@ -1,10 +1,10 @@
-#include "render/html_parts.h"
+#include "render/html/values.h"
 
 #include <string.h>
 
 #include "analysis/profile.h"
 #include "base/text.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 #define LESS_THAN "\\u003c"

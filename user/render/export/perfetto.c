@@ -1,9 +1,9 @@
 /*
  * Slices on a track must nest, as they do here: a pin lies within its task's time on the carrier.
  */
-#include "render/perfetto.h"
+#include "render/export/perfetto.h"
 
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 #include "trace/task_step.h"
 

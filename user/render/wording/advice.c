@@ -1,5 +1,5 @@
 /* What holds for any runtime is here. What one runtime offers comes from its adapter. */
-#include "render/words.h"
+#include "render/wording/describe.h"
 
 #define SHRINK_THE_SCOPE                                                                           \
 	"First shrink the lock's scope: copy what the call needs, release the lock, make the "     \

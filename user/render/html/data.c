@@ -1,11 +1,11 @@
 /* Times are nanoseconds, but those of the timeline's marks are microseconds. */
-#include "render/html_data.h"
+#include "render/html/data.h"
 
 #include "base/duration.h"
 #include "render/facts.h"
-#include "render/html_parts.h"
+#include "render/html/values.h"
 #include "render/html_waits.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 #define SITES_BUDGET (1500 * KILOBYTE)

@@ -1,8 +1,8 @@
 /* One member, or one element of a list, a line: memory holds one site's JSON at a time. */
-#include "render/json.h"
 #include "render/report.h"
+#include "render/json/json.h"
 #include "render/tasks.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 static json_t *harm_json(const struct harm *harm, bool queue_known)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/analysis.h"
-#include "render/perfetto_tracks.h"
+#include "render/export/perfetto_tracks.h"
 
 struct perfetto;
 

@@ -3,13 +3,13 @@
  * of pieces. So each string, function, location and sample is written when it is first needed, as
  * a Profile that holds nothing else, and the whole profile is never in memory.
  */
-#include "render/pprof.h"
+#include "render/export/pprof.h"
 
 #include <zlib.h>
 
 #include "base/text.h"
 #include "pprof.pb-c.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)

@@ -1,6 +1,6 @@
 #include "render/tasks.h"
 
-#include "render/json.h"
+#include "render/json/json.h"
 #include "trace/names.h"
 #include "trace/task_step.h"
 

@@ -1,4 +1,4 @@
-#include "render/words.h"
+#include "render/wording/describe.h"
 
 #include <inttypes.h>
 

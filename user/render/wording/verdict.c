@@ -1,7 +1,7 @@
 /* The few sentences that every report opens with. */
 #include "base/duration.h"
 #include "base/text.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 
 #define PROCESSES_NAMED 3
 

@@ -1,10 +1,10 @@
-#include "render/screen_lists.h"
+#include "render/top/lists.h"
 
 #include <string.h>
 
 #include "base/duration.h"
 #include "render/facts.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 #define WIDE_COLUMNS 100 /* a narrower terminal gets fewer columns */
