@@ -9,7 +9,7 @@
 
 #include "analysis/task_analysis.h"
 #include "capture/inspect.h"
-#include "render/story.h"
+#include "render/live/task_log.h"
 #include "render/tasks.h"
 #include "runtimes/tagged/adapter.h"
 

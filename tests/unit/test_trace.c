@@ -9,7 +9,7 @@
 #include <glib/gstdio.h>
 
 #include "base/duration.h"
-#include "render/json.h"
+#include "render/json/json.h"
 #include "trace/copy.h"
 #include "trace/format.h"
 #include "trace/reader.h"

@@ -5,7 +5,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "capture/support.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "tracing.h"
 
 #define MARK_COLUMN 2

@@ -6,10 +6,10 @@
 #include "analysis/analysis.h"
 #include "base/duration.h"
 #include "base/text.h"
-#include "render/live.h"
+#include "render/live/live.h"
 #include "render/metrics_server.h"
 #include "render/report.h"
-#include "render/words.h"
+#include "render/wording/describe.h"
 #include "trace/tee.h"
 
 enum {

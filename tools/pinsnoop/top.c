@@ -1,5 +1,5 @@
 #include "base/duration.h"
-#include "render/screen.h"
+#include "render/top/screen.h"
 #include "tracing.h"
 
 #define REDRAW_NS (500 * MILLISECOND)
