@@ -70,6 +70,9 @@ def test_gated_fibers_wait_for_permits_and_hold_memory_meanwhile(bench):
     }
     text = pinsnoop("report", trace).stdout
     assert "peak use 4 of 4 permits" in text and "exceed wall time" in text
+    markdown = pinsnoop("report", trace, "--format", "markdown").stdout
+    (row,) = [line for line in markdown.split("\n") if line.startswith('| semaphore "inventory"')]
+    assert "call_service" in row and row.endswith("| 4 of 4 |")
 
 
 def test_a_budget_shows_as_refusals_and_deadlines(bench):

@@ -77,6 +77,8 @@ def test_shows_the_worst_site_opens_its_stack_and_survives_resizing(bench, termi
     assert "P99" not in terminal.expect(r"\A(.*\n){13}q quit  Enter")
     terminal.press("s")
     terminal.expect("SITE, by pins")
+    terminal.press("r", "End")
+    terminal.expect(r"lost +nothing")
     terminal.press("q")
     terminal.expect_restored()
 

@@ -10,11 +10,11 @@
 #include <zstd.h>
 
 #include "base/text.h"
-#include "render/check.h"
-#include "render/diff.h"
+#include "render/export/junit.h"
 #include "render/html/html.h"
+#include "render/json/json.h"
 #include "render/live/live.h"
-#include "render/report.h"
+#include "render/render.h"
 #include "trace/filter.h"
 #include "trace/format.h"
 #include "trace/reader.h"

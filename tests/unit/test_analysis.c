@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/analysis.h"
+#include "analysis/severity.h"
 #include "base/duration.h"
 #include "render/wording/describe.h"
 

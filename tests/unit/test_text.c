@@ -2,7 +2,7 @@
 
 #include "base/duration.h"
 #include "render/live/live.h"
-#include "render/text_parts.h"
+#include "render/text/stack.h"
 
 static void check_text(char *found, const char *expected)
 {

@@ -5,7 +5,9 @@
 #include "base/duration.h"
 #include "input.h"
 #include "output.h"
-#include "render/check.h"
+#include "render/export/junit.h"
+#include "render/json/json.h"
+#include "render/render.h"
 
 #define DEFAULT_MAX_PIN_NS (20 * MILLISECOND)
 #define ALLOW_FILE_MAX_BYTES (1 << 20)

@@ -1,6 +1,7 @@
-#include "render/diff.h"
 #include "input.h"
 #include "output.h"
+#include "render/json/json.h"
+#include "render/render.h"
 
 enum {
 	KEY_TOLERANCE = 0x100

@@ -6,7 +6,7 @@
 #include "render/export/folded.h"
 #include "render/export/perfetto.h"
 #include "render/export/pprof.h"
-#include "render/wording/describe.h"
+#include "render/wording/verdict.h"
 
 enum format {
 	FORMAT_PERFETTO,

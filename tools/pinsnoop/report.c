@@ -1,7 +1,8 @@
-#include "render/report.h"
 #include "input.h"
 #include "output.h"
 #include "render/html/html.h"
+#include "render/json/json.h"
+#include "render/render.h"
 
 enum {
 	KEY_TOP = 0x100,

@@ -1,7 +1,7 @@
 #include "analysis/analysis.h"
 #include "base/duration.h"
 #include "render/live/live.h"
-#include "render/report.h"
+#include "render/render.h"
 #include "tracing.h"
 
 /* On top of the thresholds: time for the first scans, and for a tick on either side. */

@@ -3,7 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "base/duration.h"
 
 #define ELLIPSIS "..."
 
@@ -39,7 +42,7 @@ char *text_safe(const char *text)
 	return g_string_free(safe, false);
 }
 
-static unsigned character_width(const char *at)
+unsigned character_width(const char *at)
 {
 	gunichar c = g_utf8_get_char(at);
 
@@ -67,7 +70,7 @@ char *text_fit(const char *text, unsigned columns)
 		return g_steal_pointer(&safe);
 	if (columns <= used)
 		return g_strndup(ELLIPSIS, columns);
-	/* The end of a name tells more than its start: the method, or the worker's number. */
+	/* The end of a name says more than its start: the method, or the worker's number. */
 	for (; used + character_width(head) <= columns / 2; head = g_utf8_next_char(head))
 		used += character_width(head);
 	while (used + character_width(g_utf8_prev_char(tail)) <= columns) {
@@ -121,16 +124,32 @@ struct short_text quantity_format(uint64_t count, const char *noun)
 	return out;
 }
 
+struct short_text clock_format(uint64_t wall_ns)
+{
+	time_t seconds = (time_t)(wall_ns / SECOND);
+	struct short_text out;
+	struct tm local;
+
+	localtime_r(&seconds, &local);
+	g_snprintf(out.text, sizeof(out.text), "%02d:%02d:%02d.%03u", local.tm_hour, local.tm_min,
+		   local.tm_sec, (unsigned)(wall_ns % SECOND / MILLISECOND));
+	return out;
+}
+
 struct page page_on(FILE *file)
 {
 	bool refused = *(getenv("NO_COLOR") ?: "") || g_strcmp0(getenv("TERM"), "dumb") == 0;
 
-	return (struct page){ .file = file, .colour = !refused && isatty(fileno(file)) };
+	return (struct page){ .file = file,
+			      .width = TEXT_COLUMNS,
+			      .colour = !refused && isatty(fileno(file)) };
 }
 
 static void put_safe(struct page *page, enum style style, const char *safe)
 {
-	if (page->colour && style != STYLE_PLAIN)
+	if (page->write)
+		page->write(page, style, safe);
+	else if (page->colour && style != STYLE_PLAIN)
 		fprintf(page->file, "\033[%sm%s\033[m", style_codes[style], safe);
 	else
 		fputs(safe, page->file);
@@ -156,14 +175,15 @@ void text_print(struct page *page, enum style style, const char *format, ...)
 
 void text_end_line(struct page *page)
 {
-	fputc('\n', page->file);
+	put_safe(page, STYLE_PLAIN, "\n");
 	page->column = 0;
 }
 
 static void put_spaces(struct page *page, unsigned count)
 {
-	fprintf(page->file, "%*s", (int)count, "");
-	page->column += count;
+	g_autofree char *spaces = g_strnfill(count, ' ');
+
+	put_safe(page, STYLE_PLAIN, spaces);
 }
 
 void text_pad(struct page *page, unsigned column)
@@ -201,7 +221,7 @@ void text_wrap(struct page *page, unsigned indent, enum style style, const char 
 	for (const char *at = safe; *(at += strspn(at, " ")); at += word_length(at)) {
 		g_autofree char *word = g_strndup(at, word_length(at));
 
-		if (page->column > indent && page->column + 1 + text_width(word) > TEXT_COLUMNS)
+		if (page->column > indent && page->column + 1 + text_width(word) > page->width)
 			text_end_line(page);
 		text_pad(page, indent);
 		put_safe(page, style, word);
@@ -217,7 +237,7 @@ void text_heading(struct page *page, const char *title)
 
 struct page *scratch_page_open(struct scratch_page *scratch)
 {
-	*scratch = (struct scratch_page){ 0 };
+	*scratch = (struct scratch_page){ .page.width = TEXT_COLUMNS };
 	scratch->page.file = open_memstream(&scratch->text, &scratch->size);
 	if (!scratch->page.file)
 		g_error("out of memory");

@@ -19,8 +19,9 @@ char *text_safe(const char *text);
 /* As text_safe(), but cut to @columns with "..." in place of its middle. */
 char *text_fit(const char *text, unsigned columns);
 
-/* The columns that safe text takes up. */
+/* The columns that safe text takes up, and its character at @at. */
 unsigned text_width(const char *text);
+unsigned character_width(const char *at);
 
 struct short_text {
 	char text[32];
@@ -38,6 +39,10 @@ struct short_text percent_format(uint64_t part, uint64_t whole);
 struct short_text quantity_format(uint64_t count, const char *noun);
 #define QUANTITY(count, noun) (quantity_format(count, noun).text)
 
+/* The local time of day, "12:04:07.311". */
+struct short_text clock_format(uint64_t wall_ns);
+#define CLOCK(wall_ns) (clock_format(wall_ns).text)
+
 enum style {
 	STYLE_PLAIN,
 	STYLE_BOLD,
@@ -51,7 +56,10 @@ enum style {
 struct page {
 	FILE *file;
 	bool colour;
+	unsigned width;
 	unsigned column; /* of the cursor, from 0 */
+	/* If set, takes the place of the file. It gets safe text, or "\n". */
+	void (*write)(struct page *page, enum style style, const char *text);
 };
 
 /* Colours only a terminal, and not if NO_COLOR is set or TERM is dumb. */
@@ -67,7 +75,7 @@ void text_pad(struct page *page, unsigned column);
 /* Prints @text fitted to @columns and padded: on the right, or on the left if they are negative. */
 void text_cell(struct page *page, enum style style, int columns, const char *text);
 
-/* Fills lines from @indent to TEXT_COLUMNS with words, and ends the last. */
+/* Fills lines from @indent to the width of the page, and ends the last. */
 void text_wrap(struct page *page, unsigned indent, enum style style, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
 

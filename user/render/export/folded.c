@@ -25,9 +25,9 @@ static char *path_of(const struct profile_entry *entry)
 {
 	GString *path = g_string_new(NULL);
 
-	append_name(path, profile_gap_name(entry->stack));
+	append_name(path, describe_missing_frames(entry->stack));
 	for (unsigned i = entry->stack->frame_count; i-- > 0;)
-		append_name(path, profile_frame_name(entry->stack->frames[i]));
+		append_name(path, describe_function(entry->stack->frames[i]));
 	g_string_append_printf(path, "[%s]", reason_names[entry->site->key.reason]);
 	return g_string_free(path, false);
 }

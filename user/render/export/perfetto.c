@@ -9,13 +9,14 @@
 
 /* Past this many bytes of stacks, only the first pin with each stack carries it. */
 #define STACKS_BUDGET ((size_t)32 << 20)
+#define MAX_STACK_IDS (1 << 22)
 
 struct perfetto {
 	struct sink sink;
 	struct observer observer;
 	struct analysis *analysis;
 	struct tracks *tracks;
-	GHashTable *stacks; /* those that have been written */
+	GHashTable *stacks; /* the ids of those that have been written */
 	size_t stack_bytes;
 	uint64_t now_ns;
 };
@@ -96,7 +97,8 @@ static void add_carrier_step(struct perfetto *perfetto, const struct task_event 
 
 static json_t *stack_argument(struct perfetto *perfetto, const struct stack *stack)
 {
-	if (!g_hash_table_add(perfetto->stacks, (void *)stack) &&
+	cache_limit(perfetto->stacks, MAX_STACK_IDS);
+	if (!g_hash_table_add(perfetto->stacks, GSIZE_TO_POINTER(stack->id)) &&
 	    perfetto->stack_bytes > STACKS_BUDGET)
 		return NULL;
 
@@ -120,12 +122,12 @@ static void add_pin(struct observer *observer, const struct pin *pin, const stru
 	const struct track *task =
 		tracks_task(perfetto->tracks, pin->pid, who->task_id, who->task_name);
 	const uint64_t end_ns = pin->start_ns + pin->duration_ns;
-	g_autofree char *place = describe_site(site), *task_ref = describe_task_ref(who);
+	g_autofree char *place = describe_site(site), *task_name = describe_task_ref(who);
 	g_autofree char *name = g_strdup_printf("%s in %s", reason_names[pin->reason], place);
 	g_autofree char *wait = describe_lock_wait(&pin->waiting_for);
 	json_auto_t *args =
 		json_pack("{s:s,s:s,s:s,s:s*,s:s*,s:o*,s:o*}", "site", site->key.id, "task",
-			  task_ref, "operation", operation_names[pin->operation], "lock",
+			  task_name, "operation", operation_names[pin->operation], "lock",
 			  site->key.lock ? site->key.lock->name : NULL, "waiting_for", wait,
 			  "ongoing", pin->ongoing ? json_true() : NULL, "lower_bound",
 			  pin->began_earlier || pin->sampled ? json_true() : NULL);

@@ -8,7 +8,7 @@
 
 struct group {
 	int pid, tasks_pid;  /* in the file; the second is 0 until it is needed */
-	GHashTable *threads; /* tid -> track; tid 0 has the stretches with all carriers held */
+	GHashTable *threads; /* tid -> track; tid 0 has the intervals with all carriers held */
 	GHashTable *tasks;   /* id -> track */
 	char *name;
 };

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "pprof.pb-c.h"
 #include "render/wording/describe.h"
+#include "render/wording/verdict.h"
 #include "trace/names.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
@@ -18,8 +19,10 @@
 struct pprof {
 	FILE *file;
 	z_stream gzip;
-	GHashTable *strings;   /* text -> index */
-	GHashTable *locations; /* a frame, or the name of a stack's state -> id */
+	GHashTable *strings;			   /* text -> index */
+	GHashTable *locations;			   /* a frame's id -> its location's */
+	unsigned gap_locations[STACK_STATE_COUNT]; /* 0 until it is needed */
+	unsigned location_count;
 };
 
 /* A pointer to a message that lives to the end of the block. */
@@ -68,10 +71,10 @@ static int64_t string_index(struct pprof *pprof, const char *text)
 }
 
 /* Each location has a function of its own, with the same id: pprof merges them by name. */
-static uint64_t add_location(struct pprof *pprof, const void *key, const char *name,
-			     const char *file, uint32_t line_number)
+static unsigned add_location(struct pprof *pprof, const char *name, const char *file,
+			     uint32_t line_number)
 {
-	unsigned id = g_hash_table_size(pprof->locations) + 1;
+	unsigned id = ++pprof->location_count;
 	Pprof__Function *function =
 		MESSAGE(Function, function, .id = id, .name_string = string_index(pprof, name),
 			.file_string = string_index(pprof, file));
@@ -81,25 +84,30 @@ static uint64_t add_location(struct pprof *pprof, const void *key, const char *n
 
 	WRITE_ONE(pprof, functions, function);
 	WRITE_ONE(pprof, locations, location);
-	g_hash_table_insert(pprof->locations, (void *)key, GUINT_TO_POINTER(id));
 	return id;
 }
 
-static uint64_t frame_location(struct pprof *pprof, const struct frame *frame)
+static unsigned frame_location(struct pprof *pprof, const struct frame *frame)
 {
-	uint64_t id = GPOINTER_TO_UINT(g_hash_table_lookup(pprof->locations, frame));
-	g_autofree char *name = id ? NULL : profile_frame_name(frame);
+	void *key = GSIZE_TO_POINTER(frame->id);
+	unsigned id = GPOINTER_TO_UINT(g_hash_table_lookup(pprof->locations, key));
 
-	return id ? id : add_location(pprof, frame, name, frame->file, frame->line);
+	if (!id) {
+		g_autofree char *name = describe_function(frame);
+
+		id = add_location(pprof, name, frame->file, frame->line);
+		g_hash_table_insert(pprof->locations, key, GUINT_TO_POINTER(id));
+	}
+	return id;
 }
 
-static uint64_t gap_location(struct pprof *pprof, const struct stack *stack)
+static unsigned gap_location(struct pprof *pprof, const struct stack *stack)
 {
-	const char *key = stack_state_names[stack->state];
-	uint64_t id = GPOINTER_TO_UINT(g_hash_table_lookup(pprof->locations, key));
-	g_autofree char *name = profile_gap_name(stack);
+	unsigned *id = &pprof->gap_locations[stack->state];
+	g_autofree char *name = describe_missing_frames(stack);
 
-	return id ? id : add_location(pprof, key, name, NULL, 0);
+	*id = *id ?: add_location(pprof, name, NULL, 0);
+	return *id;
 }
 
 #define LABEL(pprof, key, value)                                                                   \

@@ -2,18 +2,18 @@
 #include "render/html/data.h"
 
 #include "base/duration.h"
-#include "render/facts.h"
-#include "render/html/values.h"
-#include "render/html_waits.h"
+#include "render/html/printer.h"
+#include "render/sections/sections.h"
 #include "render/wording/describe.h"
 #include "trace/names.h"
 
-#define SITES_BUDGET (1500 * KILOBYTE)
+#define SITES_BUDGET (1750 * KILOBYTE)
 #define FLAME_BUDGET (1000 * KILOBYTE)
 #define TASK_NAMES_BUDGET (600 * KILOBYTE)
 #define GRAPHS_BUDGET (400 * KILOBYTE)
 #define MAX_SITES 1000
 #define MAX_WAITERS 200
+#define MAX_ROWS 256
 
 struct builder {
 	struct page_data page;
@@ -23,42 +23,30 @@ struct builder {
 	size_t task_bytes;
 	GHashTable *task_indexes;
 	GHashTable *site_ranks;	 /* of the sites that are on the page */
-	GHashTable *stack_sites; /* stack -> a site that has it */
+	GHashTable *stack_sites; /* a stack's id -> a site that has it */
 };
 
-/* Each is [label, text]. Takes @facts. */
-static json_t *facts_data(GArray *facts)
+static json_t *site_data(struct builder *builder, const struct site *site, unsigned rank)
 {
-	json_t *list = json_array();
-
-	array_for_each(struct fact, fact, facts)
-		json_array_append_new(list,
-				      json_pack("[s,o]", fact->label, sentence_json(fact->text)));
-	g_array_unref(facts);
-	return list;
-}
-
-static json_t *site_data(struct builder *builder, const struct site *site)
-{
+	auto_ptr(block) detail = document_create();
 	json_t *data = json_object();
 	const struct site_key *key = &site->key;
 
+	add_site(detail, builder->report, site, rank, true, NULL);
 	SET(data, "id", json_string(key->id));
-	SET(data, "title", words_json(describe_site(site)));
+	SET(data, "title", owned_sentence_json(describe_site(site)));
 	SET(data, "frame", json_integer(page_data_frame(&builder->page, key->frame)));
 	SET(data, "reason", json_string(reason_names[key->reason]));
-	SET(data, "count", number_json(site->durations.count));
-	SET(data, "total", number_json(site->durations.total_ns));
-	SET(data, "p50", number_json(distribution_percentile(&site->durations, 50)));
-	SET(data, "p99", number_json(distribution_percentile(&site->durations, 99)));
-	SET(data, "longest", number_json(site->durations.max_ns));
+	SET(data, "count", count_json(site->durations.count));
+	SET(data, "total", count_json(site->durations.total_ns));
+	SET(data, "p50", count_json(distribution_percentile(&site->durations, 50)));
+	SET(data, "p99", count_json(distribution_percentile(&site->durations, 99)));
+	SET(data, "longest", count_json(site->durations.max_ns));
 	SET(data, "atLeast", json_boolean(site->lower_bounds));
-	SET(data, "ongoing", number_json(site->ongoing));
-	SET(data, "allHeld", number_json(harm_ns(site->harm.all_held_ns)));
+	SET(data, "ongoing", count_json(site->ongoing));
+	SET(data, "allHeld", count_json(harm_ns(site->harm.all_held_ns)));
 	SET(data, "startup", json_boolean(site->startup));
-	SET(data, "advice", words_json(site_advice(site)));
-	SET(data, "facts", facts_data(site_facts(site, builder->report)));
-	SET(data, "stack", page_data_stack(&builder->page, site->samples[0].stack));
+	SET(data, "entry", html_print_block(&builder->page, block_child(detail, 0)));
 	return data;
 }
 
@@ -70,7 +58,8 @@ static json_t *sites_data(struct builder *builder)
 	list_for_each(struct site, site, builder->report->sites) {
 		if (builder->page.bytes > limit || json_array_size(sites) == MAX_SITES)
 			break;
-		page_data_charge(&builder->page, sites, site_data(builder, site));
+		page_data_charge(&builder->page, sites,
+				 site_data(builder, site, json_array_size(sites) + 1));
 		index_last(builder->site_ranks, site, sites);
 	}
 	return sites;
@@ -85,18 +74,19 @@ static json_t *flame_data(struct builder *builder, const GPtrArray *entries)
 	list_for_each(struct profile_entry, entry, entries) {
 		const struct stack *stack = entry->stack;
 
-		g_hash_table_insert(builder->stack_sites, (void *)stack, (void *)entry->site);
+		g_hash_table_insert(builder->stack_sites, GSIZE_TO_POINTER(stack->id),
+				    (void *)entry->site);
 		if (builder->page.bytes > limit)
 			continue;
-		page_data_charge(&builder->page, stacks,
-				 json_pack("[i,s,o,o,o,o]",
-					   index_in(builder->site_ranks, entry->site),
-					   reason_names[entry->site->key.reason],
-					   number_json(entry->pins), number_json(entry->total_ns),
-					   page_data_frames(&builder->page, stack),
-					   stack->frame_count > PAGE_MAX_FRAMES
-						   ? json_string("[outer frames]")
-						   : words_json(profile_gap_name(stack))));
+		page_data_charge(
+			&builder->page, stacks,
+			json_pack("[i,s,o,o,o,o]", index_in(builder->site_ranks, entry->site),
+				  reason_names[entry->site->key.reason], count_json(entry->pins),
+				  count_json(entry->total_ns),
+				  page_data_frames(&builder->page, stack),
+				  stack->frame_count > PAGE_MAX_FRAMES
+					  ? json_string("[outer frames]")
+					  : owned_sentence_json(describe_missing_frames(stack))));
 	}
 	return stacks;
 }
@@ -118,7 +108,6 @@ static int task_index(struct builder *builder, const char *task)
 static json_t *marks_data(struct builder *builder, const GArray *marks,
 			  const struct session *session)
 {
-
 	json_t *list = json_array();
 
 	if (!marks)
@@ -128,12 +117,12 @@ static json_t *marks_data(struct builder *builder, const GArray *marks,
 				      (json_int_t)(session->start_ns / MICROSECOND);
 
 		json_array_append_new(
-			list, json_pack("[I,o,o,o,i,i,i]", start_us,
-					number_json((mark->end_ns - mark->start_ns) / MICROSECOND),
-					number_json(mark->held_ns / MICROSECOND),
-					number_json(mark->count),
-					index_in(builder->site_ranks, mark->site), mark->mixed,
-					task_index(builder, mark->task)));
+			list,
+			json_pack("[I,o,o,o,i,i,i]", start_us,
+				  count_json((mark->end_ns - mark->start_ns) / MICROSECOND),
+				  count_json(mark->held_ns / MICROSECOND), count_json(mark->count),
+				  index_in(builder->site_ranks, mark->site), mark->mixed,
+				  task_index(builder, mark->task)));
 	}
 	return list;
 }
@@ -143,18 +132,13 @@ static json_t *carrier_data(const struct carrier *carrier)
 	const struct carrier_event *totals = &carrier->totals;
 	json_t *data = json_object();
 
-	SET(data, "process", number_json(carrier->process->index));
+	SET(data, "process", count_json(carrier->process->index));
 	SET(data, "tid", json_integer(totals->tid));
 	SET(data, "name", name_json(totals->name));
-	SET(data, "pins", number_json(carrier->pins));
-	SET(data, "running", number_json(totals->running_ns));
-	SET(data, "pinned", number_json(totals->pinned_ns));
-	SET(data, "idle", number_json(totals->idle_ns));
-	SET(data, "other", number_json(carrier_other_ns(totals)));
 	return data;
 }
 
-/* Of processes that are on the page. Those with pins have the first claim to the budget. */
+/* The timeline's lanes, for the processes on the page. Carriers with pins come first. */
 static json_t *carriers_data(struct builder *builder, size_t processes)
 {
 	json_t *carriers = json_array();
@@ -182,11 +166,11 @@ static json_t *process_data(const struct process *process)
 	const struct session_event *session = &process->session->about;
 	json_t *data = json_object();
 
-	SET(data, "title", words_json(describe_process(process)));
+	SET(data, "title", owned_sentence_json(describe_process(process)));
 	SET(data, "name", name_json(process->about.name));
 	SET(data, "host", name_json(session->host));
-	SET(data, "began", number_json(session->wall_ns + process->session->start_ns));
-	SET(data, "length", number_json(process->session->end_ns - process->session->start_ns));
+	SET(data, "began", count_json(session->wall_ns + process->session->start_ns));
+	SET(data, "length", count_json(process->session->end_ns - process->session->start_ns));
 	return data;
 }
 
@@ -213,7 +197,8 @@ static json_t *waiter_data(struct builder *builder, const struct waiter *waiter,
 			   const struct graph_node *node, bool with_stack)
 {
 	const struct lock_wait *wait = &waiter->waiting_for;
-	const struct site *site = g_hash_table_lookup(builder->stack_sites, waiter->stack);
+	const struct site *site =
+		g_hash_table_lookup(builder->stack_sites, GSIZE_TO_POINTER(waiter->stack->id));
 	g_autofree char *who = describe_task_ref(&waiter->who);
 	json_t *data = json_object();
 
@@ -240,9 +225,9 @@ static json_t *graphs_data(struct builder *builder)
 		const struct graph_event *graph = &process->graph;
 		json_t *data = json_object(), *waiters = json_array();
 
-		SET(data, "title", words_json(describe_graph(process)));
-		SET(data, "passedHang", words_json(explain_passed_hang(process)));
-		SET(data, "count", number_json(graph->count));
+		SET(data, "title", owned_sentence_json(describe_graph(process)));
+		SET(data, "pastHang", owned_sentence_json(explain_past_hang(process)));
+		SET(data, "count", count_json(graph->count));
 		SET(data, "waiters", waiters);
 		json_array_append_new(graphs, data);
 		for (unsigned i = 0; i < MIN(graph->count, MAX_WAITERS); i++)
@@ -254,46 +239,37 @@ static json_t *graphs_data(struct builder *builder)
 	return graphs;
 }
 
-static json_t *sentences(struct builder *builder, const GPtrArray *texts)
+/* The page has views of its own for sites and graphs, and needs only their places in the order. */
+static json_t *sections_data(struct builder *builder)
 {
-	const size_t limit = builder->page.bytes + TABLE_BUDGET;
-	json_t *list = json_array();
+	const struct report_options options = { .top = 1, .rows = MAX_ROWS };
+	auto_ptr(block) document = report_document(builder->report, &options);
+	json_t *sections = json_array();
 
-	list_for_each(char, text, texts) {
-		if (builder->page.bytes < limit)
-			page_data_charge(&builder->page, list, sentence_json(text));
+	list_for_each(struct block, section, document->children) {
+		if (g_strcmp0(section->id, SECTION_SITES) == 0 ||
+		    g_strcmp0(section->id, SECTION_GRAPH) == 0)
+			json_array_append_new(sections, json_pack("{s:s}", "view", section->id));
+		else
+			json_array_append_new(sections, html_print_block(&builder->page, section));
 	}
-	return list;
-}
-
-static json_t *verdict_data(struct builder *builder)
-{
-	auto_ptr(verdict) verdict = verdict_create(builder->report);
-	json_t *data = json_object();
-
-	SET(data, "severity", json_string(severity_names[verdict->severity]));
-	SET(data, "headline", sentence_json(verdict->headline));
-	SET(data, "details", sentences(builder, verdict->details));
-	SET(data, "caveats", sentences(builder, verdict->caveats));
-	return data;
+	return sections;
 }
 
 static json_t *totals_data(const struct report *report)
 {
 	json_t *data = json_object();
 
-	SET(data, "pins", number_json(report->durations.count));
-	SET(data, "pinned", number_json(report->durations.total_ns));
-	SET(data, "longest", number_json(report->durations.max_ns));
-	SET(data, "allHeld", number_json(harm_ns(report->harm.all_held_ns)));
+	SET(data, "pins", count_json(report->durations.count));
+	SET(data, "pinned", count_json(report->durations.total_ns));
+	SET(data, "longest", count_json(report->durations.max_ns));
+	SET(data, "allHeld", count_json(harm_ns(report->harm.all_held_ns)));
 	SET(data, "peakQueued",
-	    report_assess(report).queue_known ? number_json(report->harm.peak_queued)
-					      : json_null());
-	SET(data, "traced", number_json(report->traced_ns));
-	SET(data, "sessions", number_json(report->sessions->len));
-	SET(data, "processes", number_json(report->processes->len));
-	SET(data, "carriers", number_json(report->carriers->len));
-	SET(data, "sites", number_json(report->sites->len));
+	    report_assess(report).queue_known ? count_json(report->harm.peak_queued) : json_null());
+	SET(data, "traced", count_json(report->traced_ns));
+	SET(data, "sessions", count_json(report->sessions->len));
+	SET(data, "processes", count_json(report->processes->len));
+	SET(data, "sites", count_json(report->sites->len));
 	return data;
 }
 
@@ -328,16 +304,14 @@ char *html_data(const struct report *report, const struct html_pins *pins)
 
 	if (timeline_is_merged(pins->by_carrier))
 		add_site_marks(&builder, sites);
-	SET(data, "verdict", verdict_data(&builder));
+	SET(data, "sections", sections_data(&builder));
 	SET(data, "totals", totals_data(report));
-	SET(data, "recording", facts_data(recording_facts(report)));
 	SET(data, "sites", sites);
 	SET(data, "processes", processes);
 	SET(data, "carriers", carriers_data(&builder, json_array_size(processes)));
 	SET(data, "merged", json_boolean(timeline_is_merged(pins->by_carrier)));
 	SET(data, "flame", flame_data(&builder, profile_entries(pins->profile)));
 	SET(data, "graphs", graphs_data(&builder));
-	SET(data, "waits", html_waits(&builder.page, report->tasks));
 	SET(data, "frames", builder.page.frames);
 	SET(data, "tasks", builder.tasks);
 	return page_data_dump(data);

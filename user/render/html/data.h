@@ -7,7 +7,7 @@
 /* What the page needs beyond the sums of a report. */
 struct html_pins {
 	struct profile *profile;
-	/* A lane of pins for each carrier, and one of all-held stretches for each process. */
+	/* A lane of pins for each carrier, and one of all-held intervals for each process. */
 	struct timeline *by_carrier;
 	struct timeline *by_site; /* as the merged marks of a carrier can hide a site */
 };

@@ -22,8 +22,8 @@
 
 EMBED(html_template, "page.html");
 EMBED(html_style, "page.css");
-EMBED(html_script, "base.js, stack.js, summary.js, sites.js, timeline.js, flame.js, graph.js, "
-		   "waits.js, main.js");
+EMBED(html_script, "base.js, stack.js, document.js, summary.js, sites.js, timeline.js, flame.js, "
+		   "graph.js, main.js");
 
 #define CARRIER_MARKS 48000
 #define SITE_MARKS 24000
@@ -97,6 +97,7 @@ void html_write(struct html *html, FILE *file, const struct report *report)
 	g_string_replace(page, "@SCRIPT_HASH@", script_hash, 1);
 	g_string_replace(page, "@STYLE@", html_style, 1);
 	g_string_replace(page, "@SCRIPT@", html_script, 1);
-	g_string_replace(page, "@DATA@", data, 1); /* last, as it may hold any of these words */
+	g_string_replace(page, "@DATA@", data,
+			 1); /* last, as it may hold any of these placeholders */
 	fputs(page->str, file);
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/profile.h"
 #include "base/text.h"
 #include "render/wording/describe.h"
 #include "trace/names.h"
@@ -20,13 +19,20 @@ char *page_data_dump(const json_t *value)
 	return g_strjoinv(LESS_THAN, parts);
 }
 
+size_t page_data_size(const json_t *value)
+{
+	g_autofree char *text = page_data_dump(value);
+
+	return strlen(text);
+}
+
 size_t page_data_charge(struct page_data *page, json_t *list, json_t *item)
 {
-	g_autofree char *text = page_data_dump(item);
+	const size_t size = page_data_size(item);
 
 	json_array_append_new(list, item);
-	page->bytes += strlen(text);
-	return strlen(text);
+	page->bytes += size;
+	return size;
 }
 
 static json_t *clipped_json(const char *text, size_t max_bytes)
@@ -52,30 +58,30 @@ json_t *sentence_json(const char *text)
 	return clipped_json(text, MAX_SENTENCE_BYTES);
 }
 
-json_t *words_json(char *text)
+json_t *owned_sentence_json(char *text)
 {
 	g_autofree char *taken = text;
 
 	return sentence_json(taken);
 }
 
-json_t *number_json(uint64_t value)
-{
-	return json_integer(MIN(value, INT64_MAX));
-}
-
 int page_data_frame(struct page_data *page, const struct frame *frame)
 {
-	if (!frame || g_hash_table_contains(page->frame_indexes, frame))
-		return index_in(page->frame_indexes, frame);
+	if (!frame)
+		return -1;
 
-	g_autofree char *function = profile_frame_name(frame);
+	const void *key = GSIZE_TO_POINTER(frame->id);
+
+	if (g_hash_table_contains(page->frame_indexes, key))
+		return index_in(page->frame_indexes, key);
+
+	g_autofree char *function = describe_function(frame);
 
 	page_data_charge(page, page->frames,
 			 json_pack("[o,o,o,s]", name_json(function),
-				   name_json(frame->file ?: frame->module),
-				   number_json(frame->line), origin_names[frame->origin]));
-	index_last(page->frame_indexes, frame, page->frames);
+				   name_json(frame->file ?: frame->module), count_json(frame->line),
+				   origin_names[frame->origin]));
+	index_last(page->frame_indexes, key, page->frames);
 	return (int)json_array_size(page->frames) - 1;
 }
 

@@ -6,9 +6,7 @@
  */
 #pragma once
 
-#include <jansson.h>
-
-#include "trace/catalog.h"
+#include "render/json/json.h"
 
 #define KILOBYTE ((size_t)1000)
 #define TABLE_BUDGET (100 * KILOBYTE) /* for a list that has no budget of its own */
@@ -17,7 +15,7 @@
 struct page_data {
 	size_t bytes; /* charged so far */
 	json_t *frames;
-	GHashTable *frame_indexes;
+	GHashTable *frame_indexes; /* by the frame's id */
 };
 
 /* Builds an object a field at a time, which reads better than one long json_pack(). */
@@ -25,6 +23,7 @@ struct page_data {
 
 /* Compact JSON that cannot end a script element. The caller frees it. */
 char *page_data_dump(const json_t *value);
+size_t page_data_size(const json_t *value);
 
 /* Appends @item to @list, which takes it. Returns its size. */
 size_t page_data_charge(struct page_data *page, json_t *list, json_t *item);
@@ -37,9 +36,7 @@ json_t *page_data_stack(struct page_data *page, const struct stack *stack);
 /* Text with its control characters spelled out, and cut if it is too long. NULL gives null. */
 json_t *name_json(const char *text);
 json_t *sentence_json(const char *text);
-json_t *words_json(char *text); /* as sentence_json(), and frees @text */
-
-json_t *number_json(uint64_t value);
+json_t *owned_sentence_json(char *text); /* frees @text */
 
 /* A table from keys to indexes. A key that is not in it has the index -1. */
 static inline int index_in(GHashTable *table, const void *key)

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "render/tasks.h"
 #include "render/wording/describe.h"
 #include "trace/names.h"
 
@@ -109,11 +108,11 @@ json_t *stack_json(const struct stack *stack)
 			 stack_state_names[stack->state], "frames", frames_json(stack));
 }
 
-static json_t *task_ref_json(const struct task_ref *task_ref, const char *thread_key)
+static json_t *task_ref_json(const struct task_ref *who, const char *thread_key)
 {
-	return json_pack("{s:{s:o, s:s?}, s:{s:o, s:s?}}", thread_key, "tid",
-			 id_json(task_ref->tid), "name", task_ref->thread_name, "task", "id",
-			 id_json(task_ref->task_id), "name", task_ref->task_name);
+	return json_pack("{s:{s:o, s:s?}, s:{s:o, s:s?}}", thread_key, "tid", id_json(who->tid),
+			 "name", who->thread_name, "task", "id", id_json(who->task_id), "name",
+			 who->task_name);
 }
 
 static json_t *lock_wait_json(const struct lock_wait *wait)
@@ -159,7 +158,7 @@ json_t *bare_pin_json(const struct pin *pin, const char *site)
 				  "sampled", pin->sampled, "earlier_ns", id_json(pin->earlier_ns)));
 }
 
-json_t *pin_json(const struct pin *pin)
+static json_t *pin_json(const struct pin *pin)
 {
 	return merge_json(bare_pin_json(pin, site_key_of(pin->stack, pin->reason).id),
 			  stack_json(pin->stack));

@@ -1,27 +1,36 @@
-/* The JSON of events and reports, as docs/reports.md gives it. Each returns a new reference. */
+/* The JSON of events and reports, as docs/reports.md gives it. */
 #pragma once
 
 #include <jansson.h>
 #include <stdio.h>
 
-#include "analysis/analysis.h"
+#include "analysis/check.h"
+#include "analysis/diff.h"
 
+/* Whole results. The caller checks the file for errors. */
+void render_report_json(FILE *file, const struct report *report);
+void render_diff_json(FILE *file, const struct diff *diff);
+void render_check_json(FILE *file, const struct check_result *result);
+
+/* Each returns a new reference. */
 json_t *frame_json(const struct frame *frame); /* null for NULL */
 json_t *frames_json(const struct stack *stack);
 json_t *stack_json(const struct stack *stack); /* an object with locks, stack and frames */
 json_t *operation_json(enum operation operation);
 json_t *loss_json(const struct loss_event *loss);
-json_t *verdict_json(const struct report *report);
 json_t *bare_pin_json(const struct pin *pin, const char *site); /* without its stack */
 json_t *graph_json(const struct graph_event *graph, const struct diagnosis *diagnosis);
-json_t *pin_json(const struct pin *pin);
-json_t *site_json(const struct site *site);
 json_t *site_name_json(const struct site *site); /* only its id, title, reason and operation */
 json_t *durations_json(const struct distribution *durations);
 json_t *event_json(const struct event *event, const struct diagnosis *diagnosis); /* of a graph */
 json_t *session_json(const struct session_event *session);
 json_t *process_json(const struct process_event *process);
 json_t *carrier_json(const struct carrier_event *carrier);
+json_t *task_event_json(const struct event *event);
+json_t *census_event_json(const struct event *event);
+
+/* Adds the members `waits` and `tasks` to @report, unless @tasks is NULL. */
+void tasks_add_json(json_t *report, const struct task_report *tasks);
 
 /* What is unknown is null: a NULL string, and an id of 0. */
 json_t *text_json(const char *text);

@@ -1,8 +1,7 @@
 /* One member, or one element of a list, a line: memory holds one site's JSON at a time. */
-#include "render/report.h"
 #include "render/json/json.h"
-#include "render/tasks.h"
 #include "render/wording/describe.h"
+#include "render/wording/verdict.h"
 #include "trace/names.h"
 
 static json_t *harm_json(const struct harm *harm, bool queue_known)
@@ -22,8 +21,9 @@ json_t *site_name_json(const struct site *site)
 			 operation_json(site_operation(site)));
 }
 
-json_t *site_json(const struct site *site)
+static json_t *listed_site(const void *item)
 {
+	const struct site *site = item;
 	const struct site_key *key = &site->key;
 	g_autofree char *advice = site_advice(site);
 	json_t *object = site_name_json(site), *samples = json_array();
@@ -44,11 +44,6 @@ json_t *site_json(const struct site *site)
 			     key->lock ? key->lock->name : NULL, "holder", frame_json(key->holder),
 			     "advice", advice, "samples", samples));
 	return merge_json(object, stack_json(site->samples[0].stack));
-}
-
-static json_t *listed_site(const void *site)
-{
-	return site_json(site);
 }
 
 static json_t *listed_carrier(const void *item)
@@ -112,7 +107,7 @@ static void print_members(FILE *file, json_t *object)
 	json_decref(object);
 }
 
-json_t *verdict_json(const struct report *report)
+static json_t *verdict_json(const struct report *report)
 {
 	auto_ptr(verdict) verdict = verdict_create(report);
 

@@ -1,5 +1,5 @@
-#include "render/tasks.h"
-
+/* The JSON of tasks, as docs/tasks.md gives it. */
+#include "analysis/task_report.h"
 #include "render/json/json.h"
 #include "trace/names.h"
 #include "trace/task_step.h"
@@ -43,29 +43,24 @@ static json_t *places_json(const GArray *places)
 	return list;
 }
 
-static json_t *merged(json_t *object, json_t *more)
-{
-	json_object_update_new(object, more);
-	return object;
-}
-
 static json_t *wait_json(const struct task_wait *wait)
 {
 	json_t *object =
 		json_pack("{ss ss?}", "kind", wait_kind_names[wait->kind], "name", wait->name);
 	bool traced = !wait->sampled;
 
-	merged(object, durations_json(&wait->durations));
-	merged(object,
-	       json_pack("{so so sb so so so}", "count", count_json(wait->count), "total_ns",
-			 count_json(wait->total_ns), "sampled", wait->sampled, "pinned_ns",
-			 count_if(traced, wait->pinned_ns), "unfinished",
-			 count_if(traced, wait->unfinished), "places", places_json(wait->places)));
-	return merged(object,
-		      json_pack("{so so so so so}", "peak_waiters", count_json(wait->peak_waiters),
-				"peak_bytes", bytes_json(&wait->peak_bytes), "permits",
-				id_json(wait->permits), "peak_in_use", id_json(wait->peak_in_use),
-				"refused", count_if(traced, wait->refused)));
+	merge_json(object, durations_json(&wait->durations));
+	merge_json(object, json_pack("{so so sb so so so}", "count", count_json(wait->count),
+				     "total_ns", count_json(wait->total_ns), "sampled",
+				     wait->sampled, "pinned_ns", count_if(traced, wait->pinned_ns),
+				     "unfinished", count_if(traced, wait->unfinished), "places",
+				     places_json(wait->places)));
+	return merge_json(object, json_pack("{so so so so so}", "peak_waiters",
+					    count_json(wait->peak_waiters), "peak_bytes",
+					    bytes_json(&wait->peak_bytes), "permits",
+					    id_json(wait->permits), "peak_in_use",
+					    id_json(wait->peak_in_use), "refused",
+					    count_if(traced, wait->refused)));
 }
 
 static json_t *held_lock_json(const struct task_wait *lock)
@@ -82,26 +77,26 @@ static json_t *overrun_json(const struct overrun *overrun)
 					       "name", wait->name)
 				   : json_null();
 
-	return merged(json_pack("{ss so so s{so ss?}}", "after",
-				overrun->cause == OVERRUN_DEADLINE ? "deadline" : "cancellation",
-				"frame", frame_json(overrun->frame), "waiting_for", waiting_for,
-				"longest", "id", count_json(overrun->longest_task_id), "name",
-				overrun->longest_task_name),
-		      durations_json(&overrun->durations));
+	return merge_json(
+		json_pack("{ss so so s{so ss?}}", "after",
+			  overrun->cause == OVERRUN_DEADLINE ? "deadline" : "cancellation", "frame",
+			  frame_json(overrun->frame), "waiting_for", waiting_for, "longest", "id",
+			  count_json(overrun->longest_task_id), "name", overrun->longest_task_name),
+		durations_json(&overrun->durations));
 }
 
 static json_t *children_json(const struct task_group *parent)
 {
 	json_t *list = json_array();
 
-	list_for_each(struct task_group, task_group, parent->children)
-		json_array_append_new(
-			list, json_pack("{ss? so so so so so}", "name", task_group->name, "tasks",
-					count_json(task_group->tasks), "first_task_id",
-					count_json(task_group->first_task_id), "spawned_at",
-					frame_json(task_group->spawned_at), "lifetimes",
-					durations_json(&task_group->lifetimes), "children",
-					children_json(task_group)));
+	list_for_each(struct task_group, group, parent->children)
+		json_array_append_new(list,
+				      json_pack("{ss? so so so so so}", "name", group->name,
+						"tasks", count_json(group->tasks), "first_task_id",
+						count_json(group->first_task_id), "spawned_at",
+						frame_json(group->spawned_at), "lifetimes",
+						durations_json(&group->lifetimes), "children",
+						children_json(group)));
 	return list;
 }
 
@@ -141,17 +136,17 @@ void tasks_add_json(json_t *report, const struct task_report *tasks)
 		"ended", count_if(traced, tasks->ended), "expired",
 		count_if(traced, tasks->expired), "cancelled", count_if(traced, tasks->cancelled),
 		"refused", count_if(traced, tasks->refused));
-	merged(object,
-	       json_pack("{so so so so so so}", "peak_in_flight", count_json(tasks->peak_in_flight),
-			 "peak_bytes", bytes_json(&tasks->peak_bytes), "states", states_json(tasks),
-			 "held_across_park", held_locks, "overruns", overruns, "tree",
-			 children_json(&tasks->root)));
+	merge_json(object, json_pack("{so so so so so so}", "peak_in_flight",
+				     count_json(tasks->peak_in_flight), "peak_bytes",
+				     bytes_json(&tasks->peak_bytes), "states", states_json(tasks),
+				     "held_across_park", held_locks, "overruns", overruns, "tree",
+				     children_json(&tasks->root)));
 	json_object_set_new(object, "census",
 			    tasks->sampled
 				    ? json_pack("{so so}", "counted", count_json(tasks->counted),
 						"examined", count_json(tasks->examined))
 				    : json_null());
-	merged(report, json_pack("{so so}", "waits", waits, "tasks", object));
+	merge_json(report, json_pack("{so so}", "waits", waits, "tasks", object));
 }
 
 json_t *task_event_json(const struct event *event)

@@ -6,12 +6,20 @@
 #include "base/duration.h"
 #include "render/json/json.h"
 #include "render/live/task_log.h"
-#include "render/text_parts.h"
+#include "render/sections/sections.h"
+#include "render/text/printer.h"
+#include "render/text/stack.h"
+#include "render/wording/describe.h"
 #include "trace/names.h"
 
 #define ONGOING_FROM_NS (250 * MILLISECOND) /* a shorter pin will soon be shown anyway */
 #define STACKS_PER_SECOND 5
-#define CACHED_JSON_BYTES (32 << 20)
+
+/* The view can run for months. A table that is full starts again, which at worst repeats a stack.
+ */
+#define MAX_TABLE_ENTRIES 65536
+#define LIVE_JSON_BYTES (2 << 20)
+#define REPLAY_JSON_BYTES (32 << 20)
 
 struct live {
 	struct sink sink;
@@ -20,27 +28,31 @@ struct live {
 	/* An event goes out in one write, as a traced command may share the terminal. */
 	struct scratch_page draft;
 	struct page *page;
-	struct story *story;
+	struct task_log *task_log;
 	uint64_t wall_ns;
 	bool sampled;
 	struct hang_detector *hangs;
-	GHashTable *site_ids;	   /* by stack and reason */
-	GHashTable *shown_sites;   /* a set of ids */
-	GHashTable *shown_ongoing; /* a set of pin ids */
-	GHashTable *stack_texts;   /* the JSON of each stack */
+	GHashTable *site_ids;	 /* by stack id and reason */
+	GHashTable *shown_sites; /* a set of ids */
+	GHashTable
+		*shown_ongoing;	 /* by pin id, its pid; a view that drops events can miss the end */
+	GHashTable *stack_texts; /* the JSON of each stack, by its id */
 	size_t stack_text_bytes;
 	uint64_t second_began_ns, skipped, skipped_ns;
 	unsigned pins_shown, stacks_shown; /* in this second */
 };
 
+/* The result is valid until the next call. */
 static const char *site_id(struct live *live, const struct pin *pin)
 {
-	void *key = pin_place(pin);
+	char *id = g_hash_table_lookup(live->site_ids, pin_place(pin));
 
-	if (!g_hash_table_contains(live->site_ids, key))
-		g_hash_table_insert(live->site_ids, key,
-				    g_strdup(site_key_of(pin->stack, pin->reason).id));
-	return g_hash_table_lookup(live->site_ids, key);
+	if (!id) {
+		id = g_strdup(site_key_of(pin->stack, pin->reason).id);
+		cache_limit(live->site_ids, MAX_TABLE_ENTRIES);
+		g_hash_table_insert(live->site_ids, pin_place(pin), id);
+	}
+	return id;
 }
 
 static void print_clock(struct live *live, uint64_t time_ns)
@@ -140,12 +152,15 @@ static void show_pin(struct live *live, const struct event *event)
 		return;
 	}
 	pin.ongoing |= !final;
-	if (final)
+	if (final) {
 		g_hash_table_remove(live->shown_ongoing, id);
-	else
-		g_hash_table_add(live->shown_ongoing, id);
+	} else {
+		cache_limit(live->shown_ongoing, MAX_TABLE_ENTRIES);
+		g_hash_table_insert(live->shown_ongoing, id, GINT_TO_POINTER(pin.pid));
+	}
 	if (is_new) {
-		g_hash_table_add(live->shown_sites, (void *)site);
+		cache_limit(live->shown_sites, MAX_TABLE_ENTRIES);
+		g_hash_table_add(live->shown_sites, g_strdup(site));
 		print_first_pin(live, &pin, state);
 	} else {
 		print_repeated_pin(live, &pin, state);
@@ -158,12 +173,14 @@ static void show_hang(struct live *live, const struct event *event,
 		      const struct diagnosis *diagnosis)
 {
 	g_autofree char *explanation = explain_hang(&event->graph, diagnosis);
+	auto_ptr(block) waiters = document_create();
 
+	add_waiters(add_section(waiters, SECTION_GRAPH, NULL), &event->graph, diagnosis,
+		    live->options.full_stacks);
 	print_clock(live, event->time_ns);
 	text_line(live->page, STYLE_BAD, "  Process %d is stuck.", event->graph.pid);
 	text_wrap(live->page, 2, STYLE_PLAIN, "%s", explanation);
-	text_end_line(live->page);
-	print_graph(live->page, &event->graph, diagnosis, live->options.full_stacks);
+	text_print_document(live->page, waiters);
 	text_end_line(live->page);
 }
 
@@ -183,7 +200,7 @@ static void show_step(struct live *live, const struct event *event)
 {
 	print_clock(live, event->time_ns);
 	text_print(live->page, STYLE_PLAIN, "  ");
-	story_print(live->story, live->page, event);
+	task_log_print(live->task_log, live->page, event);
 }
 
 static void show_text(struct live *live, const struct event *event, struct hang_update hang)
@@ -212,17 +229,17 @@ static void show_text(struct live *live, const struct event *event, struct hang_
 /* A stack is most of a pin's line, and the same from pin to pin. */
 static const char *stack_text(struct live *live, const struct stack *stack)
 {
-	char *text = g_hash_table_lookup(live->stack_texts, stack);
+	char *text = g_hash_table_lookup(live->stack_texts, GSIZE_TO_POINTER(stack->id));
 
 	if (text)
 		return text;
-	if (live->stack_text_bytes > CACHED_JSON_BYTES) {
+	if (live->stack_text_bytes > (live->options.replay ? REPLAY_JSON_BYTES : LIVE_JSON_BYTES)) {
 		g_hash_table_remove_all(live->stack_texts);
 		live->stack_text_bytes = 0;
 	}
 	text = json_text(stack_json(stack));
 	live->stack_text_bytes += strlen(text);
-	g_hash_table_insert(live->stack_texts, (void *)stack, text);
+	g_hash_table_insert(live->stack_texts, GSIZE_TO_POINTER(stack->id), text);
 	return text;
 }
 
@@ -252,6 +269,17 @@ static void send_draft(struct live *live)
 		fflush(live->file);
 }
 
+static void forget_process(struct live *live, int pid)
+{
+	GHashTableIter iter;
+
+	table_for_each(void, owner, &iter, live->shown_ongoing) {
+		if (GPOINTER_TO_INT(owner) == pid)
+			g_hash_table_iter_remove(&iter);
+	}
+	task_log_forget(live->task_log, pid);
+}
+
 static void show(struct sink *sink, const struct event *event)
 {
 	struct live *live = container_of(sink, struct live, sink);
@@ -261,6 +289,8 @@ static void show(struct sink *sink, const struct event *event)
 		live->wall_ns = event->session.wall_ns;
 		live->sampled = event->session.sampling_ns;
 		g_hash_table_remove_all(live->shown_ongoing);
+	} else if (event->type == EVENT_EXIT) {
+		forget_process(live, event->exited_pid);
 	}
 	if (live->options.json)
 		show_json(live, event, update.diagnosis);
@@ -278,10 +308,10 @@ struct live *live_create(FILE *file, const struct live_options *options)
 	live->file = file;
 	live->page = scratch_page_open(&live->draft);
 	live->page->colour = page_on(file).colour;
-	live->story = story_create();
+	live->task_log = task_log_create();
 	live->hangs = hang_detector_create();
 	live->site_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	live->shown_sites = g_hash_table_new(g_str_hash, g_str_equal);
+	live->shown_sites = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	live->shown_ongoing = g_hash_table_new(NULL, NULL);
 	live->stack_texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return live;
@@ -296,7 +326,7 @@ void live_destroy(struct live *live)
 	g_hash_table_destroy(live->site_ids);
 	g_hash_table_destroy(live->shown_ongoing);
 	g_hash_table_destroy(live->stack_texts);
-	story_destroy(live->story);
+	task_log_destroy(live->task_log);
 	g_free(scratch_page_close(&live->draft));
 	g_free(live);
 }

@@ -1,13 +1,16 @@
-/* The steps of tasks in words, one a line: what `replay --task` shows. */
+/* The steps of tasks as text, one a line: what `replay --task` shows. */
 #pragma once
 
 #include "base/text.h"
 #include "trace/event.h"
 
-struct story;
+struct task_log;
 
-struct story *story_create(void);
-void story_destroy(struct story *story);
+struct task_log *task_log_create(void);
+void task_log_destroy(struct task_log *log);
+
+/* Drops the tasks of a process that has exited. */
+void task_log_forget(struct task_log *log, int pid);
 
 /* Finishes the current line with an EVENT_TASK. */
-void story_print(struct story *story, struct page *page, const struct event *event);
+void task_log_print(struct task_log *log, struct page *page, const struct event *event);

@@ -1,116 +1,8 @@
 #include "render/top/lists.h"
 
-#include <string.h>
+#include "render/sections/sections.h"
 
-#include "base/duration.h"
-#include "render/facts.h"
-#include "render/wording/describe.h"
-#include "trace/names.h"
-
-#define WIDE_COLUMNS 100 /* a narrower terminal gets fewer columns */
-#define GAUGE_COLUMNS 10
-
-static const char *const order_names[ORDER_COUNT] = { "harm", "pins", "longest", "latest" };
-
-static void draw_gauge(const struct screen *screen, const struct carrier_event *time,
-		       uint64_t whole)
-{
-	const uint64_t pinned = (time->pinned_ns * GAUGE_COLUMNS + whole / 2) / whole;
-	const uint64_t busy =
-		((time->pinned_ns + time->running_ns) * GAUGE_COLUMNS + whole / 2) / whole;
-
-	for (uint64_t i = 0; i < GAUGE_COLUMNS; i++) {
-		attrset(screen_attributes(screen, i < pinned ? STYLE_BAD
-						  : i < busy ? STYLE_GOOD
-							     : STYLE_DIM));
-		addch(i < pinned ? '#' : i < busy ? '=' : '.');
-	}
-	addch(' ');
-}
-
-/* Its function is left out unless there is room for all of it. */
-static void draw_hold(const struct screen *screen, const struct pin *pin)
-{
-	const struct frame *frame = site_key_of(pin->stack, pin->reason).frame;
-	g_autofree char *who = describe_task_ref(&pin->who);
-	g_autofree char *brief = g_strdup_printf("%s %s %s", DURATION(pin->duration_ns),
-						 reason_names[pin->reason], who);
-	g_autofree char *full =
-		frame && frame->function ? g_strconcat(brief, " in ", frame->function, NULL) : NULL;
-
-	screen_cell(screen, STYLE_BAD, 0,
-		    full && (int)strlen(full) < COLS - getcurx(stdscr) ? full : brief);
-}
-
-/* With no @row, these two draw their titles. */
-static void draw_carrier(const struct screen *screen, const void *row)
-{
-	const struct carrier *carrier = row;
-	const struct carrier_event *time =
-		carrier ? &carrier->latest : &(struct carrier_event){ 0 };
-	const uint64_t whole = carrier_total_ns(time);
-	const enum style style = carrier ? STYLE_PLAIN : STYLE_BOLD;
-
-	screen_cell(screen, style, MIN(24, COLS / 4), carrier ? carrier->totals.name : "CARRIER");
-	if (COLS >= WIDE_COLUMNS && whole)
-		draw_gauge(screen, time, whole);
-	else if (COLS >= WIDE_COLUMNS)
-		screen_cell(screen, style, GAUGE_COLUMNS, "");
-	screen_cell(screen, style, -6, carrier ? PERCENT(time->pinned_ns, whole) : "PINNED");
-	screen_cell(screen, style, -6, carrier ? PERCENT(time->running_ns, whole) : "RUN");
-	screen_cell(screen, style, -6, carrier ? PERCENT(time->idle_ns, whole) : "IDLE");
-	screen_cell(screen, style, 1, "");
-	if (!carrier)
-		screen_cell(screen, style, 0, "HELD NOW BY");
-	else if (carrier->pin)
-		draw_hold(screen, carrier->pin);
-}
-
-static void draw_site(const struct screen *screen, const void *row)
-{
-	const struct site *site = row;
-	const struct distribution *pins = site ? &site->durations : NULL;
-	const enum style style = !site ? STYLE_BOLD : site->startup ? STYLE_DIM : STYLE_PLAIN;
-	g_autofree char *title = site ? describe_site(site)
-				      : g_strconcat("SITE, by ", order_names[screen->order], NULL);
-
-	screen_cell(screen, style, -7, site ? COUNT(pins->count) : "PINS");
-	screen_cell(screen, style, -8, site ? DURATION(pins->total_ns) : "TOTAL");
-	if (COLS >= WIDE_COLUMNS) {
-		screen_cell(screen, style, -8,
-			    site ? DURATION(distribution_percentile(pins, 99)) : "P99");
-		screen_cell(screen, style, -8,
-			    site ? DURATION(harm_ns(site->harm.all_held_ns)) : "ALL HELD");
-	}
-	if (COLS >= WIDE_COLUMNS * 2 / 3) {
-		screen_cell(screen, style, -8, site ? DURATION(pins->max_ns) : "LONGEST");
-		screen_cell(screen, style, 16, site ? reason_names[site->key.reason] : "REASON");
-	}
-	screen_cell(screen, style == STYLE_PLAIN ? STYLE_CODE : style, 0, title);
-}
-
-/* Draws a title and what fits of the rows @first to @end, in the lines from @top to @bottom. */
-static void draw_list(const struct screen *screen,
-		      void (*draw)(const struct screen *, const void *), unsigned first,
-		      unsigned end, int top, int bottom)
-{
-	const unsigned cursor = screen_cursor_row(screen), room = MAX(bottom - top - 1, 0);
-
-	if (room == 0)
-		return;
-	if (cursor >= first + room && cursor < end)
-		first = cursor - room + 1;
-	move(top, 0);
-	draw(screen, NULL);
-	for (unsigned row = first; row < MIN(end, first + room); row++) {
-		move(++top, 0);
-		draw(screen, screen->rows->pdata[row]);
-		if (row == cursor)
-			screen_invert_line(top);
-	}
-}
-
-static uint64_t sort_key(const struct site *site, enum order order)
+static uint64_t sort_key(const struct site *site, enum site_order order)
 {
 	switch (order) {
 	case ORDER_PINS:
@@ -126,34 +18,122 @@ static uint64_t sort_key(const struct site *site, enum order order)
 
 static int compare_sites(const void *left, const void *right, void *order)
 {
-	uint64_t a = sort_key(*(void *const *)left, *(enum order *)order);
-	uint64_t b = sort_key(*(void *const *)right, *(enum order *)order);
+	uint64_t a = sort_key(*(void *const *)left, *(enum site_order *)order);
+	uint64_t b = sort_key(*(void *const *)right, *(enum site_order *)order);
 
 	return (a < b) - (a > b);
 }
 
-void screen_collect_rows(struct screen *screen, const struct report *report)
+static struct row_key key_of(const struct lists *lists, unsigned row)
 {
-	g_ptr_array_set_size(screen->rows, 0);
-	g_ptr_array_extend(screen->rows, report->carriers, NULL, NULL);
-	screen->carrier_rows = screen->rows->len;
-	g_ptr_array_extend(screen->rows, report->sites, NULL, NULL);
-	if (report->sites->len)
-		g_qsort_with_data(screen->rows->pdata + screen->carrier_rows, report->sites->len,
-				  sizeof(void *), compare_sites, &screen->order);
+	const struct carrier *carrier = lists->rows->pdata[row];
+	const struct site *site = lists->rows->pdata[row];
+	struct row_key key = { 0 };
+
+	if (row < lists->carrier_rows)
+		return (struct row_key){ .pid = carrier->totals.pid, .tid = carrier->totals.tid };
+	g_strlcpy(key.site, site->key.id, sizeof(key.site));
+	return key;
 }
 
-void screen_draw_lists(const struct screen *screen)
+static bool find_chosen(struct lists *lists)
 {
-	const int bottom = LINES - 1;
-	const int room = bottom - HEAD_LINES;
-	const int wanted_by_sites = (int)(screen->rows->len - screen->carrier_rows) + 3;
-	const int split = HEAD_LINES +
-			  MIN((int)screen->carrier_rows + 1, MAX(room / 2, room - wanted_by_sites));
+	const struct row_key *chosen = &lists->chosen;
 
-	draw_list(screen, draw_carrier, 0, screen->carrier_rows, HEAD_LINES, split);
-	if (screen->rows->len == screen->carrier_rows && split + 2 < bottom &&
-	    move(split + 2, 0) == OK)
-		screen_cell(screen, STYLE_DIM, 0, "No pin has ended yet.");
-	draw_list(screen, draw_site, screen->carrier_rows, screen->rows->len, split + 1, bottom);
+	for (unsigned row = 0; row < lists->rows->len; row++) {
+		const struct row_key key = key_of(lists, row);
+
+		if (g_str_equal(key.site, chosen->site) && key.pid == chosen->pid &&
+		    key.tid == chosen->tid) {
+			lists->cursor = row;
+			return true;
+		}
+	}
+	lists->cursor = lists->carrier_rows < lists->rows->len ? lists->carrier_rows : 0;
+	return false;
+}
+
+void lists_choose(struct lists *lists)
+{
+	if (lists->rows->len)
+		lists->chosen = key_of(lists, lists->cursor);
+}
+
+bool lists_update(struct lists *lists, const struct report *report)
+{
+	g_ptr_array_set_size(lists->rows, 0);
+	g_ptr_array_extend(lists->rows, report->carriers, NULL, NULL);
+	lists->carrier_rows = lists->rows->len;
+	g_ptr_array_extend(lists->rows, report->sites, NULL, NULL);
+	if (report->sites->len)
+		g_qsort_with_data(lists->rows->pdata + lists->carrier_rows, report->sites->len,
+				  sizeof(void *), compare_sites, &lists->order);
+
+	bool found = find_chosen(lists);
+
+	if (lists->pending_move && lists->rows->len) {
+		lists->cursor = CLAMP((int)lists->cursor + lists->pending_move, 0,
+				      (int)lists->rows->len - 1);
+		lists_choose(lists);
+	}
+	lists->pending_move = 0;
+	return found;
+}
+
+/* Draws as many of the rows @first to @end as fit, the cursor's among them, as @table. */
+static void draw_table(const struct lists *lists, const struct block *document, struct block *table,
+		       unsigned first, unsigned end, struct viewport viewport)
+{
+	const unsigned room = MAX(viewport.height - 1, 0);
+
+	if (room == 0)
+		return;
+	if (lists->cursor >= first + room && lists->cursor < end)
+		first = lists->cursor - room + 1;
+	end = MIN(end, first + room);
+	for (unsigned row = first; row < end; row++) {
+		if (row < lists->carrier_rows)
+			add_activity_row(table, lists->rows->pdata[row]);
+		else
+			add_site_row(table, lists->rows->pdata[row], row - lists->carrier_rows + 1);
+	}
+	top_print_document(viewport, document);
+	if (lists->cursor >= first && lists->cursor < end)
+		top_highlight_line(viewport.top + 1 + (int)(lists->cursor - first));
+}
+
+void lists_draw(const struct lists *lists, struct viewport viewport)
+{
+	static const char *const site_titles[ORDER_COUNT] = {
+		"SITE, by harm",
+		"SITE, by pins",
+		"SITE, by longest",
+		"SITE, by latest",
+	};
+	const struct column site_columns[] = {
+		{ "PINS", COLUMN_NUMBER, 7, .key = SITE_PINS },
+		{ "TOTAL", COLUMN_NUMBER, 8, .key = SITE_TOTAL },
+		{ "P99", COLUMN_NUMBER, 8, .min_page_width = NORMAL_PAGE, .key = SITE_P99 },
+		{ "ALL HELD", COLUMN_NUMBER, 8, .min_page_width = NORMAL_PAGE,
+		  .key = SITE_ALL_HELD },
+		{ "LONGEST", COLUMN_NUMBER, 8, .min_page_width = NARROW_PAGE, .key = SITE_LONGEST },
+		{ "REASON", COLUMN_TEXT, 16, .min_page_width = NARROW_PAGE, .key = SITE_REASON },
+		{ site_titles[lists->order], COLUMN_NAME, .key = SITE_FRAME },
+		{ 0 },
+	};
+	const int height = viewport.height;
+	const int wanted_by_sites = (int)(lists->rows->len - lists->carrier_rows) + 3;
+	auto_ptr(block) carriers = document_create();
+	auto_ptr(block) sites = document_create();
+	struct block *site_table = add_table(sites, site_columns);
+
+	if (lists->rows->len == lists->carrier_rows)
+		add_line(sites, STYLE_DIM, "No pin has ended yet.");
+	viewport.clip = true;
+	viewport.height =
+		MIN((int)lists->carrier_rows + 1, MAX(height / 2, height - wanted_by_sites));
+	draw_table(lists, carriers, add_activity_table(carriers), 0, lists->carrier_rows, viewport);
+	viewport.top += viewport.height + 1;
+	viewport.height = height - viewport.height - 1;
+	draw_table(lists, sites, site_table, lists->carrier_rows, lists->rows->len, viewport);
 }

@@ -1,22 +1,35 @@
-/*
- * One cursor runs through the carriers and on through the sites. It is kept as what it points to,
- * not as a row, so that it stays on its site when the ranking changes. Everything is laid out anew
- * at each draw, which is all that resizing needs.
- */
+/* Every view is built anew at each draw, which is all that resizing needs. */
 #include "render/top/screen.h"
 
+#include <curses.h>
 #include <locale.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/duration.h"
-#include "render/screen_detail.h"
+#include "render/sections/sections.h"
 #include "render/top/lists.h"
 #include "render/wording/describe.h"
 
 #define KEY_ESCAPE 27
 #define ESCAPE_DELAY_MS 50
-#define MAX_DETAIL_LINES 30000
+#define MIN_HEAD_LINES 3
+#define MAX_SCROLL (INT_MAX / 4) /* more lines than any view has */
+
+enum view {
+	VIEW_LISTS,
+	VIEW_DETAIL,
+	VIEW_GRAPH,
+	VIEW_REPORT,
+};
+
+struct screen {
+	SCREEN *terminal;
+	bool colour, full_stacks;
+	enum view view;
+	bool opening; /* the detail view has yet to take the row under the cursor */
+	int scroll;   /* of any view but the lists */
+	struct lists lists;
+};
 
 struct screen *screen_create(GError **error)
 {
@@ -41,13 +54,8 @@ struct screen *screen_create(GError **error)
 	struct screen *screen = g_new0(struct screen, 1);
 
 	screen->terminal = terminal;
-	screen->rows = g_ptr_array_new();
-	screen->colour = page_on(stdout).colour && has_colors() && start_color() == OK &&
-			 use_default_colors() == OK;
-	init_pair(STYLE_BAD, COLOR_RED, -1);
-	init_pair(STYLE_WARNING, COLOR_YELLOW, -1);
-	init_pair(STYLE_GOOD, COLOR_GREEN, -1);
-	init_pair(STYLE_CODE, COLOR_CYAN, -1);
+	screen->lists.rows = g_ptr_array_new();
+	screen->colour = page_on(stdout).colour && top_init_colours();
 	cbreak();
 	noecho();
 	curs_set(0);
@@ -62,17 +70,15 @@ void screen_destroy(struct screen *screen)
 		return;
 	endwin();
 	delscreen(screen->terminal);
-	g_ptr_array_unref(screen->rows);
+	g_ptr_array_unref(screen->lists.rows);
 	g_free(screen);
 }
 
 static void move_cursor(struct screen *screen, int rows)
 {
-	if (screen->view != VIEW_LISTS)
-		screen->scroll = CLAMP(screen->scroll + rows, 0, MAX_DETAIL_LINES);
-	else if (screen->rows->len)
-		screen->chosen = screen->rows->pdata[CLAMP((int)screen_cursor_row(screen) + rows, 0,
-							   (int)screen->rows->len - 1)];
+	int *position = screen->view == VIEW_LISTS ? &screen->lists.pending_move : &screen->scroll;
+
+	*position = CLAMP(*position + rows, -MAX_SCROLL, MAX_SCROLL);
 }
 
 static int rows_of_key(int key)
@@ -89,9 +95,9 @@ static int rows_of_key(int key)
 	case KEY_NPAGE:
 		return LINES / 2;
 	case KEY_HOME:
-		return -INT_MAX / 2;
+		return -MAX_SCROLL;
 	case KEY_END:
-		return INT_MAX / 2;
+		return MAX_SCROLL;
 	default:
 		return 0;
 	}
@@ -117,7 +123,7 @@ enum screen_input screen_read_key(struct screen *screen, int wait_ms)
 		return SCREEN_QUIT;
 	case '\n':
 	case KEY_ENTER:
-		move_cursor(screen, 0);
+		screen->opening = screen->view == VIEW_LISTS;
 		toggle_view(screen, screen->view == VIEW_LISTS ? VIEW_DETAIL : VIEW_LISTS);
 		break;
 	case KEY_ESCAPE:
@@ -127,110 +133,131 @@ enum screen_input screen_read_key(struct screen *screen, int wait_ms)
 	case 'w':
 		toggle_view(screen, VIEW_GRAPH);
 		break;
+	case 'r':
+		toggle_view(screen, VIEW_REPORT);
+		break;
 	case 'f':
 		screen->full_stacks = !screen->full_stacks;
 		break;
 	case 's':
-		screen->order = (screen->order + 1) % ORDER_COUNT;
+		screen->lists.order = (screen->lists.order + 1) % ORDER_COUNT;
 		break;
 	default:
-		if (rows_of_key(key))
-			move_cursor(screen, rows_of_key(key));
+		move_cursor(screen, rows_of_key(key));
 	}
 	return SCREEN_CHANGED;
 }
 
-static void draw_head(const struct screen *screen, const struct report *report)
+static void add_title(struct block *document, const struct report *report)
 {
-	static const enum style styles[SEVERITY_COUNT] = {
-		[SEVERITY_CLEAR] = STYLE_GOOD,	   [SEVERITY_STARTUP] = STYLE_GOOD,
-		[SEVERITY_PINNED] = STYLE_WARNING, [SEVERITY_STARVED] = STYLE_BAD,
-		[SEVERITY_HUNG] = STYLE_BAD,
-	};
-	auto_ptr(verdict) verdict = verdict_create(report);
 	const struct process *process = report->processes->len ? report->processes->pdata[0] : NULL;
 	g_autofree char *name = process ? describe_process(process) : NULL;
-	g_autoptr(GString) title = g_string_new(name);
+	g_autoptr(GString) state = g_string_new(NULL);
 
-	g_string_append_printf(title, "  traced %s", DURATION(report->traced_ns));
+	g_string_printf(state, "  traced %s", DURATION(report->traced_ns));
 	if (process && process->exited)
-		g_string_append(title, "  EXITED");
+		g_string_append(state, "  EXITED");
 	else if (process && process->scheduler.queued >= 0)
-		g_string_append_printf(title, "  %s queued", COUNT(process->scheduler.queued));
-	move(0, 0);
-	screen_cell(screen, STYLE_BOLD, 0, title->str);
-	if (move(1, 0) == OK)
-		screen_cell(screen, styles[verdict->severity], 0, verdict->headline);
-	if (verdict->caveats->len && move(2, 0) == OK)
-		screen_cell(screen, STYLE_WARNING, 0, verdict->caveats->pdata[0]);
+		g_string_append_printf(state, "  %s queued", COUNT(process->scheduler.queued));
+
+	g_autofree char *fitted = text_fit(name ?: "", MAX(COLS - 1 - (int)state->len, 0));
+
+	add_line(document, STYLE_BOLD, "%s%s", fitted, state->str);
 }
 
-/* Cuts the safe @text into lines that fit, after a space where there is one. */
-static GPtrArray *wrap_lines(const char *text, unsigned columns)
+/* Returns how many lines it took. The report has a summary of its own. */
+static int draw_head(const struct screen *screen, const struct report *report)
 {
-	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	const struct viewport viewport = { .height = MAX(LINES / 3, MIN_HEAD_LINES),
+					   .colour = screen->colour };
+	auto_ptr(block) document = document_create();
 
-	while (*text && lines->len < MAX_DETAIL_LINES) {
-		const char *end = text, *space = NULL;
+	add_title(document, report);
+	if (screen->view != VIEW_REPORT)
+		add_summary(document, report, &(struct report_options){ .brief = true });
 
-		for (unsigned width = 0; *end && *end != '\n'; end = g_utf8_next_char(end)) {
-			width += g_unichar_iswide(g_utf8_get_char(end)) ? 2 : 1;
-			if (width > columns && end > text) {
-				end = space ?: end;
-				break;
-			}
-			if (*end == ' ' && width > columns / 2)
-				space = end + 1;
-		}
-		g_ptr_array_add(lines, g_strndup(text, end - text));
-		text = end + (*end == '\n');
+	int lines = top_print_document(viewport, document);
+
+	return MIN(lines + (screen->view == VIEW_LISTS || screen->view == VIEW_REPORT),
+		   viewport.height);
+}
+
+/* Unlike a report, this shows a graph in which nobody waits for a lock. */
+static void add_all_graphs(struct block *document, const struct report *report, bool full_stacks)
+{
+	list_for_each(struct process, process, report->processes) {
+		if (process->graph.count)
+			add_graph(document, process, true, full_stacks);
 	}
-	return lines;
+	if (!document->children->len)
+		add_paragraph(add_section(document, SECTION_GRAPH, "Who waits for whom"),
+			      STYLE_PLAIN, "No pin has lasted long enough to look into.");
 }
 
-static char *open_page(const struct screen *screen, const struct report *report)
+static struct block *view_document(const struct screen *screen, const struct report *report)
 {
-	const unsigned row = screen_cursor_row(screen);
+	const struct report_options options = { .top = REPORT_TOP_SITES,
+						.full_stacks = screen->full_stacks };
+	const struct lists *lists = &screen->lists;
+
+	if (screen->view == VIEW_REPORT)
+		return report_document(report, &options);
+
+	struct block *document = document_create();
 
 	if (screen->view == VIEW_GRAPH)
-		return detail_of_graphs(report, screen->full_stacks);
-	if (row < screen->carrier_rows)
-		return detail_of_carrier(screen->rows->pdata[row], screen->full_stacks);
-	return detail_of_site(screen->rows->pdata[row], screen->full_stacks);
+		add_all_graphs(document, report, screen->full_stacks);
+	else if (lists->cursor < lists->carrier_rows)
+		add_carrier(document, lists->rows->pdata[lists->cursor], screen->full_stacks);
+	else
+		add_site(document, report, lists->rows->pdata[lists->cursor],
+			 lists->cursor - lists->carrier_rows + 1, screen->full_stacks, NULL);
+	return document;
 }
 
-static void draw_page(struct screen *screen, const struct report *report)
+static void draw_view(struct screen *screen, const struct report *report, struct viewport viewport)
 {
-	g_autofree char *text = open_page(screen, report);
-	g_autoptr(GPtrArray) lines = wrap_lines(text, COLS - 1);
-	const int room = LINES - 1 - HEAD_LINES;
+	auto_ptr(block) document = view_document(screen, report);
+	const int lines = top_print_document((struct viewport){ 0 }, document);
 
-	screen->scroll = MAX(0, MIN(screen->scroll, (int)lines->len - room));
-	for (int i = screen->scroll; i < MIN((int)lines->len, screen->scroll + room); i++) {
-		const char *line = lines->pdata[i];
-		bool first_app_frame = line[strspn(line, " ")] == '>';
+	viewport.scroll = screen->scroll = MAX(0, MIN(screen->scroll, lines - viewport.height));
+	top_print_document(viewport, document);
+}
 
-		attrset(i == 0 || first_app_frame ? A_BOLD : A_NORMAL);
-		mvaddstr(HEAD_LINES + i - screen->scroll, 0, line);
-	}
+static void draw_keys(const struct screen *screen)
+{
+	attrset(A_NORMAL);
+	move(LINES - 1, 0);
+	clrtoeol();
+	addnstr(screen->view == VIEW_LISTS
+			? "q quit  Enter stack  Up/Down move  s sort  w wait-for graph  r report"
+			: "q quit  Esc back  Up/Down scroll  f all frames",
+		COLS - 1);
+	top_highlight_line(LINES - 1);
 }
 
 void screen_draw(struct screen *screen, const struct report *report)
 {
-	screen_collect_rows(screen, report);
-	if (screen->view == VIEW_DETAIL && screen->rows->len == 0)
+	bool has_row = lists_update(&screen->lists, report);
+
+	if (screen->opening) {
+		lists_choose(&screen->lists);
+		has_row = screen->lists.rows->len > 0;
+		screen->opening = false;
+	}
+	if (screen->view == VIEW_DETAIL && !has_row)
 		screen->view = VIEW_LISTS;
 	erase();
-	draw_head(screen, report);
+
+	const int top = draw_head(screen, report);
+	const struct viewport body = { .top = top,
+				       .height = LINES - 1 - top,
+				       .colour = screen->colour };
+
 	if (screen->view == VIEW_LISTS)
-		screen_draw_lists(screen);
+		lists_draw(&screen->lists, body);
 	else
-		draw_page(screen, report);
-	move(LINES - 1, 0);
-	screen_cell(screen, STYLE_PLAIN, 0,
-		    screen->view == VIEW_LISTS
-			    ? "q quit  Enter stack  Up/Down move  s sort  w wait-for graph"
-			    : "q quit  Esc back  Up/Down scroll  f all frames");
-	screen_invert_line(LINES - 1);
+		draw_view(screen, report, body);
+	draw_keys(screen);
 	refresh();
 }

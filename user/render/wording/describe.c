@@ -6,23 +6,21 @@
 #include "base/text.h"
 #include "trace/names.h"
 
-#define CYCLE_STEPS_SHOWN 6
-
-bool task_ref_is_task(const struct task_ref *task_ref)
+bool task_ref_is_task(const struct task_ref *who)
 {
-	return task_ref->task_id && (task_ref->task_id != (uint64_t)task_ref->tid ||
-				     g_strcmp0(task_ref->task_name, task_ref->thread_name) != 0);
+	return who->task_id && (who->task_id != (uint64_t)who->tid ||
+				g_strcmp0(who->task_name, who->thread_name) != 0);
 }
 
-char *describe_task_ref(const struct task_ref *task_ref)
+char *describe_task_ref(const struct task_ref *who)
 {
-	const char *name = task_ref->task_id ? task_ref->task_name : task_ref->thread_name;
+	const char *name = who->task_id ? who->task_name : who->thread_name;
 	GString *text = g_string_new(NULL);
 
-	if (task_ref_is_task(task_ref))
-		g_string_printf(text, "task #%" PRIu64, task_ref->task_id);
-	else if (task_ref->tid)
-		g_string_printf(text, "thread %d", task_ref->tid);
+	if (task_ref_is_task(who))
+		g_string_printf(text, "task #%" PRIu64, who->task_id);
+	else if (who->tid)
+		g_string_printf(text, "thread %d", who->tid);
 	else
 		g_string_assign(text, "an unknown task");
 	if (name && *name)
@@ -30,9 +28,9 @@ char *describe_task_ref(const struct task_ref *task_ref)
 	return g_string_free(text, false);
 }
 
-static bool is_known(const struct task_ref *task_ref)
+static bool is_known(const struct task_ref *who)
 {
-	return task_ref->task_id || task_ref->tid;
+	return who->task_id || who->tid;
 }
 
 char *describe_frame(const struct frame *frame)
@@ -52,12 +50,12 @@ char *describe_frame(const struct frame *frame)
 	return g_string_free(text, false);
 }
 
-char *profile_frame_name(const struct frame *frame)
+char *describe_function(const struct frame *frame)
 {
 	return frame->function ? g_strdup(frame->function) : describe_frame(frame);
 }
 
-char *profile_gap_name(const struct stack *stack)
+char *describe_missing_frames(const struct stack *stack)
 {
 	if (stack->state == STACK_WHOLE)
 		return NULL;
@@ -79,14 +77,26 @@ char *describe_lock_wait(const struct lock_wait *wait)
 		return NULL;
 
 	const char *lock = wait->lock ?: "a lock";
-	g_autofree char *task_ref = describe_task_ref(awaited_task_ref(wait));
+	g_autofree char *who = describe_task_ref(awaited_task_ref(wait));
 
 	if (!is_known(awaited_task_ref(wait)))
 		return g_strdup_printf("waits for %s%s", lock, wait->free ? ", which is free" : "");
 	if (wait->free)
 		return g_strdup_printf("waits for %s, which is free; next in line is %s", lock,
-				       task_ref);
-	return g_strdup_printf("waits for %s, held by %s", lock, task_ref);
+				       who);
+	return g_strdup_printf("waits for %s, held by %s", lock, who);
+}
+
+char *describe_wait(enum wait_kind kind, const char *name)
+{
+	return name ? g_strdup_printf("%s \"%s\"", wait_kind_names[kind], name)
+		    : g_strdup_printf("unnamed %s", wait_kind_names[kind]);
+}
+
+char *describe_graph(const struct process *process)
+{
+	return g_strdup_printf("Who waits for whom in process %d, at %s", process->about.pid,
+			       CLOCK(process->session->about.wall_ns + process->graph_ns));
 }
 
 char *describe_process(const struct process *process)
@@ -156,61 +166,4 @@ const char *describe_activity(enum activity activity)
 	};
 
 	return phrases[activity];
-}
-
-static char *explain_deadlock(const struct graph_event *graph, const struct diagnosis *diagnosis)
-{
-	const struct graph_node *nodes = diagnosis->nodes;
-	int first = diagnosis->origin, steps = 0;
-	g_autofree char *start = describe_task_ref(&graph->waiters[first].who);
-	GString *text = g_string_new(NULL);
-
-	g_string_printf(text, "This is a deadlock: %s", start);
-	for (int at = first; !steps || at != first; at = nodes[at].next) {
-		g_autofree char *owner = describe_task_ref(&graph->waiters[nodes[at].next].who);
-
-		if (++steps <= CYCLE_STEPS_SHOWN)
-			g_string_append_printf(
-				text, "%s waits for %s, held by %s", steps > 1 ? ", which" : "",
-				graph->waiters[at].waiting_for.lock ?: "a lock", owner);
-	}
-	if (steps > CYCLE_STEPS_SHOWN)
-		g_string_append_printf(text, ", and so on around a cycle of %d", steps);
-	g_string_append(text, steps == 1 ? ", itself. It cannot go on unless its wait times out."
-					 : ". None of them can go on unless a wait times out.");
-	return g_string_free(text, false);
-}
-
-static char *explain_starvation(const struct graph_event *graph, const struct diagnosis *diagnosis)
-{
-	const struct lock_wait *wait = &graph->waiters[diagnosis->origin].waiting_for;
-	g_autofree char *task_ref = describe_task_ref(awaited_task_ref(wait));
-	GString *text = g_string_new(
-		diagnosis->carriers == 1 ? "The only carrier is held by a pinned task that waits"
-					 : "Every carrier is held by a pinned task, and they wait");
-
-	g_string_append_printf(text, " for %s. ", wait->lock ?: "a lock");
-	if (wait->free)
-		g_string_append_printf(text,
-				       "That lock is free, but it is the turn of %s, which needs a "
-				       "carrier to take it. ",
-				       task_ref);
-	else
-		g_string_append_printf(
-			text,
-			"Its owner is %s, which needs a carrier to finish and release "
-			"it. ",
-			task_ref);
-	g_string_append(text,
-			"No carrier comes free until the pinned tasks get the lock, so neither "
-			"side can go on.");
-	return g_string_free(text, false);
-}
-
-char *explain_hang(const struct graph_event *graph, const struct diagnosis *diagnosis)
-{
-	if (!diagnosis || diagnosis->hang == HANG_NONE)
-		return NULL;
-	return diagnosis->hang == HANG_DEADLOCK ? explain_deadlock(graph, diagnosis)
-						: explain_starvation(graph, diagnosis);
 }

@@ -1,25 +1,25 @@
 /*
- * The words that every format shares. Results are plain text that is not yet escaped for any
+ * The phrases that every output shares. Results are plain text that is not yet escaped for any
  * format, to be freed with g_free().
  */
 #pragma once
 
-#include "analysis/severity.h"
+#include "analysis/analysis.h"
 
 /* False for a plain thread, also where it counts as a task with the thread's own id and name. */
-bool task_ref_is_task(const struct task_ref *task_ref);
+bool task_ref_is_task(const struct task_ref *who);
 
 /* `task #18 "payment-1"`, or `thread 4140 "main"` where there is no task. */
-char *describe_task_ref(const struct task_ref *task_ref);
+char *describe_task_ref(const struct task_ref *who);
 
 /* "shop.Gateway.backOff (Gateway.java:61)", or "libc.so.6+0x8f1e0" if that is all we know. */
 char *describe_frame(const struct frame *frame);
 
 /* The frame's function, or failing that its place, so that all lines of a function merge. */
-char *profile_frame_name(const struct frame *frame);
+char *describe_function(const struct frame *frame);
 
 /* "[stack truncated]", which stands in for the missing outer frames; NULL if the stack is whole. */
-char *profile_gap_name(const struct stack *stack);
+char *describe_missing_frames(const struct stack *stack);
 
 /* A site's title: its frame, or why it has none. */
 char *describe_site(const struct site *site);
@@ -40,21 +40,17 @@ char *site_advice(const struct site *site);
 /* Why the tasks of a graph cannot go on; NULL if they can, or if @diagnosis is NULL. */
 char *explain_hang(const struct graph_event *graph, const struct diagnosis *diagnosis);
 
+/* The same for a hang that ended, which the verdict leaves out; NULL if there was none. */
+char *explain_past_hang(const struct process *process);
+
+/* The heading of a process's wait-for graph. */
+char *describe_graph(const struct process *process);
+
+/* `semaphore "database"` */
+char *describe_wait(enum wait_kind kind, const char *name);
+
 /* "is parked", "is runnable, but has no carrier": a constant. */
 const char *describe_activity(enum activity activity);
 
 /* "120.4 ms", or ">120.4 ms" for a lower bound. */
 char *describe_duration(const struct pin *pin);
-
-extern const char *const severity_names[SEVERITY_COUNT];
-
-struct verdict {
-	enum severity severity;
-	char *headline;	    /* one sentence */
-	GPtrArray *details; /* sentences: the harm, the worst site, what was watched */
-	GPtrArray *caveats; /* sentences: sampling, losses, shed stacks, a trace cut short */
-};
-
-struct verdict *verdict_create(const struct report *report);
-void verdict_destroy(struct verdict *verdict);
-DEFINE_AUTO(verdict)

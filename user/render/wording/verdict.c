@@ -1,4 +1,7 @@
-/* The few sentences that every report opens with. */
+#include "render/wording/verdict.h"
+
+#include <inttypes.h>
+
 #include "base/duration.h"
 #include "base/text.h"
 #include "render/wording/describe.h"
@@ -10,8 +13,6 @@ const char *const severity_names[] = {
 	[SEVERITY_STARTUP] = "startup", [SEVERITY_PINNED] = "pinned",
 	[SEVERITY_STARVED] = "starved", [SEVERITY_HUNG] = "hung",
 };
-
-#define add_sentence(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))
 
 static char *headline(const struct report *report, const struct assessment *assessment)
 {
@@ -47,8 +48,8 @@ static char *headline(const struct report *report, const struct assessment *asse
 			       DURATION(pins->total_ns), DURATION(pins->max_ns));
 }
 
-static void tell_harm(GPtrArray *details, const struct report *report,
-		      const struct assessment *assessment)
+static void add_harm(GPtrArray *details, const struct report *report,
+		     const struct assessment *assessment)
 {
 	const uint64_t all_held_ns = harm_ns(report->harm.all_held_ns);
 	const bool nobody_queued = assessment->nobody_queued;
@@ -75,7 +76,7 @@ static void tell_harm(GPtrArray *details, const struct report *report,
 			     QUANTITY(report->ongoing, "pin"));
 }
 
-static void tell_worst_site(GPtrArray *details, const struct report *report)
+static void add_worst_site(GPtrArray *details, const struct report *report)
 {
 	if (!report->sites->len)
 		return;
@@ -88,7 +89,7 @@ static void tell_worst_site(GPtrArray *details, const struct report *report)
 		     describe_reason(site->key.reason));
 }
 
-static void tell_what_was_watched(GPtrArray *details, const struct report *report)
+static void add_watched(GPtrArray *details, const struct report *report)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	unsigned named = 0;
@@ -101,14 +102,17 @@ static void tell_what_was_watched(GPtrArray *details, const struct report *repor
 
 		g_string_append_printf(names, "%s%s", named++ ? ", " : "", name);
 	}
-	if (report->processes->len > named)
-		g_string_append_printf(names, " and %u more", report->processes->len - named);
+
+	uint64_t others = report->processes->len - named + report->folded.processes;
+
+	if (others)
+		g_string_append_printf(names, " and %" PRIu64 " more", others);
 	add_sentence(details, "Watched %s for %s, counting pins from %s.",
 		     named ? names->str : "no process", DURATION(report->traced_ns),
 		     DURATION(report->threshold_ns));
 }
 
-static void tell_gaps(GPtrArray *caveats, const struct report *report)
+static void add_gaps(GPtrArray *caveats, const struct report *report)
 {
 	const struct loss_event *lost = &report->lost;
 
@@ -139,21 +143,26 @@ static void tell_gaps(GPtrArray *caveats, const struct report *report)
 		add_sentence(caveats,
 			     "Shed the stacks of %s to keep up; their counts and times are exact.",
 			     QUANTITY(report->shed_stacks, "pin"));
+	if (report->folded.pins)
+		add_sentence(caveats,
+			     "Only the totals count %s at sites that went quiet; a report of the "
+			     "trace file lists them.",
+			     QUANTITY(report->folded.pins, "pin"));
 	if (report->overflowed)
 		add_sentence(caveats,
 			     "The analysis reached its memory limit, so some pins and carriers "
 			     "are only in the totals; narrow it with --from, --to or --pid.");
 }
 
-static void tell_limits(GPtrArray *caveats, const struct report *report)
+static void add_scopes(GPtrArray *caveats, const struct report *report)
 {
-	unsigned told = 0;
+	unsigned shown = 0;
 
 	list_for_each(struct process, process, report->processes) {
 		bool matters =
 			process->about.has_tasks || !process->about.runtime || !report->saw_runtime;
 
-		if (process->about.scope && matters && told++ < PROCESSES_NAMED)
+		if (process->about.scope && matters && shown++ < PROCESSES_NAMED)
 			add_sentence(caveats, "Process %d: %s", process->about.pid,
 				     process->about.scope);
 	}
@@ -171,11 +180,11 @@ struct verdict *verdict_create(const struct report *report)
 	verdict->caveats = g_ptr_array_new_with_free_func(g_free);
 	if (hung)
 		g_ptr_array_add(verdict->details, explain_hang(&hung->graph, hung->diagnosis));
-	tell_harm(verdict->details, report, &assessment);
-	tell_worst_site(verdict->details, report);
-	tell_what_was_watched(verdict->details, report);
-	tell_gaps(verdict->caveats, report);
-	tell_limits(verdict->caveats, report);
+	add_harm(verdict->details, report, &assessment);
+	add_worst_site(verdict->details, report);
+	add_watched(verdict->details, report);
+	add_gaps(verdict->caveats, report);
+	add_scopes(verdict->caveats, report);
 	return verdict;
 }
 

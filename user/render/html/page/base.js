@@ -43,18 +43,6 @@ function date(ns) {
   return `${new Date(ns / 1e6).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
-/** A list of [term, description]. */
-function facts(entries) {
-  return element("dl", { className: "facts" },
-    entries.flatMap(([term, text]) => [element("dt", {}, term), element("dd", {}, text)]));
-}
-
-/** A bar of [class, amount] parts, out of `whole`. */
-function meter(parts, whole) {
-  return element("div", { className: "meter" }, parts.map(([className, amount]) =>
-    element("span", { className, style: { width: percent(amount, whole) } })));
-}
-
 const numeric = (title, value, format = duration) =>
   ({ title, value, className: "numeric", show: (item) => format(value(item)) });
 
@@ -82,6 +70,10 @@ function sortableTable(columns, items) {
 
   const table = element("table", {}, element("thead", {}, element("tr", {}, heads)), body);
   return { table, rows };
+}
+
+function leftOut(shown, total, noun) {
+  return shown < total ? `This page has room for ${count(shown)} of the ${count(total)} ${noun}.` : "";
 }
 
 /** Runs the handler that `keys` has for the event's key, if any. */

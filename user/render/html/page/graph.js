@@ -99,16 +99,10 @@ function showGraph(graph) {
   selection.watch((site) => tasks.forEach(({ waiter, view }) => view.classList.toggle("chosen", waiter.site === site?.rank)));
   byId("graphs").append(
     element("h3", {}, graph.title),
-    element("p", { className: "hang" }, graph.passedHang),
+    element("p", { className: "hang" }, graph.pastHang),
     element("div", { className: "pair" }, element("div", { className: "scroll" }, element("div", {
       className: "graph",
       style: { width: `${(columns - 1) * NODE.column + NODE.width + 2}px`, height: `${rows * NODE.row}px` },
     }, arrows, nodes.map((node) => node.view))), detail),
     element("p", { className: "note" }, leftOut(graph.waiters.length, graph.count, "tasks")));
-}
-
-function showGraphs() {
-  data.graphs.forEach(showGraph);
-  // A hang is the first thing that a reader needs.
-  if (data.verdict.severity === "hung") byId("verdict").after(byId("graphs"));
 }

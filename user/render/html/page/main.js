@@ -12,19 +12,19 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 setTheme(prefersDark.matches);
 
-showVerdict();
-for (const [id, present, show] of [
-  ["sites", data.sites.length, showSites],
-  ["timeline", data.sites.length, showTimeline],
-  ["flame", data.sites.length, showFlame],
-  ["graphs", data.graphs.length, showGraphs],
-  ["waits", data.waits, showWaits],
-  ["carriers", data.carriers.length, showCarriers],
-  ["recording", true, showRecording],
-]) {
-  if (present) show();
-  else byId(id).remove();
-}
+// The sections of page.html are views that take the place of a section of the document.
+const views = {
+  sites: { sites: showSites, timeline: showTimeline, flame: showFlame },
+  graphs: { graphs: () => data.graphs.forEach(showGraph) },
+};
+const used = new Set(data.sections.map(({ view }) => view));
+const parts = (view) => Object.keys(views[view]).map(byId);
+
+document.querySelector("main").replaceChildren(...new Set(data.sections.flatMap((block) =>
+  block.view ? parts(block.view) : childViews({ children: [block] }))));
+decorateVerdict();
+for (const view of Object.keys(views).filter((name) => used.has(name)))
+  Object.values(views[view]).forEach((show) => show());
 byId("contents").append(...[...document.querySelectorAll("section:has(h2)")].map((section) =>
   element("a", { href: `#${section.id}` }, section.querySelector("h2").textContent)));
 

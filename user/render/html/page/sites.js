@@ -14,20 +14,14 @@ function siteCell(site) {
 }
 
 function showSiteDetail(site) {
-  const isSample = ([label]) => label === "sample";
-  byId("site-detail").replaceChildren(
-    element("h3", {}, `${site.rank + 1}. ${site.title}`),
-    facts(site.facts.filter((fact) => !isSample(fact))),
-    element("p", { className: "advice" }, site.advice),
-    element("h4", {}, "Stack of the longest pin"), stackView(site.stack),
-    element("h4", {}, `Longest pins of site ${site.id}`),
-    element("ul", {}, site.facts.filter(isSample).map(([, text]) => element("li", {}, text))));
+  byId("site-detail").replaceChildren(blockViews.entry(site.entry));
   byId("site-detail").scrollTop = 0;
 }
 
 function searchText(site) {
-  return [site.id, site.title, site.reason, ...site.facts.map(([, text]) => text),
-    ...site.stack.frames.map((index) => frameText(frames[index]))].join("\n").toLowerCase();
+  const texts = site.entry.children.filter(({ id }) => id !== "advice").flatMap((block) =>
+    block.stack ? block.stack.frames.map((index) => frameText(frames[index])) : block.text);
+  return [site.id, site.title, site.reason, ...texts].join("\n").toLowerCase();
 }
 
 function searchSites(rows) {

@@ -10,7 +10,7 @@ function readMarks(marks) {
   }));
 }
 
-/** For each process, a lane of the stretches with every carrier held, then one for each carrier. */
+/** For each process, a lane of the intervals with every carrier held, then one for each carrier. */
 function processLanes() {
   return data.processes.flatMap((process, index) => {
     const carriers = data.carriers.filter((carrier) => carrier.process === index)

@@ -1,0 +1,70 @@
+/* The result of a check. */
+#include "base/duration.h"
+#include "render/sections/sections.h"
+#include "render/wording/results.h"
+#include "render/wording/verdict.h"
+
+#define TEST_MARGIN 20
+
+static void add_test(struct block *section, const struct check_result *result, enum test test)
+{
+	const enum outcome outcome = result->tests[test].outcome;
+
+	if (outcome == OUTCOME_UNTESTED || (test >= BUDGET_TESTS && outcome == OUTCOME_PASSED))
+		return;
+
+	g_autofree char *label = g_strjoin("  ", outcome_names[outcome], test_names[test], NULL);
+	g_autofree char *sentence = describe_test(result, test);
+	struct block *field = add_field(section, label, "%s", sentence);
+
+	field->label_style = outcome == OUTCOME_FAILED ? STYLE_BAD : STYLE_GOOD;
+	field->margin = TEST_MARGIN;
+}
+
+static void add_allowed(struct block *section, const struct check_result *result)
+{
+	const char **patterns = result->options->allowed;
+
+	for (unsigned i = 0; patterns && patterns[i]; i++)
+		add_text(section, BLOCK_ITEM, STYLE_DIM, "'%s' allowed %s.", patterns[i],
+			 result->allowed_pins[i] ? QUANTITY(result->allowed_pins[i], "pin")
+						 : "no pin");
+	if (result->startup_pins)
+		add_text(section, BLOCK_ITEM, STYLE_DIM, "Allowed %s at start-up.",
+			 QUANTITY(result->startup_pins, "pin"));
+}
+
+void add_offenders(struct block *parent, const struct check_result *result)
+{
+	g_autoptr(GHashTable) advised = advice_table_create();
+	const GPtrArray *sites = result->offenders;
+
+	for (unsigned i = 0; i < MIN(sites->len, REPORT_TOP_SITES); i++)
+		add_site(parent, result->report, sites->pdata[i], i + 1, false, advised);
+	if (sites->len > REPORT_TOP_SITES) {
+		add_gap(parent);
+		add_paragraph(parent, STYLE_DIM, "... and %u more; `pinsnoop report' shows them",
+			      sites->len - REPORT_TOP_SITES);
+	}
+}
+
+struct block *check_document(const struct check_result *result)
+{
+	auto_ptr(verdict) verdict = verdict_create(result->report);
+	const char *outcome = result->over_budget ? "Over budget"
+			      : result->untrusted ? "This trace cannot vouch for the budget"
+						  : "Within budget";
+	g_autofree char *headline =
+		g_strdup_printf("%s, in %s traced.", outcome, DURATION(result->report->traced_ns));
+	struct block *document = document_create();
+	struct block *summary = add_section(document, "verdict", NULL);
+
+	add_headline(summary, result->passed ? "passed" : "failed",
+		     result->passed ? STYLE_GOOD : STYLE_BAD, headline);
+	for (enum test test = 0; test < TEST_COUNT; test++)
+		add_test(summary, result, test);
+	add_allowed(summary, result);
+	add_caveats(summary, verdict->caveats);
+	add_offenders(document, result);
+	return document;
+}

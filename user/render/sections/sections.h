@@ -1,0 +1,98 @@
+/*
+ * What reports say, each section described once. Every add_ function appends to @parent, and adds
+ * nothing if it has nothing to say. A new section is a function here, and a line in report.c.
+ */
+#pragma once
+
+#include "analysis/check.h"
+#include "analysis/diff.h"
+#include "analysis/severity.h"
+#include "render/document/document.h"
+
+#define REPORT_TOP_SITES 10
+
+/* Outputs that replace a section by a view of their own know it by its id. */
+#define SECTION_SITES "sites"
+#define SECTION_GRAPH "graphs"
+
+struct report_options {
+	unsigned top;	  /* sites to show in full; 0: all */
+	unsigned rows;	  /* the most in a table; 0: what suits a terminal */
+	bool full_stacks; /* fold no frames */
+	bool overview;	  /* a table of all sites comes before those that are shown in full */
+	bool brief;	  /* the verdict has no details, and one caveat at most */
+};
+
+/* Whole documents, for block_destroy(). */
+struct block *report_document(const struct report *report, const struct report_options *options);
+struct block *snapshot_document(const struct report *report, const struct report_options *options);
+struct block *diff_document(const struct diff *diff, bool as_table);
+struct block *check_document(const struct check_result *result);
+
+/* What a report opens with, and top shows above its lists. */
+void add_summary(struct block *parent, const struct report *report,
+		 const struct report_options *options);
+struct block *add_severity(struct block *parent, enum severity severity, const char *headline);
+void add_caveats(struct block *parent, const GPtrArray *caveats);
+
+void add_sites(struct block *parent, const struct report *report,
+	       const struct report_options *options);
+
+/* An entry with a site's frame, reason and id, and no more. */
+struct block *add_site_title(struct block *parent, const char *label, const struct site *site);
+
+/*
+ * A site in full. @advised, from advice_table_create(), keeps advice from being repeated over
+ * several sites; it may be NULL.
+ */
+void add_site(struct block *parent, const struct report *report, const struct site *site,
+	      unsigned rank, bool full_stack, GHashTable *advised);
+GHashTable *advice_table_create(void);
+
+/* The keys of the columns that a table of sites can have. */
+enum site_column {
+	SITE_RANK,
+	SITE_PINS,
+	SITE_TOTAL,
+	SITE_P50,
+	SITE_P99,
+	SITE_LONGEST,
+	SITE_ALL_HELD,
+	SITE_REASON,
+	SITE_ID,
+	SITE_FUNCTION,
+	SITE_FRAME,
+};
+
+void add_site_row(struct block *table, const struct site *site, unsigned rank);
+
+/* What each carrier did in about the last second, and the pin that holds it now. */
+struct block *add_activity_table(struct block *parent);
+void add_activity_row(struct block *table, const struct carrier *carrier);
+
+void add_carriers(struct block *parent, const struct report *report,
+		  const struct report_options *options);
+
+/* One carrier's totals, and the pin that holds it now. */
+void add_carrier(struct block *parent, const struct carrier *carrier, bool full_stack);
+
+/* The few processes whose graphs a report shows, gravest first. For g_ptr_array_unref(). */
+GPtrArray *graphs_to_show(const struct report *report);
+void add_graphs(struct block *parent, const struct report *report,
+		const struct report_options *options);
+
+/* A hang that lasts is explained only if @explain, as a full verdict has done that. */
+void add_graph(struct block *parent, const struct process *process, bool explain, bool full);
+
+/* Each waiter, what it waits for and its stack. */
+void add_waiters(struct block *parent, const struct graph_event *graph,
+		 const struct diagnosis *diagnosis, bool full);
+
+/* Where the time of tasks went. @tasks may be NULL. */
+void add_tasks(struct block *parent, const struct task_report *tasks,
+	       const struct report_options *options);
+
+void add_recording(struct block *parent, const struct report *report);
+
+/* The sites that break a budget. */
+void add_offenders(struct block *parent, const struct check_result *result);

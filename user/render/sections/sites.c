@@ -1,0 +1,278 @@
+/* The sites of a report: each in full, or as a row of a table. */
+#include "base/duration.h"
+#include "render/sections/sections.h"
+#include "render/wording/describe.h"
+#include "trace/names.h"
+
+#define LOCKS_SHOWN 4
+#define SITES_LISTED 30 /* after those that are shown in full */
+#define SITES_IN_OVERVIEW 50
+
+static void add_durations(struct block *parent, const struct site *site,
+			  const struct report *report)
+{
+	const struct distribution *pins = &site->durations;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	g_string_printf(text, "%s, %s%s", COUNT(pins->count), site->lower_bounds ? "at least " : "",
+			DURATION(pins->total_ns));
+	if (pins->count > 1)
+		g_string_append(text, " in all");
+	if (report->sites->len > 1)
+		g_string_append_printf(text, " (%s)",
+				       PERCENT(pins->total_ns, report->durations.total_ns));
+	if (pins->count > 1)
+		g_string_append_printf(text, "; p50 %s, p99 %s, longest %s",
+				       DURATION(distribution_percentile(pins, 50)),
+				       DURATION(distribution_percentile(pins, 99)),
+				       DURATION(pins->max_ns));
+	if (site->ongoing)
+		g_string_append_printf(text, "; %s unfinished", COUNT(site->ongoing));
+	add_field(parent, "pins", "%s", text->str);
+}
+
+static void add_cause(struct block *parent, const struct site *site)
+{
+	const struct pin *pin = &site->samples[0];
+	enum operation operation = site_operation(site);
+	const char *name = operation_names[operation];
+	const char *call = pin->operation == operation ? pin->syscall : NULL;
+	const char *meaning = describe_reason(site->key.reason);
+
+	if (operation == OPERATION_CPU || operation == OPERATION_UNKNOWN)
+		add_field(parent, "why", "the task %s", meaning);
+	else if (call && !g_str_equal(call, name))
+		add_field(parent, "why", "the task %s (%s, in %s)", meaning, name, call);
+	else
+		add_field(parent, "why", "the task %s (%s)", meaning, name);
+}
+
+static void add_lock(struct block *parent, const struct stack *stack, const struct held_lock *lock)
+{
+	const struct frame *taker = lock->taken_at ?: stack_lock_holder(stack, lock);
+	g_autoptr(GString) text = g_string_new(lock->name ?: "one without a name");
+
+	if (taker) {
+		g_autofree char *frame = describe_frame(taker);
+
+		g_string_append_printf(text, ", taken by %s", frame);
+		if (taker->module && taker->line)
+			g_string_append_printf(text, " in %s", taker->module);
+		if (taker->origin != ORIGIN_APP)
+			g_string_append_printf(text, ", which is %s code",
+					       origin_names[taker->origin]);
+	}
+	add_field(parent, "lock", "%s", text->str);
+}
+
+static void add_harm(struct block *parent, const struct harm *harm)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (harm_ns(harm->all_held_ns))
+		g_string_printf(text, "no carrier left for %s",
+				DURATION(harm_ns(harm->all_held_ns)));
+	if (harm->peak_queued)
+		g_string_append_printf(text, "%sthe queue peaked at %s, for %s of waiting in all",
+				       text->len ? "; " : "", QUANTITY(harm->peak_queued, "task"),
+				       DURATION(harm_ns(harm->queued_ns)));
+	if (text->len)
+		add_field(parent, "harm", "%s", text->str);
+}
+
+static void add_sample(struct block *parent, const struct pin *pin, uint64_t wall_ns)
+{
+	g_autofree char *who = describe_task_ref(&pin->who), *duration = describe_duration(pin);
+	bool on_carrier = task_ref_is_task(&pin->who) && pin->who.thread_name;
+
+	add_field(parent, "sample", "%s%s%s: %s at %s", who, on_carrier ? " on " : "",
+		  on_carrier ? pin->who.thread_name : "", duration, CLOCK(wall_ns + pin->start_ns));
+}
+
+GHashTable *advice_table_create(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void add_advice(struct block *entry, const struct site *site, unsigned rank,
+		       GHashTable *advised)
+{
+	g_autofree char *advice = site_advice(site);
+	unsigned earlier = advised ? GPOINTER_TO_UINT(g_hash_table_lookup(advised, advice)) : 0;
+	struct block *field = earlier ? add_field(entry, "advice", "As for site %u.", earlier)
+				      : add_field(entry, "advice", "%s", advice);
+
+	field->id = "advice";
+	field->label_style = STYLE_GOOD;
+	if (advised && !earlier)
+		g_hash_table_insert(advised, g_steal_pointer(&advice), GUINT_TO_POINTER(rank));
+}
+
+struct block *add_site_title(struct block *parent, const char *label, const struct site *site)
+{
+	g_autofree char *title = describe_site(site);
+	struct block *entry = add_entry(parent, label, title);
+
+	entry->note = g_strdup_printf("%s  site %s", reason_names[site->key.reason], site->key.id);
+	return entry;
+}
+
+void add_site(struct block *parent, const struct report *report, const struct site *site,
+	      unsigned rank, bool full_stack, GHashTable *advised)
+{
+	const struct stack *stack = site->samples[0].stack;
+	g_autofree char *wait = describe_lock_wait(&site->samples[0].waiting_for);
+	g_autofree char *label = g_strdup_printf("%2u.", rank);
+	struct block *entry = add_site_title(parent, label, site);
+
+	add_durations(entry, site, report);
+	add_cause(entry, site);
+	for (unsigned i = 0; i < MIN(stack->lock_count, LOCKS_SHOWN); i++)
+		add_lock(entry, stack, &stack->locks[stack->lock_count - 1 - i]);
+	if (wait)
+		add_field(entry, "wait", "%s (as the longest pin began)", wait);
+	add_harm(entry, &site->harm);
+	for (unsigned i = 0; i < site->sample_count; i++)
+		add_sample(entry, &site->samples[i], site->sample_sessions[i]->about.wall_ns);
+	add_gap(entry);
+	add_stack(entry, stack, full_stack);
+	add_gap(entry);
+	add_advice(entry, site, rank, advised);
+}
+
+static struct cell *add_site_cell(struct block *row, const struct site *site, unsigned rank,
+				  enum site_column key)
+{
+	const struct distribution *pins = &site->durations;
+	const struct frame *frame = site->key.frame;
+	struct cell *cell;
+
+	switch (key) {
+	case SITE_RANK:
+		cell = add_number_cell(row, rank, NULL);
+		cell->text = g_strdup_printf("%u.", rank);
+		return cell;
+	case SITE_PINS:
+		return add_count_cell(row, pins->count);
+	case SITE_TOTAL:
+		return add_duration_cell(row, pins->total_ns);
+	case SITE_P50:
+	case SITE_P99:
+		return add_duration_cell(row,
+					 distribution_percentile(pins, key == SITE_P50 ? 50 : 99));
+	case SITE_LONGEST:
+		return add_duration_cell(row, pins->max_ns);
+	case SITE_ALL_HELD:
+		return add_duration_cell(row, harm_ns(site->harm.all_held_ns));
+	case SITE_REASON:
+		return add_cell(row, reason_names[site->key.reason]);
+	case SITE_ID:
+		return add_cell(row, site->key.id);
+	default:
+		cell = add_cell(row, key == SITE_FUNCTION && frame ? frame->function : NULL);
+		cell->text = cell->text ?: describe_site(site);
+		cell->style = STYLE_CODE;
+		return cell;
+	}
+}
+
+void add_site_row(struct block *table, const struct site *site, unsigned rank)
+{
+	struct block *row = add_row(table);
+
+	for (const struct column *column = table->columns; column->title; column++) {
+		struct cell *cell = add_site_cell(row, site, rank, column->key);
+
+		if (site->startup)
+			cell->style = STYLE_DIM;
+	}
+}
+
+/* In a narrow column, the function says more than its file does. */
+static const struct column brief_columns[] = {
+	{ "", COLUMN_NUMBER, 3, .key = SITE_RANK },
+	{ "pins", COLUMN_NUMBER, 9, .key = SITE_PINS },
+	{ "total", COLUMN_NUMBER, 10, .key = SITE_TOTAL },
+	{ "longest", COLUMN_NUMBER, 10, .key = SITE_LONGEST },
+	{ "reason", COLUMN_TEXT, 16, .key = SITE_REASON },
+	{ "site", COLUMN_TEXT, 8, .key = SITE_ID },
+	{ "where", COLUMN_NAME, .key = SITE_FUNCTION },
+	{ 0 },
+};
+
+static const struct column overview_columns[] = {
+	{ "rank", COLUMN_NUMBER, 4, .key = SITE_RANK },
+	{ "where", COLUMN_NAME, 40, .key = SITE_FRAME },
+	{ "reason", COLUMN_TEXT, 16, .key = SITE_REASON },
+	{ "pins", COLUMN_NUMBER, 9, .key = SITE_PINS },
+	{ "total", COLUMN_NUMBER, 9, .key = SITE_TOTAL },
+	{ "p50", COLUMN_NUMBER, 9, .key = SITE_P50 },
+	{ "p99", COLUMN_NUMBER, 9, .key = SITE_P99 },
+	{ "longest", COLUMN_NUMBER, 9, .key = SITE_LONGEST },
+	{ "all held", COLUMN_NUMBER, 9, .key = SITE_ALL_HELD },
+	{ "site", COLUMN_TEXT, 8, .key = SITE_ID },
+	{ 0 },
+};
+
+/* Indexes into report.sites. Those before `full_to` are shown in full. */
+struct site_group {
+	const char *heading;
+	unsigned from, full_to, to;
+};
+
+static void add_site_table(struct block *section, const struct report *report,
+			   const struct site_group *group, bool overview)
+{
+	const unsigned from = overview ? group->from : group->full_to;
+	const unsigned room = overview ? SITES_IN_OVERVIEW : SITES_LISTED;
+	const unsigned to = CLAMP(from + room, group->full_to, group->to);
+	g_autofree char *more = g_strdup_printf("... and %s more. ", COUNT(group->to - to));
+
+	add_gap(section);
+
+	struct block *table = add_table(section, overview ? overview_columns : brief_columns);
+
+	for (unsigned i = from; i < to; i++)
+		add_site_row(table, report->sites->pdata[i], i + 1);
+	if (group->full_to < group->to)
+		add_paragraph(section, STYLE_DIM,
+			      "%s--site ID shows one in full, and --top 0 all of them.",
+			      to < group->to ? more : "")
+			->depth = 2;
+}
+
+static void add_site_group(struct block *parent, const struct report *report,
+			   const struct site_group *group, const struct report_options *options,
+			   GHashTable *advised)
+{
+	if (group->from == group->to)
+		return;
+
+	struct block *section = add_section(parent, SECTION_SITES, group->heading);
+
+	section->margin = 0; /* the ranks take its place */
+	if (options->overview)
+		add_site_table(section, report, group, true);
+	for (unsigned i = group->from; i < group->full_to; i++)
+		add_site(section, report, report->sites->pdata[i], i + 1, options->full_stacks,
+			 advised);
+	if (!options->overview && group->full_to < group->to)
+		add_site_table(section, report, group, false);
+}
+
+void add_sites(struct block *parent, const struct report *report,
+	       const struct report_options *options)
+{
+	g_autoptr(GHashTable) advised = advice_table_create();
+	const unsigned all = report->sites->len, recurring = all - report->startup_sites;
+	const unsigned top = options->top ?: all;
+	/* Start-up sites that follow recurring ones are only listed, unless all are asked for. */
+	const unsigned startup_full_to = options->top && recurring ? recurring : MIN(all, top);
+	const struct site_group groups[] = {
+		{ "Sites, worst first", 0, MIN(recurring, top), recurring },
+		{ "Start-up pins, which did not recur", recurring, startup_full_to, all },
+	};
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(groups); i++)
+		add_site_group(parent, report, &groups[i], options, advised);
+}

@@ -1,0 +1,137 @@
+/* One moment of each process: every carrier, the wait-for graph and the tasks without a carrier. */
+#include "analysis/carriers.h"
+#include "base/duration.h"
+#include "render/sections/sections.h"
+#include "render/wording/describe.h"
+#include "trace/names.h"
+
+static const struct pin *pin_on(const struct report *report, const struct process *process, int tid)
+{
+	list_for_each(struct carrier, carrier, report->carriers) {
+		if (carrier->process == process && carrier->totals.tid == tid)
+			return carrier->pin;
+	}
+	return NULL;
+}
+
+static void add_counts(struct block *section, const struct process *process)
+{
+	const struct carrier_states states = carrier_states_of(process);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	g_string_printf(text, "%u of %s pinned, %u running, %u idle",
+			states.by_activity[ACTIVITY_PINNED],
+			QUANTITY(states.count, process->about.has_tasks ? "carrier" : "thread"),
+			states.by_activity[ACTIVITY_RUNNING], states.by_activity[ACTIVITY_IDLE]);
+	if (process->scheduler.queued >= 0)
+		g_string_append_printf(text, "; %s queued for a carrier",
+				       QUANTITY(process->scheduler.queued, "runnable task"));
+	add_severity(section, states.severity, g_string_append_c(text, '.')->str);
+	if (states.unused)
+		add_paragraph(section, STYLE_PLAIN, "That leaves out %s: spare, and not in use.",
+			      QUANTITY(states.unused, "idle carrier"));
+}
+
+static void add_state_row(struct block *table, const struct waiter *waiter, const struct pin *pin)
+{
+	const struct task_ref *who = &waiter->who;
+	const bool pinned = waiter->activity == ACTIVITY_PINNED;
+	g_autofree char *task = describe_task_ref(who);
+	g_autoptr(GString) state = g_string_new(activity_names[waiter->activity]);
+	struct block *row = add_row(table);
+
+	if (task_ref_is_task(who))
+		g_string_append_printf(state, "%s %s", pinned ? " by" : "", task);
+	add_id_cell(row, who->tid);
+	add_cell(row, who->thread_name ?: "?");
+	add_cell(row, state->str)->style = pinned ? STYLE_WARNING : STYLE_PLAIN;
+	if (!pin)
+		return;
+
+	const uint64_t age_ns = pin->duration_ns + pin->earlier_ns;
+	g_autofree char *reason = g_strconcat("reason:", reason_names[pin->reason], NULL);
+
+	add_cell(row, reason)->style = STYLE_CODE;
+	if (age_ns >= MILLISECOND)
+		add_cell(row, NULL)->text = g_strconcat(">", DURATION(age_ns), NULL);
+}
+
+static void add_states(struct block *parent, const struct report *report,
+		       const struct process *process)
+{
+	static const struct column columns[] = {
+		{ "tid", COLUMN_NUMBER, .width = 7 }, { "name", COLUMN_NAME, .width = 24 },
+		{ "state", .type = COLUMN_TEXT },     { "reason", .type = COLUMN_TEXT },
+		{ "for", .type = COLUMN_TEXT },	      { 0 },
+	};
+	const char *heading = process->about.has_tasks ? "Carriers" : "Threads";
+	struct block *table = add_table(add_section(parent, "carriers", heading), columns);
+
+	table->hide_titles = true;
+	for (unsigned i = 0; i < process->graph.count; i++) {
+		const struct waiter *waiter = &process->graph.waiters[i];
+
+		if (waiter_is_carrier(waiter, process))
+			add_state_row(table, waiter, pin_on(report, process, waiter->who.tid));
+	}
+}
+
+static void add_advice_by_reason(struct block *parent, const struct report *report,
+				 const struct process *process)
+{
+	struct block *section = NULL;
+	uint32_t advised = 0;
+
+	list_for_each(struct site, site, report->sites) {
+		if (site->process != process || advised & 1U << site->key.reason)
+			continue;
+
+		g_autofree char *advice = site_advice(site);
+
+		section = section ?: add_section(parent, "advice", "Advice");
+		advised |= 1U << site->key.reason;
+		add_field(section, reason_names[site->key.reason], "%s", advice)->label_style =
+			STYLE_CODE;
+	}
+}
+
+static void add_process(struct block *parent, const struct report *report,
+			const struct process *process, bool full)
+{
+	const struct graph_event *graph = &process->graph;
+	g_autofree char *name = describe_process(process);
+	g_autofree char *hang = explain_hang(graph, process->diagnosis);
+	struct block *section = add_section(parent, "verdict", NULL);
+
+	if (process->about.runtime)
+		add_counts(section, process);
+	if (hang)
+		add_paragraph(section, STYLE_PLAIN, "%s", hang);
+	add_paragraph(section, STYLE_PLAIN, "Process %s at %s.", name,
+		      CLOCK(process->session->about.wall_ns + process->graph_ns));
+	if (process->about.scope)
+		add_paragraph(section, STYLE_WARNING, "%s", process->about.scope);
+	if (graph->count)
+		add_states(parent, report, process);
+	if (carrier_states_of(process).by_activity[ACTIVITY_PINNED] || graph_has_waits(graph))
+		add_waiters(add_section(parent, SECTION_GRAPH, "Who waits for whom"), graph,
+			    process->diagnosis, full);
+	add_advice_by_reason(parent, report, process);
+}
+
+struct block *snapshot_document(const struct report *report, const struct report_options *options)
+{
+	struct block *document = document_create();
+
+	list_for_each(struct process, process, report->processes) {
+		if (process->index)
+			add_gap(document);
+		add_process(document, report, process, options->full_stacks);
+	}
+	add_tasks(document, report->tasks, options);
+	array_for_each(struct note, note, report->notes) {
+		add_gap(document);
+		add_paragraph(document, STYLE_WARNING, "%s", note->text);
+	}
+	return document;
+}

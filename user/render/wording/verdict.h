@@ -1,0 +1,19 @@
+/* The few sentences that every report opens with. They are not yet escaped for any format. */
+#pragma once
+
+#include "analysis/severity.h"
+
+extern const char *const severity_names[SEVERITY_COUNT];
+
+struct verdict {
+	enum severity severity;
+	char *headline;	    /* one sentence */
+	GPtrArray *details; /* sentences: the harm, the worst site, what was watched */
+	GPtrArray *caveats; /* sentences: sampling, losses, shed stacks, a trace cut short */
+};
+
+struct verdict *verdict_create(const struct report *report);
+void verdict_destroy(struct verdict *verdict);
+DEFINE_AUTO(verdict)
+
+#define add_sentence(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))
