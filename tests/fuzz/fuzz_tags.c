@@ -9,8 +9,10 @@
 
 #include "analysis/task_analysis.h"
 #include "capture/inspect.h"
+#include "render/json/json.h"
 #include "render/live/task_log.h"
-#include "render/tasks.h"
+#include "render/sections/sections.h"
+#include "render/text/printer.h"
 #include "runtimes/tagged/adapter.h"
 
 #define RINGS 3
@@ -36,7 +38,7 @@ static int rings_fd;
 static struct sample_buffer buffer;
 static struct runtime_context context;
 static struct ledger *ledger;
-static struct story *story;
+static struct task_log *task_log;
 static struct page page;
 
 static void show(struct sink *sink G_GNUC_UNUSED, const struct event *event)
@@ -47,7 +49,7 @@ static void show(struct sink *sink G_GNUC_UNUSED, const struct event *event)
 
 		g_assert(line);
 		json_decref(line);
-		story_print(story, &page, event);
+		task_log_print(task_log, &page, event);
 	}
 }
 
@@ -141,8 +143,10 @@ static void report(void)
 {
 	const struct task_report *tasks = ledger_finish(ledger);
 	json_t *object = json_object();
+	auto_ptr(block) document = document_create();
 
-	print_tasks(&page, tasks);
+	add_tasks(document, tasks, &(struct report_options){ 0 });
+	text_print_document(&page, document);
 	tasks_add_json(object, tasks);
 	g_assert(!tasks || json_object_get(object, "tasks"));
 	json_decref(object);
@@ -159,7 +163,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!file)
 		set_up();
 	ledger = ledger_create();
-	story = story_create();
+	task_log = task_log_create();
 	show(NULL, &(struct event){ EVENT_SESSION, .session.tasks = true });
 	build_arena(data, size);
 	build_rings(data, size, true);
@@ -173,7 +177,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	runtime->ops->poll(runtime, 0, true);
 	runtime->ops->destroy(runtime);
 	report();
-	story_destroy(story);
+	task_log_destroy(task_log);
 	ledger_destroy(ledger);
 	return 0;
 }

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "render/live/live.h"
 #include "render/metrics_server.h"
-#include "render/report.h"
+#include "render/render.h"
 #include "render/wording/describe.h"
 #include "trace/tee.h"
 

@@ -9,7 +9,7 @@ static const char doc[] =
 	"Watch the carriers and the worst sites of a running process, full screen. No file is "
 	"written.\v"
 	"Keys: Up and Down move, Enter opens a stack, f unfolds its frames, Esc goes back, s changes "
-	"the order of the sites, w shows who waits for whom, and q quits.\n"
+	"the order of the sites, w shows who waits for whom, r shows the report, and q quits.\n"
 	"\n"
 	"Examples:\n"
 	"  sudo pinsnoop top 4121\n"
