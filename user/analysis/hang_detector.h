@@ -13,5 +13,5 @@ struct hang_update {
 	bool worsened;			   /* since the previous graph of its process */
 };
 
-/* Takes every event, to follow how many carriers each process has. */
+/* Needs every event, to follow how many carriers each process has. */
 struct hang_update hang_detector_add(struct hang_detector *detector, const struct event *event);

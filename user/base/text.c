@@ -145,7 +145,7 @@ struct page page_on(FILE *file)
 			      .colour = !refused && isatty(fileno(file)) };
 }
 
-static void put_safe(struct page *page, enum style style, const char *safe)
+static void put(struct page *page, enum style style, const char *safe)
 {
 	if (page->write)
 		page->write(page, style, safe);
@@ -153,6 +153,11 @@ static void put_safe(struct page *page, enum style style, const char *safe)
 		fprintf(page->file, "\033[%sm%s\033[m", style_codes[style], safe);
 	else
 		fputs(safe, page->file);
+}
+
+static void put_safe(struct page *page, enum style style, const char *safe)
+{
+	put(page, style, safe);
 	page->column += text_width(safe);
 }
 
@@ -175,15 +180,15 @@ void text_print(struct page *page, enum style style, const char *format, ...)
 
 void text_end_line(struct page *page)
 {
-	put_safe(page, STYLE_PLAIN, "\n");
+	put(page, STYLE_PLAIN, "\n");
 	page->column = 0;
 }
 
 static void put_spaces(struct page *page, unsigned count)
 {
-	g_autofree char *spaces = g_strnfill(count, ' ');
-
-	put_safe(page, STYLE_PLAIN, spaces);
+	for (unsigned i = 0; i < count; i++)
+		put(page, STYLE_PLAIN, " ");
+	page->column += count;
 }
 
 void text_pad(struct page *page, unsigned column)

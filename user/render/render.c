@@ -3,7 +3,7 @@
 #include "render/markdown/printer.h"
 #include "render/text/printer.h"
 
-/* Both take @document. */
+/* Both destroy @document. */
 static void write_text(FILE *file, struct block *document)
 {
 	struct page page = page_on(file);

@@ -8,7 +8,7 @@
 #include "render/wording/describe.h"
 #include "trace/names.h"
 
-/* The format has no escapes, so a semicolon in a name becomes a colon. Takes @name. */
+/* The format has no escapes, so a semicolon in a name becomes a colon. Frees @name. */
 static void append_name(GString *path, char *name)
 {
 	if (!name)

@@ -28,7 +28,7 @@ static double microseconds(uint64_t ns)
 	return (double)ns / MICROSECOND;
 }
 
-/* Takes @event. */
+/* Releases @event. */
 static void put(struct tracks *tracks, json_t *event)
 {
 	char *text = json_dumps(event, JSON_COMPACT | JSON_REAL_PRECISION(TIME_DIGITS));

@@ -25,7 +25,7 @@ struct page_data {
 char *page_data_dump(const json_t *value);
 size_t page_data_size(const json_t *value);
 
-/* Appends @item to @list, which takes it. Returns its size. */
+/* Appends @item to @list, which then owns it. Returns its size. */
 size_t page_data_charge(struct page_data *page, json_t *list, json_t *item);
 
 /* An index into the page's frames, or -1 for NULL; a list of those; and a stack with its locks. */

@@ -40,7 +40,7 @@ static char *describe_side(const struct diff_side *side)
 			       DURATION(side->durations->max_ns));
 }
 
-/* Takes both texts. */
+/* Frees both texts. */
 static void add_sides(struct block *parent, char *before, char *after)
 {
 	add_field(parent, "before", "%s", before);

@@ -1,6 +1,6 @@
 /*
  * What reports say, each section described once. Every add_ function appends to @parent, and adds
- * nothing if it has nothing to say. A new section is a function here, and a line in report.c.
+ * nothing if it has nothing to say. A new section is a function here, and a call in report.c.
  */
 #pragma once
 

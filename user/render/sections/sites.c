@@ -250,7 +250,7 @@ static void add_site_group(struct block *parent, const struct report *report,
 
 	struct block *section = add_section(parent, SECTION_SITES, group->heading);
 
-	section->margin = 0; /* the ranks take its place */
+	section->margin = 0; /* the ranks stand in the margin */
 	if (options->overview)
 		add_site_table(section, report, group, true);
 	for (unsigned i = group->from; i < group->full_to; i++)

@@ -32,8 +32,8 @@ struct lists {
 };
 
 /*
- * Takes the rows from @report, and moves the cursor. Until that has a row of its own, it is on the
- * worst site, or else the first carrier. Returns false if the chosen row is no longer there.
+ * Fills the rows from @report, and applies the pending move. Returns whether the chosen row is
+ * among them; if not, the cursor starts from the first site, or else the first carrier.
  */
 bool lists_update(struct lists *lists, const struct report *report);
 

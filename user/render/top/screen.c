@@ -26,7 +26,7 @@ struct screen {
 	SCREEN *terminal;
 	bool colour, full_stacks;
 	enum view view;
-	bool opening; /* the detail view has yet to take the row under the cursor */
+	bool opening; /* Enter was pressed, so the next draw chooses the row at the cursor */
 	int scroll;   /* of any view but the lists */
 	struct lists lists;
 };
@@ -165,7 +165,7 @@ static void add_title(struct block *document, const struct report *report)
 	add_line(document, STYLE_BOLD, "%s%s", fitted, state->str);
 }
 
-/* Returns how many lines it took. The report has a summary of its own. */
+/* Returns the first line below it. The report opens with the summary, so it gets only the title. */
 static int draw_head(const struct screen *screen, const struct report *report)
 {
 	const struct viewport viewport = { .height = MAX(LINES / 3, MIN_HEAD_LINES),

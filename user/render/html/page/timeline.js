@@ -25,7 +25,7 @@ function markText({ lane, mark }) {
   const held = duration(mark.held * 1e3);
   const merged = (one, many) => mark.pins === 1 ? `${one} ${held} ${when}`
     : `${count(mark.pins)} ${many}, ${held} in all, within ${duration((mark.end - mark.start) * 1e3)} ${when}`;
-  if (lane.spans) return merged("Every carrier held for", "stretches with every carrier held");
+  if (lane.spans) return merged("Every carrier held for", "intervals with every carrier held");
   const site = mark.site ? `${mark.site.reason} in ${mark.site.title}` : "a site that is not on this page";
   return `${merged("Pinned for", "pins")}\n${mark.mixed ? "Several sites; the longest pin is " : ""}${site}\n` +
     (mark.task ? `${mark.task} on ${lane.label}` : lane.label);
@@ -254,7 +254,7 @@ function showTimeline() {
     data.merged && `To keep this page small, ${quantity(drawn, "pin")} are merged into ` +
       `${quantity(timeline.pins.length, "mark")}. A merged mark has the colour of its longest pin, and is ` +
       "paler the less of it was pinned; the top lane shows the selected site alone. Counts and totals are exact. " +
-      "For each pin of a stretch, make the report again with --from and --to.",
+      "For each pin of an interval, make the report again with --from and --to.",
     leftOut(drawn, data.totals.pins, "pins"),
     data.totals.sessions > 1 && "Each recording is drawn from its own start.",
   ].filter(Boolean).join(" ");
