@@ -8,9 +8,9 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "render/live.h"
-#include "render/report.h"
-#include "render/words.h"
+#include "render/live/live.h"
+#include "render/render.h"
+#include "render/wording/describe.h"
 #include "trace/queue.h"
 #include "tracing.h"
 

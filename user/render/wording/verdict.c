@@ -1,0 +1,199 @@
+#include "render/wording/verdict.h"
+
+#include <inttypes.h>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "render/wording/describe.h"
+
+#define PROCESSES_NAMED 3
+
+const char *const severity_names[] = {
+	[SEVERITY_UNKNOWN] = "unknown", [SEVERITY_CLEAR] = "clear",
+	[SEVERITY_STARTUP] = "startup", [SEVERITY_PINNED] = "pinned",
+	[SEVERITY_STARVED] = "starved", [SEVERITY_HUNG] = "hung",
+};
+
+static char *headline(const struct report *report, const struct assessment *assessment)
+{
+	const struct distribution *pins = &report->durations;
+	const struct process *hung = assessment->hung;
+	const enum severity severity = assessment->severity;
+
+	if (hung)
+		return g_strdup_printf(
+			"Process %d is stuck%s.", hung->about.pid,
+			hung->hang == HANG_DEADLOCK
+				? " in a deadlock"
+				: ": its pinned tasks wait for one that can get no carrier");
+	if (severity == SEVERITY_UNKNOWN)
+		return g_strdup("No process could be read, so this says nothing about pins.");
+	if (severity == SEVERITY_CLEAR)
+		return g_strdup_printf(
+			"No pins in %s%s.", DURATION(report->traced_ns),
+			report->saw_runtime ? "" : ", but no runtime with tasks was seen");
+	if (!pins->count)
+		return g_strdup(report->in_progress
+					? "A pin is in progress."
+					: "There were pins, but all of their records were lost.");
+	if (pins->count == 1)
+		return g_strdup_printf("1 pin%s held a %s for %s.",
+				       severity == SEVERITY_STARTUP ? ", at start-up," : "",
+				       report->saw_runtime ? "carrier" : "thread",
+				       DURATION(pins->total_ns));
+	return g_strdup_printf("%s at %s%s held %s for %s in all; the longest took %s.",
+			       QUANTITY(pins->count, "pin"), QUANTITY(report->sites->len, "site"),
+			       severity == SEVERITY_STARTUP ? ", only at start-up," : "",
+			       report->saw_runtime ? "carriers" : "threads",
+			       DURATION(pins->total_ns), DURATION(pins->max_ns));
+}
+
+static void add_harm(GPtrArray *details, const struct report *report,
+		     const struct assessment *assessment)
+{
+	const uint64_t all_held_ns = harm_ns(report->harm.all_held_ns);
+	const bool nobody_queued = assessment->nobody_queued;
+
+	if (all_held_ns)
+		add_sentence(details,
+			     "All carriers were held at once for %s (%s of the time), at most %s "
+			     "on end.",
+			     DURATION(all_held_ns),
+			     PERCENT(all_held_ns, MAX(assessment->watched_ns, all_held_ns)),
+			     DURATION(assessment->longest_all_held_ns));
+	else if (assessment->carriers_known)
+		add_sentence(details, "Pins never held all carriers at once%s.",
+			     nobody_queued ? ", and no task was seen waiting for one" : "");
+	if (report->harm.peak_queued)
+		add_sentence(details,
+			     "The queue behind the pins peaked at %s, for %s of waiting in all.",
+			     QUANTITY(report->harm.peak_queued, "runnable task"),
+			     DURATION(harm_ns(report->harm.queued_ns)));
+	else if (all_held_ns && nobody_queued)
+		add_sentence(details, "No task was seen waiting for a carrier meanwhile.");
+	if (report->ongoing)
+		add_sentence(details, "%s had not ended when tracing did.",
+			     QUANTITY(report->ongoing, "pin"));
+}
+
+static void add_worst_site(GPtrArray *details, const struct report *report)
+{
+	if (!report->sites->len)
+		return;
+
+	const struct site *site = report->sites->pdata[0];
+	g_autofree char *title = describe_site(site);
+
+	add_sentence(details, "The %s is %s, where a task %s.",
+		     report->sites->len > 1 ? "worst site" : "site", title,
+		     describe_reason(site->key.reason));
+}
+
+static void add_watched(GPtrArray *details, const struct report *report)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	unsigned named = 0;
+
+	list_for_each(struct process, process, report->processes) {
+		if (named == PROCESSES_NAMED || (report->saw_runtime && !process->about.has_tasks))
+			continue;
+
+		g_autofree char *name = describe_process(process);
+
+		g_string_append_printf(names, "%s%s", named++ ? ", " : "", name);
+	}
+
+	uint64_t others = report->processes->len - named + report->folded.processes;
+
+	if (others)
+		g_string_append_printf(names, " and %" PRIu64 " more", others);
+	add_sentence(details, "Watched %s for %s, counting pins from %s.",
+		     named ? names->str : "no process", DURATION(report->traced_ns),
+		     DURATION(report->threshold_ns));
+}
+
+static void add_gaps(GPtrArray *caveats, const struct report *report)
+{
+	const struct loss_event *lost = &report->lost;
+
+	if (report->sampled)
+		add_sentence(
+			caveats,
+			"Sampled every %s, without the probes: shorter pins can be missed, "
+			"pins in quick succession can look like one, and durations are lower bounds.",
+			DURATION(report->sampling_ns));
+	if (report->saw_runtime && !report->carriers->len)
+		add_sentence(caveats, "No carrier was seen, so perhaps no task ran at all.");
+	if (report->filtered)
+		add_sentence(caveats, "Only the pins that pass the filters are counted.");
+	if (report->cut_short)
+		add_sentence(caveats,
+			     "The trace is incomplete: what came after it breaks off is unknown.");
+	if (lost->pins)
+		add_sentence(caveats,
+			     "Lost %s: the time is in the carriers' totals, but in no site.",
+			     QUANTITY(lost->pins, "pin"));
+	if (lost->threads)
+		add_sentence(caveats, "%s could not be followed.",
+			     QUANTITY(lost->threads, "thread"));
+	if (lost->task_events)
+		add_sentence(caveats, "Lost %s, so the waits are undercounted.",
+			     QUANTITY(lost->task_events, "task event"));
+	if (report->shed_stacks)
+		add_sentence(caveats,
+			     "Shed the stacks of %s to keep up; their counts and times are exact.",
+			     QUANTITY(report->shed_stacks, "pin"));
+	if (report->folded.pins)
+		add_sentence(caveats,
+			     "Only the totals count %s at sites that went quiet; a report of the "
+			     "trace file lists them.",
+			     QUANTITY(report->folded.pins, "pin"));
+	if (report->overflowed)
+		add_sentence(caveats,
+			     "The analysis reached its memory limit, so some pins and carriers "
+			     "are only in the totals; narrow it with --from, --to or --pid.");
+}
+
+static void add_scopes(GPtrArray *caveats, const struct report *report)
+{
+	unsigned shown = 0;
+
+	list_for_each(struct process, process, report->processes) {
+		bool matters =
+			process->about.has_tasks || !process->about.runtime || !report->saw_runtime;
+
+		if (process->about.scope && matters && shown++ < PROCESSES_NAMED)
+			add_sentence(caveats, "Process %d: %s", process->about.pid,
+				     process->about.scope);
+	}
+}
+
+struct verdict *verdict_create(const struct report *report)
+{
+	struct verdict *verdict = g_new0(struct verdict, 1);
+	const struct assessment assessment = report_assess(report);
+	const struct process *hung = assessment.hung;
+
+	verdict->severity = assessment.severity;
+	verdict->headline = headline(report, &assessment);
+	verdict->details = g_ptr_array_new_with_free_func(g_free);
+	verdict->caveats = g_ptr_array_new_with_free_func(g_free);
+	if (hung)
+		g_ptr_array_add(verdict->details, explain_hang(&hung->graph, hung->diagnosis));
+	add_harm(verdict->details, report, &assessment);
+	add_worst_site(verdict->details, report);
+	add_watched(verdict->details, report);
+	add_gaps(verdict->caveats, report);
+	add_scopes(verdict->caveats, report);
+	return verdict;
+}
+
+void verdict_destroy(struct verdict *verdict)
+{
+	if (!verdict)
+		return;
+	g_free(verdict->headline);
+	g_ptr_array_unref(verdict->details);
+	g_ptr_array_unref(verdict->caveats);
+	g_free(verdict);
+}
