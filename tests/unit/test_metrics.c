@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/duration.h"
-#include "render/metrics.h"
-#include "render/metrics_server.h"
+#include "render/metrics/metrics.h"
+#include "render/metrics/server.h"
 
 #define PID 40
 

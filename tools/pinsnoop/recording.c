@@ -5,7 +5,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "render/metrics_server.h"
+#include "render/metrics/server.h"
 #include "trace/queue.h"
 #include "trace/tee.h"
 #include "view.h"

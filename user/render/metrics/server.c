@@ -1,4 +1,4 @@
-#include "render/metrics_server.h"
+#include "render/metrics/server.h"
 
 #include <errno.h>
 #include <microhttpd.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "render/metrics.h"
+#include "render/metrics/metrics.h"
 
 #define METRICS_PATH "/metrics"
 #define MAX_CONNECTIONS 32U

@@ -2,7 +2,7 @@
  * Prometheus takes any fall of a counter for a restart, so a pin is counted once it has ended and
  * its reason and site can no longer change. Until then it shows in the gauges.
  */
-#include "render/metrics.h"
+#include "render/metrics/metrics.h"
 
 #include <string.h>
 
