@@ -222,4 +222,5 @@ def test_shows_the_waits_of_a_real_trace(page, bench):
     page.open(bench.run(SAMPLES / "lab", "fibers-gated", options=["--tasks"]).trace)
     (row,) = [text for text in page.texts("#waits tbody tr") if '"inventory"' in text]
     assert "call_service" in row and row.endswith("4 of 4")
+    assert "request" in page.text(".account pre")
     assert "request" in page.text("#task-tree tbody")

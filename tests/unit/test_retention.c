@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/retention.h"
+#include "analysis/severity.h"
 #include "base/duration.h"
 #include "trace/tee.h"
 
@@ -90,6 +91,8 @@ static const struct report *finish_and_compare(void)
 	assert_int_equal(live->processes->len + live->folded.processes, whole->processes->len);
 	assert_int_equal(((struct process *)live->processes->pdata[0])->about.pid, SERVICE);
 	assert_int_equal(harm_ns(live->harm.all_held_ns), harm_ns(whole->harm.all_held_ns));
+	assert_int_equal(report_assess(live).severity, report_assess(whole).severity);
+	assert_int_equal(report_assess(live).watched_ns, report_assess(whole).watched_ns);
 	return live;
 }
 

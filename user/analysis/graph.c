@@ -62,7 +62,7 @@ static void link_waiters(const struct graph_event *graph, struct graph_node *nod
 	}
 }
 
-/* A loop through a free lock is no deadlock: its next taker is about to go on. */
+/* A loop through a free lock is no deadlock: its next owner is about to go on. */
 static bool mark_cycle(const struct graph_event *graph, struct graph_node *nodes, int first)
 {
 	int at = first;

@@ -32,7 +32,7 @@ static inline unsigned scheduler_capacity(const struct scheduler_event *schedule
 	return MAX(scheduler->carriers, scheduler->parallelism);
 }
 
-/* Whom a waiter waits for: the lock's owner, or the next taker of a free lock. */
+/* Whom a waiter waits for: the lock's owner, or the next owner of a free lock. */
 static inline const struct task_ref *awaited_task_ref(const struct lock_wait *wait)
 {
 	return wait->free ? &wait->next : &wait->owner;

@@ -2,7 +2,7 @@
 
 #define MAX_PROCESSES 65536 /* a view that drops events can miss an exit */
 
-struct process_state {
+struct watched_process {
 	unsigned capacity;
 	enum hang hang;
 };
@@ -29,13 +29,13 @@ void hang_detector_destroy(struct hang_detector *detector)
 	g_free(detector);
 }
 
-static struct process_state *state_of(struct hang_detector *detector, int pid)
+static struct watched_process *state_of(struct hang_detector *detector, int pid)
 {
-	struct process_state *state =
+	struct watched_process *state =
 		g_hash_table_lookup(detector->processes, GINT_TO_POINTER(pid));
 
 	if (!state) {
-		state = g_new0(struct process_state, 1);
+		state = g_new0(struct watched_process, 1);
 		cache_limit(detector->processes, MAX_PROCESSES);
 		g_hash_table_insert(detector->processes, GINT_TO_POINTER(pid), state);
 	}
@@ -44,7 +44,7 @@ static struct process_state *state_of(struct hang_detector *detector, int pid)
 
 static struct hang_update diagnose(struct hang_detector *detector, const struct graph_event *graph)
 {
-	struct process_state *state = state_of(detector, graph->pid);
+	struct watched_process *state = state_of(detector, graph->pid);
 	enum hang previous = state->hang;
 
 	g_free(detector->latest);
@@ -60,7 +60,7 @@ struct hang_update hang_detector_add(struct hang_detector *detector, const struc
 	if (event->type == EVENT_SESSION) {
 		g_hash_table_remove_all(detector->processes);
 	} else if (event->type == EVENT_PROCESS && event->process.has_tasks) {
-		struct process_state *state = state_of(detector, event->process.pid);
+		struct watched_process *state = state_of(detector, event->process.pid);
 
 		state->capacity = state->capacity ?: event->process.carriers;
 	} else if (event->type == EVENT_SCHEDULER) {

@@ -95,7 +95,9 @@ struct note {
 struct folded {
 	uint64_t processes; /* that had exited */
 	struct harm harm;   /* of those */
-	uint64_t pins;	    /* of sites that had been quiet and did least harm */
+	uint64_t watched_ns, longest_all_held_ns;
+	uint64_t pins;		 /* of sites that had been quiet and did least harm */
+	double pins_all_held_ns; /* the share of those sites */
 };
 
 struct report {

@@ -49,6 +49,15 @@ static void drop_carriers(struct tracker *tracker, GHashTable *dropped_processes
 	g_ptr_array_set_size(carriers, (int)kept);
 }
 
+static void fold_process(struct folded *folded, const struct process *process)
+{
+	folded->processes++;
+	harm_add(&folded->harm, &process->harm);
+	folded->watched_ns += process->about.has_tasks ? process->end_ns - process->start_ns : 0;
+	folded->longest_all_held_ns =
+		MAX(folded->longest_all_held_ns, process->longest_all_held_ns);
+}
+
 static void drop_processes(struct tracker *tracker, GHashTable *chosen)
 {
 	struct report *report = tracker->report;
@@ -56,8 +65,7 @@ static void drop_processes(struct tracker *tracker, GHashTable *chosen)
 
 	list_for_each(struct tracked_process, state, report->processes) {
 		if (g_hash_table_contains(chosen, &state->process)) {
-			report->folded.processes++;
-			harm_add(&report->folded.harm, &state->process.harm);
+			fold_process(&report->folded, &state->process);
 			tracker_free_process(tracker, state);
 			continue;
 		}
@@ -80,7 +88,7 @@ void retention_apply(struct tracker *tracker)
 	uint64_t settled_ns = tracker_settle_behind(tracker, tracker->latest_hold_ns);
 
 	g_ptr_array_set_size(report->sites, 0);
-	report->folded.pins += sites_drop_quiet(tracker->sites, RETAINED_SITES, settled_ns);
+	sites_drop_quiet(tracker->sites, RETAINED_SITES, settled_ns, &report->folded);
 
 	g_autoptr(GHashTable) processes = choose_processes(tracker, settled_ns);
 

@@ -18,7 +18,7 @@ static bool could_read_any(const struct report *report)
 /* Start-up pins do not count, nor does a process whose run queue is known to have stayed empty. */
 static bool was_starved(const struct report *report)
 {
-	double recurring_ns = 0;
+	double recurring_ns = report->folded.pins_all_held_ns;
 
 	list_for_each(struct site, site, report->sites)
 		recurring_ns += site->startup ? 0 : site->harm.all_held_ns;
@@ -48,7 +48,8 @@ static enum severity severity_of_pins(const struct report *report)
 
 struct assessment report_assess(const struct report *report)
 {
-	struct assessment result = { 0 };
+	struct assessment result = { .watched_ns = report->folded.watched_ns,
+				     .longest_all_held_ns = report->folded.longest_all_held_ns };
 
 	list_for_each(struct process, process, report->processes) {
 		if (process->hung && !result.hung)

@@ -202,25 +202,24 @@ static int by_score(const void *left, const void *right)
 	return (a < b) - (a > b);
 }
 
-uint64_t sites_drop_quiet(struct sites *sites, unsigned count, uint64_t quiet_ns)
+void sites_drop_quiet(struct sites *sites, unsigned count, uint64_t quiet_ns, struct folded *folded)
 {
-	uint64_t pins = 0;
 	unsigned kept = 0;
 
 	if (sites->all->len <= count)
-		return 0;
+		return;
 	g_ptr_array_sort(sites->all, by_score);
 	list_for_each(struct tracked_site, state, sites->all) {
 		if (kept < count || state->held_until_ns > quiet_ns) {
 			sites->all->pdata[kept++] = state;
 			continue;
 		}
-		pins += state->site.durations.count;
+		folded->pins += state->site.durations.count;
+		folded->pins_all_held_ns += state->site.harm.all_held_ns;
 		free_site(sites, state);
 	}
 	g_ptr_array_set_size(sites->all, (int)kept);
 	g_hash_table_remove_all(sites->by_stack);
-	return pins;
 }
 
 unsigned sites_count(const struct sites *sites)

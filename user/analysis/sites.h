@@ -21,11 +21,9 @@ void sites_rank(struct sites *sites, struct report *report);
 
 unsigned sites_count(const struct sites *sites);
 
-/*
- * Keeps the @count most harmful sites, and any that has held a carrier since @quiet_ns. Returns how
- * many pins the others had.
- */
-uint64_t sites_drop_quiet(struct sites *sites, unsigned count, uint64_t quiet_ns);
+/* Keeps the @count most harmful sites, and any that has held a carrier since @quiet_ns. */
+void sites_drop_quiet(struct sites *sites, unsigned count, uint64_t quiet_ns,
+		      struct folded *folded);
 
 /* The processes that sites point to: a set for the caller to free. */
 GHashTable *sites_processes(const struct sites *sites);

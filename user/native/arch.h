@@ -1,7 +1,9 @@
 /* What unwinding must know of the CPU. Each arch_*.c has it for one. */
 #pragma once
 
-#include "native/cfi.h"
+#include "base/base.h"
+
+struct cfi_rule;
 
 /* A bit for each register that keeps its value in the caller unless a rule says otherwise. */
 extern const uint64_t arch_preserved_registers;

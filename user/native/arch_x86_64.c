@@ -1,4 +1,5 @@
 #include "native/arch.h"
+#include "native/cfi.h"
 
 #ifdef __x86_64__
 

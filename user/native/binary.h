@@ -2,6 +2,7 @@
 #pragma once
 
 #include "native/arch.h"
+#include "native/cfi.h"
 #include "native/elf_file.h"
 #include "trace/catalog.h"
 

@@ -1,5 +1,6 @@
 /* What a process has mapped, and the files behind that. */
 #include "target/private.h"
+#include "target/target.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "target/target.h"
+#include "base/base.h"
 
 struct target {
 	int pid;

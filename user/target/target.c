@@ -1,3 +1,4 @@
+#include "target/target.h"
 #include "target/private.h"
 
 #include <errno.h>

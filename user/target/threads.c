@@ -1,4 +1,5 @@
 #include "target/private.h"
+#include "target/target.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -99,7 +99,7 @@ static bool graph_passes(const struct filter *filter, const struct graph_event *
 	return false;
 }
 
-/* A task's story takes in its descendants. Only some steps have its name, so its id is kept. */
+/* A task's descendants pass with it. Only some steps have its name, so its id is kept. */
 static bool step_passes(struct filter *filter, const struct task_event *task)
 {
 	bool has_name = task->step == STEP_SPAWN || task->step == STEP_RUN;

@@ -15,9 +15,8 @@
 #define ONGOING_FROM_NS (250 * MILLISECOND) /* a shorter pin will soon be shown anyway */
 #define STACKS_PER_SECOND 5
 
-/* The view can run for months. A table that is full starts again, which at worst repeats a stack.
- */
-#define MAX_TABLE_ENTRIES 65536
+/* The view can run for months. A full table starts again, which at worst repeats a stack. */
+#define MAX_TABLE_ENTRIES 16384
 #define LIVE_JSON_BYTES (2 << 20)
 #define REPLAY_JSON_BYTES (32 << 20)
 
@@ -32,11 +31,10 @@ struct live {
 	uint64_t wall_ns;
 	bool sampled;
 	struct hang_detector *hangs;
-	GHashTable *site_ids;	 /* by stack id and reason */
-	GHashTable *shown_sites; /* a set of ids */
-	GHashTable
-		*shown_ongoing;	 /* by pin id, its pid; a view that drops events can miss the end */
-	GHashTable *stack_texts; /* the JSON of each stack, by its id */
+	GHashTable *site_ids;	   /* by stack id and reason */
+	GHashTable *shown_sites;   /* a set of ids */
+	GHashTable *shown_ongoing; /* the pid, by pin id; a dropped event can leave one here */
+	GHashTable *stack_texts;   /* the JSON of each stack, by its id */
 	size_t stack_text_bytes;
 	uint64_t second_began_ns, skipped, skipped_ns;
 	unsigned pins_shown, stacks_shown; /* in this second */

@@ -49,18 +49,18 @@ static void add_cause(struct block *parent, const struct site *site)
 
 static void add_lock(struct block *parent, const struct stack *stack, const struct held_lock *lock)
 {
-	const struct frame *taker = lock->taken_at ?: stack_lock_holder(stack, lock);
+	const struct frame *taken_at = lock->taken_at ?: stack_lock_holder(stack, lock);
 	g_autoptr(GString) text = g_string_new(lock->name ?: "one without a name");
 
-	if (taker) {
-		g_autofree char *frame = describe_frame(taker);
+	if (taken_at) {
+		g_autofree char *frame = describe_frame(taken_at);
 
 		g_string_append_printf(text, ", taken by %s", frame);
-		if (taker->module && taker->line)
-			g_string_append_printf(text, " in %s", taker->module);
-		if (taker->origin != ORIGIN_APP)
+		if (taken_at->module && taken_at->line)
+			g_string_append_printf(text, " in %s", taken_at->module);
+		if (taken_at->origin != ORIGIN_APP)
 			g_string_append_printf(text, ", which is %s code",
-					       origin_names[taker->origin]);
+					       origin_names[taken_at->origin]);
 	}
 	add_field(parent, "lock", "%s", text->str);
 }

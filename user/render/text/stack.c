@@ -17,15 +17,16 @@ static bool holds_lock(const struct stack *stack, unsigned index)
 
 static char *describe_lock(const struct stack *stack, const struct held_lock *lock)
 {
-	const struct frame *taker = lock->taken_at, *holder = stack_lock_holder(stack, lock);
-	g_autofree char *where = taker ? describe_frame(taker) : NULL;
+	const struct frame *taken_at = lock->taken_at, *holder = stack_lock_holder(stack, lock);
+	g_autofree char *where = taken_at ? describe_frame(taken_at) : NULL;
 	GString *text = g_string_new("<== holds ");
 
 	g_string_append(text, lock->name ?: "a lock");
-	if (taker && (lock->holder < 0 || holder->function != taker->function || !taker->line))
+	if (taken_at &&
+	    (lock->holder < 0 || holder->function != taken_at->function || !taken_at->line))
 		g_string_append_printf(text, ", taken by %s", where);
-	else if (taker && taker->line != holder->line)
-		g_string_append_printf(text, ", since line %u", taker->line);
+	else if (taken_at && taken_at->line != holder->line)
+		g_string_append_printf(text, ", since line %u", taken_at->line);
 	return g_string_free(text, false);
 }
 
@@ -62,7 +63,7 @@ static void print_frame(struct page *page, unsigned indent, const struct stack *
 /* Folding keeps the marked frames, and a few of each origin after every one of them. */
 static void choose_frames(const struct stack *stack, bool *shown)
 {
-	static const unsigned allowance[ORIGIN_COUNT] = {
+	static const unsigned limits[ORIGIN_COUNT] = {
 		[ORIGIN_APP] = 8, [ORIGIN_LIBRARY] = 4, [ORIGIN_RUNTIME] = 2
 	};
 	unsigned used[ORIGIN_COUNT] = { 0 };
@@ -81,7 +82,7 @@ static void choose_frames(const struct stack *stack, bool *shown)
 			shown[i] = true;
 			memset(used, 0, sizeof(used));
 		} else if (origin != ORIGIN_RUNTIME || is_called) {
-			shown[i] = used[origin]++ < allowance[origin] || (int)i + 1 == first_app;
+			shown[i] = used[origin]++ < limits[origin] || (int)i + 1 == first_app;
 		}
 	}
 }

@@ -41,8 +41,9 @@ static char *headline(const struct report *report, const struct assessment *asse
 				       severity == SEVERITY_STARTUP ? ", at start-up," : "",
 				       report->saw_runtime ? "carrier" : "thread",
 				       DURATION(pins->total_ns));
-	return g_strdup_printf("%s at %s%s held %s for %s in all; the longest took %s.",
-			       QUANTITY(pins->count, "pin"), QUANTITY(report->sites->len, "site"),
+	return g_strdup_printf("%s at %s%s%s held %s for %s in all; the longest took %s.",
+			       QUANTITY(pins->count, "pin"), report->folded.pins ? "over " : "",
+			       QUANTITY(report->sites->len, "site"),
 			       severity == SEVERITY_STARTUP ? ", only at start-up," : "",
 			       report->saw_runtime ? "carriers" : "threads",
 			       DURATION(pins->total_ns), DURATION(pins->max_ns));

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
-#include "runtimes/tagged/adapter.h"
+#include "native/native.h"
 #include "runtimes/tagged/rings.h"
 #include "target/procfs.h"
 #include "trace/task_step.h"

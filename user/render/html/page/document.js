@@ -12,7 +12,8 @@ function gaugeView(parts) {
     element("span", { style: { width: `${part / 10}%`, background: `var(--${GAUGE_COLOURS[index]})` } })));
 }
 
-function tableColumn({ title, type }, index) {
+/** The rows of a tree are indented with spaces, so that a copy of them keeps its shape. */
+function tableColumn({ title, type }, index, isTree) {
   if (type === "gauge") return {
     title: title.split(", ").flatMap((part, at) => [dot(GAUGE_COLOURS[at]), `${part}  `]),
     className: type,
@@ -25,7 +26,7 @@ function tableColumn({ title, type }, index) {
     show: (row) => {
       const { text = "", note, style = "" } = row.cells[index];
       const cell = [span(style, text), ...noteView(note)];
-      return index ? cell : element("div", { style: indented(row.depth) }, cell, childViews(row));
+      return index ? cell : [element(isTree ? "pre" : "div", {}, "  ".repeat(row.depth ?? 0), cell), ...childViews(row)];
     },
   };
 }
@@ -35,7 +36,7 @@ const textView = (tag, className, { text, note, style = "", depth }) =>
 
 /** Each gives the elements of a block, with those of its children. */
 const blockViews = {
-  section: (block) => element("section", block.id ? { id: block.id } : {},
+  section: (block) => element("section", { className: "account", ...block.id && { id: block.id } },
     block.text ? element("div", { className: "bar" }, element("h2", {}, block.text)) : null, childViews(block)),
   entry: (block) => element("div", { className: "entry" },
     element("h3", {}, `${block.label.trim()} ${block.text}`, noteView(block.note)), childViews(block)),
@@ -46,9 +47,11 @@ const blockViews = {
   caveat: (block) => textView("li", "caveat", block),
   line: (block) => textView("p", "line", block),
   field: (block) => [element("dt", {}, block.label), textView("dd", block.id ?? "", block)],
-  table: (block) => [
-    element("div", { className: "scroll" }, sortableTable(block.columns.map(tableColumn), block.children ?? []).table),
-    omittedView(block, "rows")],
+  table: (block) => {
+    const rows = block.children ?? [], isTree = rows.some((row) => row.depth);
+    const columns = block.columns.map((column, index) => tableColumn(column, index, isTree));
+    return [element("div", { className: "scroll" }, sortableTable(columns, rows).table), omittedView(block, "rows")];
+  },
   stack: (block) => stackView(block.stack),
 };
 
