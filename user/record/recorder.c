@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
@@ -281,6 +282,7 @@ static void collect_catalog(struct recorder *recorder)
 	}
 	native_cache_forget_names(recorder->context.native_cache);
 	catalog_collect(recorder->context.catalog);
+	malloc_trim(0); /* or the heap would stay as large as its worst moment */
 }
 
 void recorder_step(struct recorder *recorder)

@@ -6,10 +6,15 @@
 
 #include <string.h>
 
+#include "base/duration.h"
 #include "trace/format.h"
 
 #define RESET_WEIGHT (2 << 20)
-#define RELEASE_BYTES (8 << 20) /* of the frames and stacks that the encoder references */
+
+/* Frames and stacks are released once they fill the first, or the second and are that old. */
+#define RELEASE_BYTES (8 << 20)
+#define RELEASE_OLD_BYTES (1 << 20)
+#define RELEASE_AGE_NS (30 * SECOND)
 #define ENTRY_BYTES 96
 
 struct encoder {
@@ -19,6 +24,7 @@ struct encoder {
 	GHashTable *frames, *stacks;
 	size_t frame_count, stack_count; /* released ones included */
 	size_t weight, text_bytes, referenced_bytes;
+	uint64_t released_ns;
 	GString *event, *record; /* buffers, to spare two allocations an event */
 	GArray *task_ids;	 /* by the number of a name: the id that last had it */
 	uint64_t time_ns, pin_id, task_id,
@@ -238,13 +244,15 @@ static void release_stacks(struct encoder *encoder)
 	g_hash_table_remove_all(encoder->frames);
 	g_hash_table_remove_all(encoder->stacks);
 	encoder->referenced_bytes = 0;
+	encoder->released_ns = encoder->time_ns;
 }
 
 void encode_event(struct encoder *encoder, const struct event *event)
 {
 	GString *out = g_string_truncate(encoder->event, 0);
+	bool old = encoder->time_ns > encoder->released_ns + RELEASE_AGE_NS;
 
-	if (encoder->referenced_bytes > RELEASE_BYTES)
+	if (encoder->referenced_bytes > (old ? RELEASE_OLD_BYTES : RELEASE_BYTES))
 		release_stacks(encoder);
 	else if (encoder->weight > RESET_WEIGHT)
 		reset_strings(encoder);
