@@ -1,9 +1,10 @@
-/* The ring's reader, with its real standby thread, over a scripted libbpf. */
+/* The ring's reader, with its real standby thread, over a scripted libbpf and clock. */
 #include "unit.h"
 
 #include <bpf/libbpf.h>
 #include <string.h>
 
+#include "base/duration.h"
 #include "capture/ring.h"
 
 #define RECORD_WORDS 1024
@@ -13,11 +14,16 @@
 static struct {
 	ring_buffer_sample_fn deliver;
 	void *context;
-	_Atomic uint64_t written, consumed;
+	_Atomic uint64_t written, consumed, now_ns;
 	bool incompressible;
 	uint64_t handled;
 	uint64_t stall_until; /* the first record's handler waits until so many are consumed */
 } kernel;
+
+uint64_t monotonic_ns(void)
+{
+	return SECOND + kernel.now_ns;
+}
 
 struct ring_buffer *ring_buffer__new(int map_fd G_GNUC_UNUSED, ring_buffer_sample_fn sample_cb,
 				     void *ctx, const struct ring_buffer_opts *opts G_GNUC_UNUSED)
@@ -88,6 +94,17 @@ TEST(the_backlog_has_a_limit)
 	assert_in_range(kernel.consumed - kernel.handled, MEGABYTES(25), MEGABYTES(36));
 }
 
+TEST(nothing_is_added_to_a_backlog_that_is_old)
+{
+	auto_ptr(ring) ring = create(MEGABYTES(20), MEGABYTES(20));
+
+	assert_false(ring_drain(ring, false, handle, NULL));
+	kernel.now_ns += 10 * SECOND;
+	kernel.written += MEGABYTES(20);
+	assert_false(ring_drain(ring, false, handle, NULL));
+	assert_in_range(kernel.consumed, MEGABYTES(20), MEGABYTES(22));
+}
+
 TEST(a_flood_does_not_keep_the_last_drain_from_ending)
 {
 	auto_ptr(ring) ring = create(UINT64_MAX, 0);
@@ -101,6 +118,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(it_is_drained_while_a_handler_is_stalled_and_nothing_is_lost),
 		cmocka_unit_test(the_backlog_has_a_limit),
+		cmocka_unit_test(nothing_is_added_to_a_backlog_that_is_old),
 		cmocka_unit_test(a_flood_does_not_keep_the_last_drain_from_ending),
 	};
 

@@ -13,6 +13,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -24,14 +25,20 @@
 #define DRAIN_BYTES (4 << 20)
 #define CHUNK_BYTES (1 << 20)
 #define MAX_BACKLOG_BYTES (32 << 20)
-#define MAX_BACKLOG_RAW_BYTES (1 << 30)
-#define STALL_NS (20 * MILLISECOND) /* longer than the reader ever sleeps */
+#define MAX_BACKLOG_AGE_NS (10 * SECOND) /* names get harder to find as a sample ages */
+#define STALL_NS (20 * MILLISECOND)	 /* longer than the reader ever sleeps */
 #define STANDBY_INTERVAL_NS (5 * MILLISECOND)
 
 /* Records end to end, each after its size and padded to 8 bytes. */
 struct batch {
 	GByteArray *bytes;
 	size_t limit;
+};
+
+struct chunk {
+	uint64_t made_ns;
+	size_t size;
+	char compressed[];
 };
 
 struct ring {
@@ -43,7 +50,7 @@ struct ring {
 	GMutex lock; /* guards the rest */
 	struct ring_buffer *buffer;
 	struct batch *filling;
-	GQueue backlog; /* of compressed batches, oldest first */
+	GQueue backlog; /* of struct chunk, oldest first */
 	size_t backlog_bytes, backlog_raw_bytes;
 	size_t credit; /* what the reader may add to it */
 	bool stopping;
@@ -75,8 +82,11 @@ static bool fill(struct ring *ring, struct batch *batch)
 /* Returns whether there may be more to move. */
 static bool move_to_backlog(struct ring *ring)
 {
+	const struct chunk *oldest = g_queue_peek_head(&ring->backlog);
+	uint64_t now = monotonic_ns();
+
 	if (ring->backlog_bytes >= MAX_BACKLOG_BYTES ||
-	    ring->backlog_raw_bytes >= MAX_BACKLOG_RAW_BYTES)
+	    (oldest && now - oldest->made_ns >= MAX_BACKLOG_AGE_NS))
 		return false;
 
 	g_autoptr(GByteArray) raw = g_byte_array_new();
@@ -91,7 +101,12 @@ static bool move_to_backlog(struct ring *ring)
 
 	if (ZSTD_isError(size))
 		g_error("cannot compress samples: %s", ZSTD_getErrorName(size));
-	g_queue_push_tail(&ring->backlog, g_bytes_new(packed, size));
+
+	struct chunk *chunk = g_malloc(sizeof(*chunk) + size);
+
+	*chunk = (struct chunk){ now, size };
+	memcpy(chunk->compressed, packed, size);
+	g_queue_push_tail(&ring->backlog, chunk);
 	ring->backlog_bytes += size;
 	ring->backlog_raw_bytes += raw->len;
 	return !dry;
@@ -99,14 +114,12 @@ static bool move_to_backlog(struct ring *ring)
 
 static void read_backlog(struct ring *ring, GByteArray *raw)
 {
-	g_autoptr(GBytes) chunk = g_queue_pop_head(&ring->backlog);
-	size_t size;
-	const void *packed = g_bytes_get_data(chunk, &size);
+	g_autofree struct chunk *chunk = g_queue_pop_head(&ring->backlog);
 
-	g_byte_array_set_size(raw, ZSTD_getFrameContentSize(packed, size));
-	if (ZSTD_decompress(raw->data, raw->len, packed, size) != raw->len)
+	g_byte_array_set_size(raw, ZSTD_getFrameContentSize(chunk->compressed, chunk->size));
+	if (ZSTD_decompress(raw->data, raw->len, chunk->compressed, chunk->size) != raw->len)
 		g_error("cannot decompress samples");
-	ring->backlog_bytes -= size;
+	ring->backlog_bytes -= chunk->size;
 	ring->backlog_raw_bytes -= raw->len;
 	ring->credit += raw->len / 4 * 3;
 	if (ring->credit >= CHUNK_BYTES) {
@@ -139,8 +152,7 @@ static void *stand_by(void *data)
 	return NULL;
 }
 
-/* Returns whether that was the last. */
-static bool next_batch(struct ring *ring)
+static void put_off_standby(struct ring *ring)
 {
 	uint64_t now = monotonic_ns();
 
@@ -148,7 +160,11 @@ static bool next_batch(struct ring *ring)
 		ring->put_off_ns = now;
 		set_timer(ring, STALL_NS);
 	}
+}
 
+/* Returns whether that was the last. */
+static bool next_batch(struct ring *ring)
+{
 	auto_lock(&ring->lock);
 
 	if (!ring->backlog.length)
@@ -169,6 +185,7 @@ bool ring_drain(struct ring *ring, bool all, record_handler *handle, void *conte
 	const GByteArray *bytes = ring->current.bytes;
 	size_t limit = all ? backlog_size(ring) + RING_SIZE : DRAIN_BYTES;
 
+	put_off_standby(ring);
 	for (size_t done = 0; done < limit; done += bytes->len) {
 		bool last = next_batch(ring);
 
@@ -176,6 +193,7 @@ bool ring_drain(struct ring *ring, bool all, record_handler *handle, void *conte
 			const uint64_t *size = (const void *)(bytes->data + at);
 
 			handle(context, size + 1, *size);
+			put_off_standby(ring);
 			at += sizeof(*size) + padded(*size);
 		}
 		if (last)
@@ -225,7 +243,7 @@ void ring_destroy(struct ring *ring)
 	}
 	ring_buffer__free(ring->buffer);
 	close_fd(&ring->timer);
-	g_queue_clear_full(&ring->backlog, (GDestroyNotify)g_bytes_unref);
+	g_queue_clear_full(&ring->backlog, g_free);
 	g_byte_array_unref(ring->current.bytes);
 	g_mutex_clear(&ring->lock);
 	g_free(ring);

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import signal
 import time
 from collections import deque
 from functools import partial
@@ -69,7 +68,7 @@ def churn() -> None:
     """All of the tracer's outputs, on ever new classes and on processes that live for moments."""
     jvm = shlex.join(map(str, java("NewClasses", "-Djdk.virtualThreadScheduler.parallelism=8")))
     brief = shlex.join([str(BUILD / "samples/lab"), "storm", "-c1", "-r1000", "-d0.002"])
-    script = f"{jvm} & trap 'kill $!; wait' INT; while kill -0 $!; do {brief} >/dev/null; done"
+    script = f"{jvm} & trap 'kill $!; wait' TERM; while kill -0 $!; do {brief} >/dev/null; done"
     options = ["--listen", "127.0.0.1:0", "--disk-budget", "1G", "-o", scratch("churn")]
     with running([PINSNOOP, "run", *options, "--", "sh", "-c", script], "Tracing") as tracer:
         assert tracer.process.stdout
@@ -80,7 +79,7 @@ def churn() -> None:
         for _ in range(4):
             time.sleep(STORM_SECONDS / 4)
             megabytes.append(tracer.megabytes())
-        tracer.process.send_signal(signal.SIGINT)
+        tracer.process.terminate()
         reader.join()
     headline = re.findall(r"([\d,]+) pins at .*?and ([\d,]+) more for", " ".join(
         "".join(tail).split()))[-1]
