@@ -82,7 +82,7 @@ def test_a_reader_that_leaves_ends_the_trace_with_a_reason(bench, storm, pipe):
     reader.readline()
     reader.close()
     tracer.finish()
-    assert "whatever read the output has ended" in tracer.output
+    assert "Whatever read the output has ended" in tracer.output
     assert events(tracer.trace, "end")
 
 

@@ -280,8 +280,8 @@ static bool synthesize(const char *path, GError **error)
 						.force = true,
 						.rotate_bytes = rotate_bytes,
 						.budget_bytes = budget_bytes };
-	auto_ptr(writer) writer = writer_create(&options, error);
 	auto_ptr(catalog) catalog = catalog_create(NULL, SIZE_MAX);
+	auto_ptr(writer) writer = writer_create(&options, error);
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	g_autofree const struct stack **stacks = g_new(const struct stack *, site_count);
 	g_autofree struct lane *lanes = g_new(struct lane, carrier_count);

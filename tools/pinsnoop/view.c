@@ -69,8 +69,7 @@ static void check_output(struct view *view)
 		return;
 	g_atomic_int_set(&view->write_error, cause ?: EIO);
 	if (cause == EPIPE)
-		print_message(view,
-			      "pinsnoop: whatever read the output has ended, so tracing does too");
+		print_message(view, "Whatever read the output has ended, so tracing does too.");
 	else
 		print_message(view,
 			      "pinsnoop: cannot write the output: %s; the trace is not affected",

@@ -95,6 +95,11 @@ void catalog_destroy(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
+	/* What is still referenced leaks, which a sanitizer reports, and corrupts nothing. */
+	catalog_collect(catalog);
+	g_hash_table_steal_all(catalog->stacks);
+	g_hash_table_steal_all(catalog->frames);
+	g_hash_table_steal_all(catalog->strings);
 	destroy_tables(catalog);
 	g_strfreev(catalog->app_prefixes);
 	g_free(catalog);
