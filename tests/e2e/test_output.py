@@ -12,6 +12,7 @@ from harness import (
     FIBERS, LAB, PATIENCE, PINSNOOP, events, functions, json_lines, need_program, needs_root, pins,
     pinsnoop, report, through, wait_until,
 )
+from test_metrics import scrape
 
 pytestmark = needs_root
 
@@ -127,9 +128,17 @@ def test_no_stack_is_shed_while_debug_info_is_loaded(bench):
 
 @pytest.mark.parametrize("rotation", [[], ["--rotate-size", "8k"]])
 def test_new_stacks_are_recorded_without_end(bench, rotation):
-    program = bench.start("sh", "-c", f"read go; exec {FIBERS} paths")
-    tracer = bench.attach(program.pid, "--threshold", "200us", *rotation)
-    program.communicate(b"\n")
+    program = bench.start(FIBERS, "paths", bufsize=0).expect("ready")
+    tracer = bench.attach(program.pid, "--threshold", "100us", "--listen", "0", *rotation)
+    url = re.search(r"http://127\.0\.0\.1:\d+/metrics", tracer.output)[0]
+
+    def counted():
+        return scrape(url)['pinsnoop_pins_total{reason="MUTEX"}']
+
+    while (before := counted()) * 900 * 8 < 28 << 20:
+        program.stdin.write(b"\n")
+        wait_until(lambda: counted() >= before + 200, "most of a batch of 250")
+    program.communicate()
     tracer.finish()
 
     files = sorted(bench.folder.glob(f"{tracer.trace.name}*"))

@@ -225,7 +225,7 @@ static NOINLINE void follow_path(unsigned path, unsigned depth)
 
 	if (!depth) {
 		pthread_mutex_lock(&lock);
-		usleep(500);
+		usleep(1000);
 		pthread_mutex_unlock(&lock);
 	} else if (path % 2) {
 		follow_path(path / 2, depth - 1);
@@ -236,13 +236,26 @@ static NOINLINE void follow_path(unsigned path, unsigned depth)
 	}
 }
 
-static int pin_on_many_paths(void *unused)
+static int pin_on_new_paths(void *unused)
 {
-	for (unsigned path = 0; path < 4500; path++) {
-		follow_path(path, 900);
+	static unsigned path;
+
+	(void)unused;
+	for (int i = 0; i < 250; i++) {
+		follow_path(path++, 900);
 		pinsnoop_fiber_yield();
 	}
-	return pin_once(unused);
+	return 0;
+}
+
+/* A batch for each line on stdin, so that the test can let the tracer keep up. */
+static void pin_in_batches(void)
+{
+	runtime = start_runtime(1);
+	announce_ready();
+	while (getchar() != EOF)
+		await(start_fiber(runtime, "batch", pin_on_new_paths, NULL));
+	await(start_fiber(runtime, "last", pin_once, NULL));
 }
 
 static void *wait_for_mutex(void *lock)
@@ -287,7 +300,7 @@ int main(int argc, char **argv)
 	else if (strcmp(name, "churn") == 0)
 		churn_threads();
 	else if (strcmp(name, "paths") == 0)
-		run_fibers(1, 1, pin_on_many_paths, NULL);
+		pin_in_batches();
 	else if (strcmp(name, "late") == 0)
 		adopt_late();
 	else
