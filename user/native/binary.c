@@ -58,6 +58,7 @@ void binary_forget_unused(struct binary *binary)
 {
 	GHashTableIter iter;
 
+	binary->recent_pcs = (struct recent){ 0 };
 	table_for_each(struct pc_info, info, &iter, binary->pcs) {
 		if (info->used)
 			info->used = false;
@@ -208,11 +209,12 @@ struct pc_info *binary_pc_info(struct binary *binary, const struct target *targe
 			       bool is_return)
 {
 	void *key = GSIZE_TO_POINTER(address << 1 | is_return);
-	struct pc_info *info = g_hash_table_lookup(binary->pcs, key);
+	struct pc_info *info = recent_lookup(&binary->recent_pcs, binary->pcs, key);
 
 	if (!info) {
 		info = read_pc_info(binary, target, address, is_return);
 		cache_limit(binary->pcs, MAX_CACHED_PCS);
+		binary->recent_pcs = (struct recent){ 0 };
 		g_hash_table_insert(binary->pcs, key, info);
 	}
 	info->used = true;

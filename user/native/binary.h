@@ -1,6 +1,7 @@
 /* An executable or shared library, with its debug file and all that was learnt from them. */
 #pragma once
 
+#include "base/recent.h"
 #include "native/arch.h"
 #include "native/cfi.h"
 #include "native/elf_file.h"
@@ -23,6 +24,7 @@ struct binary {
 	enum origin origin; /* the default for its functions */
 	unsigned users;
 	GHashTable *pcs;
+	struct recent recent_pcs;
 	GHashTable *texts; /* what each search of a section found */
 
 	/* Opened for the first pc or data address that falls in it. */

@@ -62,6 +62,7 @@ void code_trim(struct code *code)
 	if (code->vm->cached_bytes < MAX_CACHED_BYTES || !vm_is_readable(code->vm))
 		return;
 	g_hash_table_remove_all(code->by_key);
+	code->recent = (struct recent){ 0 };
 	g_ptr_array_set_size(code->entries, 0);
 	methods_destroy(code->methods);
 	code->methods = methods_create(code->heap);
@@ -84,6 +85,7 @@ static const struct code_info *remember(struct code *code, uint64_t key, const s
 	entry->generation = code->vm->generation;
 	g_ptr_array_add(code->entries, entry);
 	g_hash_table_insert(code->by_key, (void *)key, entry);
+	code->recent = (struct recent){ 0 };
 	return info;
 }
 
@@ -206,7 +208,7 @@ static bool is_current(struct code *code, struct entry *entry, uint64_t pc)
 const struct code_info *code_at(struct code *code, uint64_t pc, bool exact)
 {
 	uint64_t key = exact ? pc : pc | KEY_INEXACT;
-	struct entry *entry = g_hash_table_lookup(code->by_key, (void *)key);
+	struct entry *entry = recent_lookup(&code->recent, code->by_key, (void *)key);
 
 	if (pc & (KEY_INEXACT | KEY_BYTECODE))
 		return NULL;
@@ -238,7 +240,7 @@ const struct code_info *code_at_bytecode(struct code *code, uint64_t method_addr
 	if (!method)
 		return NULL;
 	key = (method->roles & ROLE_NATIVE ? method_address : bytecode) | KEY_BYTECODE;
-	entry = g_hash_table_lookup(code->by_key, (void *)key);
+	entry = recent_lookup(&code->recent, code->by_key, (void *)key);
 	if (entry && entry->method == method)
 		return &entry->info;
 	return read_bytecode_info(code, key, method, bytecode);

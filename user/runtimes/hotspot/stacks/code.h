@@ -1,6 +1,7 @@
 /* What a pc or a bytecode pointer stands for. The answers are cached, as stacks repeat. */
 #pragma once
 
+#include "base/recent.h"
 #include "runtimes/hotspot/stacks/blobs.h"
 #include "runtimes/hotspot/stacks/methods.h"
 
@@ -31,6 +32,7 @@ struct code {
 	struct heap *heap;
 	struct methods *methods;
 	GHashTable *by_key;
+	struct recent recent;
 	GPtrArray *entries; /* also those that were replaced, which may still be in use */
 };
 
