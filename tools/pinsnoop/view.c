@@ -120,7 +120,7 @@ static FILE *open_copy(int fd)
 	FILE *file = copy < 0 ? NULL : fdopen(copy, "w");
 
 	if (file)
-		copy = -1;
+		g_steal_fd(&copy);
 	return file;
 }
 
