@@ -6,8 +6,8 @@
 #include "capture/ring.h"
 
 static struct {
-	struct loader loader;
 	struct thread thread; /* the carrier of a */
+	struct loader loader;
 	struct process_entry process;
 	struct counters counters;
 	GQueue records;
