@@ -37,6 +37,7 @@ enum sample_flag {
 	SAMPLE_SAMPLED = 1 << 3,       /* seen at intervals, not at its edges */
 	SAMPLE_SHED = 1 << 4,	       /* the segments were left out to keep up */
 	SAMPLE_CUT_OFF = 1 << 5,       /* ended by the death of the thread */
+	SAMPLE_PROFILE = 1 << 6,       /* no pin: a running task, as user space asked */
 };
 
 /* A copy of the target's memory, at data + offset. */

@@ -71,6 +71,7 @@ struct process_entry {
 	__u32 kernel_tgid;   /* tells a new thread from a new process */
 	__u64 code_pages;    /* as last noticed: a change means that a library came or went */
 	bool borrows_memory; /* a vfork child, which would pass for its parent until it execs */
+	__s32 profile_ticks; /* how many more ticks on a running task are to send a sample */
 
 	/*
 	 * An exec or an announcement begins an epoch. The config applies only if user space wrote

@@ -82,6 +82,18 @@ static __always_inline void follow_computation(struct thread *thread, struct tas
 	}
 }
 
+static __always_inline void send_profile_sample(struct thread *thread,
+						struct process_entry *process, __u64 now)
+{
+	struct timing timing = { .start_ns = now, .now = now, .flags = SAMPLE_PROFILE };
+
+	process->profile_ticks--;
+	timing.saved = save(thread, process);
+	thread->wait.saved = false;
+	if (timing.saved)
+		submit(thread, &timing);
+}
+
 SEC("perf_event")
 int on_tick(void *context __attribute__((unused)))
 {
@@ -104,6 +116,10 @@ int on_tick(void *context __attribute__((unused)))
 	thread->carrier |= observation.carrier;
 	if (observation.occupancy == OCCUPANCY_IDLE || observation.occupancy == OCCUPANCY_HELD)
 		follow_computation(thread, task, process, &observation, now);
+	if (observation.occupancy == OCCUPANCY_HELD && process->profile_ticks > 0) {
+		thread->task_id = observation.task_id;
+		send_profile_sample(thread, process, now);
+	}
 	end_change(thread);
 	return 0;
 }

@@ -118,6 +118,12 @@ struct capture_ops {
 					      enum occupancy *occupancy_ret);
 
 	/*
+	 * Asks for the next @samples of its running tasks, which come marked SAMPLE_PROFILE. NULL
+	 * for a source that cannot read a running thread.
+	 */
+	void (*profile)(struct capture *capture, int pid, int samples);
+
+	/*
 	 * Uprobes on lock calls, for one process at a time; NULL for the sampler. Probe the unlock
 	 * calls first, or a lock could stay listed after its release.
 	 */

@@ -419,6 +419,17 @@ static void probes_configure(struct capture *capture, struct target *target,
 	}
 }
 
+static void probes_profile(struct capture *capture, int pid, int samples)
+{
+	struct loader *loader = source_of(capture)->loader;
+
+	for (uint32_t i = 0; i < MIN(loader->counters->processes_used, MAX_PROCESSES); i++) {
+		if (loader->processes[i].pid == (uint32_t)pid)
+			__atomic_store_n(&loader->processes[i].profile_ticks, samples,
+					 __ATOMIC_RELAXED);
+	}
+}
+
 static bool probes_attach(struct capture *capture, struct target *target, GError **error)
 {
 	return loader_seed(source_of(capture)->loader, target_pid(target), error);
@@ -456,6 +467,7 @@ static const struct capture_ops probes_ops = {
 	.poll = probes_poll,
 	.read_totals = probes_read_totals,
 	.sample_thread = probes_sample_thread,
+	.profile = probes_profile,
 	.probe_lock = probes_probe_lock,
 	.drop_lock_probes = probes_drop_lock_probes,
 	.lock_probe_hits = probes_lock_probe_hits,
