@@ -19,6 +19,7 @@ struct entry {
 struct draft {
 	struct entry entry;
 	const struct frame *frames[MAX_INLINED];
+	struct call_site sites[MAX_INLINED];
 	struct code_lock locks[STACK_MAX_LOCKS];
 };
 
@@ -29,6 +30,7 @@ static void entry_destroy(void *pointer)
 	for (unsigned i = 0; i < entry->info.frame_count; i++)
 		frame_unref(entry->info.frames[i]);
 	g_free(entry->info.frames);
+	g_free(entry->info.sites);
 	g_free(entry->info.locks);
 	g_free(entry);
 }
@@ -76,6 +78,7 @@ static const struct code_info *remember(struct code *code, uint64_t key, const s
 	struct code_info *info = &entry->info;
 
 	info->frames = g_memdup2(draft->frames, info->frame_count * sizeof(*info->frames));
+	info->sites = g_memdup2(draft->sites, info->frame_count * sizeof(*info->sites));
 	info->locks = g_memdup2(draft->locks, info->lock_count * sizeof(*info->locks));
 	for (unsigned i = 0; i < info->frame_count; i++)
 		frame_ref(info->frames[i]);
@@ -95,8 +98,10 @@ static void add_method(struct code *code, struct draft *draft, const struct meth
 	struct code_info *info = &draft->entry.info;
 
 	info->roles |= method->roles;
-	if (!method->hidden)
-		draft->frames[info->frame_count++] = methods_frame(code->methods, method, bci);
+	if (method->hidden)
+		return;
+	draft->sites[info->frame_count] = (struct call_site){ method->address, bci };
+	draft->frames[info->frame_count++] = methods_frame(code->methods, method, bci);
 }
 
 static void add_lock(struct draft *draft, const struct blob *blob, struct place place)

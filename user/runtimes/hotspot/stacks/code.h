@@ -21,6 +21,7 @@ struct code_info {
 	unsigned roles; /* of all its methods, hidden ones too */
 	unsigned frame_count, lock_count;
 	const struct frame **frames; /* referenced; innermost first, as are the locks */
+	struct call_site *sites;     /* one for each frame */
 	struct code_lock *locks;
 };
 

@@ -31,5 +31,11 @@ const struct method *methods_at(struct methods *methods, uint64_t address);
 
 #define BCI_UNKNOWN INT32_MIN
 
+/* Where a frame is, more exactly than by its line. */
+struct call_site {
+	uint64_t method; /* its address */
+	int32_t bci;
+};
+
 const struct frame *methods_frame(struct methods *methods, const struct method *method,
 				  int32_t bci);

@@ -78,8 +78,10 @@ static void add_frames(struct java_stack *stack, const struct code_info *info)
 {
 	unsigned count = MIN(info->frame_count, STACK_MAX_FRAMES - stack->frame_count);
 
-	for (unsigned i = 0; i < count; i++)
+	for (unsigned i = 0; i < count; i++) {
+		stack->sites[stack->frame_count] = info->sites[i];
 		stack->frames[stack->frame_count++] = info->frames[i];
+	}
 	if (count < info->frame_count)
 		stack->state = STACK_TRUNCATED;
 	if (!stack->has_top)

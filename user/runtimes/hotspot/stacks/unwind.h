@@ -35,6 +35,7 @@ struct java_stack {
 	bool carrier_is_whole; /* all frames on the carrier were read; the cause is among them */
 	unsigned frame_count, lock_count;
 	const struct frame *frames[STACK_MAX_FRAMES];
+	struct call_site sites[STACK_MAX_FRAMES];
 	struct locked locks[STACK_MAX_LOCKS]; /* innermost first, like the frames */
 };
 
