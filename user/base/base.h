@@ -29,6 +29,13 @@ bool fail_as(GError **error, enum failure kind, const char *format, ...) G_GNUC_
 	for (__typeof__(type) *(item) = (void *)(array)->data;                                     \
 	     (item) && (item) < (__typeof__(item))(void *)(array)->data + (array)->len; (item)++)
 
+/* Declares @item, each element of a GPtrArray in turn. */
+#define list_for_each(type, item, list)                                                            \
+	for (__typeof__(type) **item##_at = (void *)(list)->pdata, *(item);                        \
+	     item##_at && item##_at < (__typeof__(item##_at))(list)->pdata + (list)->len &&        \
+	     ((item) = *item##_at, true);                                                          \
+	     item##_at++)
+
 /* Declares @value, each value of a GHashTable in turn. @iter is for removing entries. */
 #define table_for_each(type, value, iter, table)                                                   \
 	for (__typeof__(type) *(value) = (g_hash_table_iter_init(iter, table), NULL);              \

@@ -195,6 +195,27 @@ bool target_read(const struct target *target, uint64_t address, void *out, size_
 	return false;
 }
 
+void target_read_pieces(const struct target *target, struct iovec *here, const uint64_t *addresses,
+			unsigned count)
+{
+	struct iovec there[UIO_MAXIOV];
+
+	for (unsigned done = 0; done < count;) {
+		unsigned batch = MIN(count - done, UIO_MAXIOV), end = done + batch;
+		ssize_t got;
+
+		for (unsigned i = 0; i < batch; i++)
+			there[i] = (struct iovec){ (void *)(uintptr_t)addresses[done + i],
+						   here[done + i].iov_len };
+		got = process_vm_readv(target->living_tid, here + done, batch, there, batch, 0);
+		for (; done < end && got >= (ssize_t)here[done].iov_len; done++)
+			got -= (ssize_t)here[done].iov_len;
+		/* The kernel stops at the first piece that it cannot read. */
+		if (done < end)
+			here[done++].iov_len = 0;
+	}
+}
+
 bool target_read_string(const struct target *target, uint64_t address, char *out, size_t size)
 {
 	for (size_t done = 0, got = 1; got && done < size; done += got) {

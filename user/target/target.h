@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include "base/base.h"
 
@@ -39,6 +40,10 @@ size_t target_read_some(const struct target *target, uint64_t address, void *out
 /* All or nothing: on failure @out is zeroed. */
 bool target_read(const struct target *target, uint64_t address, void *out, size_t size);
 #define target_value(target, address, out) target_read(target, address, out, sizeof(*(out)))
+
+/* Reads many small pieces in few system calls. It sets the size of one that failed to 0. */
+void target_read_pieces(const struct target *target, struct iovec *here, const uint64_t *addresses,
+			unsigned count);
 
 /* Fails unless a NUL comes within @size bytes. */
 bool target_read_string(const struct target *target, uint64_t address, char *out, size_t size);

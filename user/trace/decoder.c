@@ -21,7 +21,7 @@ struct decoder {
 	struct catalog *catalog;
 	GArray *strings;
 	struct table contexts, frames, stacks;
-	GByteArray *items; /* the current record's list */
+	GPtrArray *lists; /* of the current record */
 	size_t weight;
 	uint64_t expansion, expansion_limit;
 	uint64_t time_ns, pin_id, task_id, task_name;
@@ -130,13 +130,13 @@ static void read_list(struct decoder *decoder, struct cursor *record, const stru
 		      void *object)
 {
 	unsigned length = read_count(decoder, record, LIST_MAX_ITEMS);
-	uint8_t *items = g_byte_array_set_size(decoder->items, length * field->item_size)->data;
+	uint8_t *items = g_malloc0_n(length, field->item_size);
 
+	g_ptr_array_add(decoder->lists, items);
 	for (unsigned i = 0; i < length; i++) {
 		struct cursor item = read_sized(record);
 
-		read_fields(decoder, &item, field->item_fields,
-			    memset(items + i * field->item_size, 0, field->item_size));
+		read_fields(decoder, &item, field->item_fields, items + i * field->item_size);
 		record->failed |= item.failed;
 	}
 	MEMBER(void *, object, field->offset) = items;
@@ -366,6 +366,8 @@ enum decoded decoder_next(struct decoder *decoder, struct cursor *chunk, struct 
 		uint64_t kind = cursor_uleb128(chunk);
 		struct cursor record = read_sized(chunk);
 
+		if (decoder->lists->len)
+			g_ptr_array_set_size(decoder->lists, 0);
 		if (!chunk->failed)
 			decoded = read_record(decoder, kind, &record, event_ret);
 		require(decoder, !chunk->failed && !record.failed, "a record overruns its bounds");
@@ -419,7 +421,7 @@ struct decoder *decoder_create(struct catalog *catalog)
 	decoder->contexts.entries = g_ptr_array_new_with_free_func(g_free);
 	decoder->frames.entries = g_ptr_array_new_with_free_func((GDestroyNotify)frame_unref);
 	decoder->stacks.entries = g_ptr_array_new_with_free_func((GDestroyNotify)stack_unref);
-	decoder->items = g_byte_array_new();
+	decoder->lists = g_ptr_array_new_with_free_func(g_free);
 	return decoder;
 }
 
@@ -431,6 +433,6 @@ void decoder_destroy(struct decoder *decoder)
 	g_ptr_array_unref(decoder->contexts.entries);
 	g_ptr_array_unref(decoder->frames.entries);
 	g_ptr_array_unref(decoder->stacks.entries);
-	g_byte_array_unref(decoder->items);
+	g_ptr_array_unref(decoder->lists);
 	g_free(decoder);
 }

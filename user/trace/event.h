@@ -52,6 +52,17 @@ struct task_ref {
 	const char *thread_name;
 };
 
+static inline bool task_ref_is_known(const struct task_ref *who)
+{
+	return who->task_id || who->tid;
+}
+
+/* A thread's id stands for the task on it only if one of the two does not know that task. */
+static inline bool task_ref_equal(const struct task_ref *a, const struct task_ref *b)
+{
+	return a->task_id && b->task_id ? a->task_id == b->task_id : a->tid && a->tid == b->tid;
+}
+
 struct lock_wait {
 	bool waiting;	  /* the rest is set only if this is */
 	const char *lock; /* its symbol, its class or its type */
@@ -141,11 +152,13 @@ struct waiter {
 	enum activity activity;
 	const struct stack *stack;
 	struct lock_wait waiting_for;
+	bool timed; /* its wait is known to have a timeout */
 };
 
 /*
- * One moment of a process with long pins: the pinned tasks, then the owners and next owners that
- * they wait for, and so on. A snapshot's graph also has the carriers that run or are idle.
+ * One moment of a process with long pins or a cycle of waits: those tasks, then the owners and next
+ * owners that they wait for, and so on. A snapshot's graph also has the carriers that run or are
+ * idle. An empty one says that a cycle of tasks that were not pinned has come apart.
  */
 struct graph_event {
 	int pid;
@@ -189,21 +202,52 @@ struct task_event {
 	const struct stack *stack;
 };
 
+#define GROUP_EXAMPLES 3
+
+/* Tasks that have one stack, and do one thing there. */
 struct census_group {
 	enum wait_kind kind;
 	const char *name; /* what they are parked on */
 	const struct stack *stack;
 	uint64_t tasks, stack_bytes;
+	enum activity activity;
+	unsigned awaits, holds; /* the id of a queue, or 0 */
+	bool yields;		/* they are runnable because they yielded */
+	uint64_t left;		/* how many have left this stack since the previous census */
+	uint64_t waited_ns;	/* the longest that one was seen in its present wait */
+	struct task_ref examples[GROUP_EXAMPLES]; /* those that have waited longest */
 };
 
-/* The tasks without a carrier, counted from outside at one moment. */
+/* The tasks and threads that wait for one lock, semaphore, pool or future, or for a carrier. */
+struct census_queue {
+	unsigned id; /* the same in later censuses of the process */
+	enum wait_kind kind;
+	const char *type;     /* as census_group.name */
+	const char *variable; /* the static field or the symbol that holds it */
+	const char *pool;     /* the library, if it is a pool of one that the adapter knows */
+	uint64_t waiting;
+	uint64_t stayed;       /* of those, how many waited in the previous census too */
+	uint64_t waited_ns;    /* the longest that one was seen to stay */
+	struct task_ref owner; /* without one, a group that holds it only probably does */
+	bool unclaimed;	       /* a free lock, and no waiter is on its way to take it */
+	bool repeated;	       /* its waiters come back to it in a loop, as idle consumers do */
+};
+
+/* The tasks of a process, counted from outside at one moment. */
 struct census_event {
 	int pid;
-	uint64_t covers_ns; /* the time that this count stands for */
-	uint64_t tasks;	    /* alive, mounted or not */
-	uint64_t examined;  /* if fewer than tasks, the groups are scaled up from these */
+	uint64_t
+		covers_ns; /* the time that this count stands for; 0 in a snapshot, or with steps */
+	uint64_t tasks;	   /* alive, mounted or not */
+	uint64_t examined; /* if fewer than tasks, the groups are scaled up from these */
 	unsigned count;
-	const struct census_group *groups;
+	const struct census_group *groups; /* the tasks without a carrier */
+	/* Every task's wait was read, so no queue or cycle is missing. Its stack may not have been.
+	 */
+	bool complete;
+	unsigned mounted_count, queue_count;
+	const struct census_group *mounted; /* the other tasks; and threads that await or hold */
+	const struct census_queue *queues;
 };
 
 enum event_type {

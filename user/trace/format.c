@@ -40,13 +40,23 @@ const struct field stack_fields[] = FIELDS(
 static const struct field waiter_fields[] = FIELDS(
 	TASK_REF(who), ENUM(activity, ACTIVITY_COUNT, ACTIVITY_UNKNOWN), FIELD(stack),
 	FIELD(waiting_for.waiting), FIELD(waiting_for.lock), FIELD(waiting_for.address),
-	FIELD(waiting_for.free), TASK_REF(waiting_for.owner), TASK_REF(waiting_for.next));
+	FIELD(waiting_for.free), TASK_REF(waiting_for.owner), TASK_REF(waiting_for.next),
+	FIELD(timed));
 #undef OWNER
 
 #define OWNER struct census_group
 static const struct field group_fields[] = FIELDS(
 	ENUM(kind, WAIT_KIND_COUNT, WAIT_OTHER), FIELD(name), FIELD(stack), FIELD(tasks),
-	FIELD(stack_bytes));
+	FIELD(stack_bytes), ENUM(activity, ACTIVITY_COUNT, ACTIVITY_UNKNOWN), FIELD(awaits),
+	FIELD(holds), FIELD(yields), FIELD(left), FIELD(waited_ns), TASK_REF(examples[0]),
+	TASK_REF(examples[1]), TASK_REF(examples[2]));
+#undef OWNER
+
+#define OWNER struct census_queue
+static const struct field queue_fields[] = FIELDS(
+	FIELD(id), ENUM(kind, WAIT_KIND_COUNT, WAIT_OTHER), FIELD(type), FIELD(variable),
+	FIELD(pool), FIELD(waiting), FIELD(stayed), FIELD(waited_ns), TASK_REF(owner),
+	FIELD(unclaimed), FIELD(repeated));
 #undef OWNER
 
 #define OWNER struct event
@@ -97,7 +107,9 @@ static const struct field task_fields[] = FIELDS(
 
 static const struct field census_fields[] = FIELDS(
 	FIELD(census.pid), FIELD(census.covers_ns), FIELD(census.tasks), FIELD(census.examined),
-	LIST(census.groups, census.count, group_fields));
+	LIST(census.groups, census.count, group_fields), FIELD(census.complete),
+	LIST(census.mounted, census.mounted_count, group_fields),
+	LIST(census.queues, census.queue_count, queue_fields));
 
 static const struct field exit_fields[] = FIELDS(FIELD(exited_pid));
 
