@@ -113,7 +113,7 @@ static void read_garbage(const uint64_t *arena, uint8_t choice)
 	threads = threads_read_all(heap);
 	for (unsigned i = 0; i < MIN(threads->len, 2); i++)
 		walk_thread(walker, &g_array_index(threads, struct java_thread, i));
-	walk_task(walker, arena[7]);
+	walk_task(walker, arena[7], arena[6]);
 	code_at_bytecode(code, arena[8], arena[10]);
 	g_free(heap_string(heap, arena[9]));
 	waits_describe(waits, NULL, &waiter);

@@ -13,8 +13,11 @@ struct graph {
 	struct carriers *carriers;
 	struct pins *pins;
 	struct throttle throttle;
-	uint64_t emitted; /* a digest */
+	uint64_t emitted;    /* a digest */
+	uint64_t pin_starts; /* part of it, as the same tasks in new pins are in a new hang */
+	bool emitted_cycles;
 	GArray *waiters;
+	GArray *cycles; /* of struct task_ref, without names */
 	GStringChunk *names;
 };
 
@@ -26,6 +29,7 @@ struct graph *graph_create(struct program *program, struct carriers *carriers, s
 	graph->carriers = carriers;
 	graph->pins = pins;
 	graph->waiters = g_array_new(false, false, sizeof(struct waiter));
+	graph->cycles = g_array_new(false, false, sizeof(struct task_ref));
 	graph->names = g_string_chunk_new(1024);
 	return graph;
 }
@@ -33,26 +37,17 @@ struct graph *graph_create(struct program *program, struct carriers *carriers, s
 void graph_destroy(struct graph *graph)
 {
 	g_array_unref(graph->waiters);
+	g_array_unref(graph->cycles);
 	g_string_chunk_free(graph->names);
 	g_free(graph);
 }
 
-static bool is_same(const struct task_ref *a, const struct task_ref *b)
-{
-	return a->task_id && b->task_id ? a->task_id == b->task_id : a->tid && a->tid == b->tid;
-}
-
-static bool is_known(const struct task_ref *task_ref)
-{
-	return task_ref->task_id || task_ref->tid;
-}
-
 static void add(struct graph *graph, struct waiter waiter)
 {
-	if (!is_known(&waiter.who) || graph->waiters->len >= MAX_WAITERS)
+	if (!task_ref_is_known(&waiter.who) || graph->waiters->len >= MAX_WAITERS)
 		return;
 	array_for_each(const struct waiter, known, graph->waiters) {
-		if (is_same(&known->who, &waiter.who))
+		if (task_ref_equal(&known->who, &waiter.who))
 			return;
 	}
 	if (!waiter.stack)
@@ -95,7 +90,7 @@ static void describe(struct graph *graph, struct waiter *waiter)
 		waiter->activity = waiter->who.tid && !asleep ? ACTIVITY_RUNNING : ACTIVITY_UNKNOWN;
 	if (!program->runtime->ops->describe)
 		return;
-	if (has_pin && !asleep) {
+	if (has_pin && !asleep && !program->runtime->reads_waits_awake) {
 		waiter->waiting_for.owner = (struct task_ref){ 0 };
 		return;
 	}
@@ -112,7 +107,7 @@ static void describe(struct graph *graph, struct waiter *waiter)
 static bool contradicts(const struct lock_wait *wait, const struct task_ref *owner)
 {
 	return !wait->waiting || wait->free ||
-	       (is_known(&wait->owner) && !is_same(&wait->owner, owner));
+	       (task_ref_is_known(&wait->owner) && !task_ref_equal(&wait->owner, owner));
 }
 
 /*
@@ -125,7 +120,7 @@ static void confirm_owners(struct graph *graph)
 		struct lock_wait *wait = &waiter->waiting_for;
 		struct waiter again = *waiter;
 
-		if (!wait->waiting || !is_known(&wait->owner))
+		if (!wait->waiting || !task_ref_is_known(&wait->owner))
 			continue;
 		describe(graph, &again);
 		if (contradicts(&again.waiting_for, &wait->owner))
@@ -157,7 +152,8 @@ static unsigned follow(struct graph *graph)
 	return waiting;
 }
 
-/* Starts with every pin in progress. Returns how long the longest has lasted. */
+/* Starts with every pin in progress, and the cycles. Returns how long the longest pin has lasted.
+ */
 static uint64_t begin(struct graph *graph)
 {
 	g_autoptr(GPtrArray) pins = pins_in_progress(graph->pins);
@@ -165,12 +161,14 @@ static uint64_t begin(struct graph *graph)
 
 	g_array_set_size(graph->waiters, 0);
 	g_string_chunk_clear(graph->names);
-	for (unsigned i = 0; i < pins->len; i++) {
-		const struct pin *pin = pins->pdata[i];
-
+	graph->pin_starts = 0;
+	list_for_each(const struct pin, pin, pins) {
 		add_pin(graph, pin);
 		longest_ns = MAX(longest_ns, pin->duration_ns + pin->earlier_ns);
+		graph->pin_starts += pin->waiting_for.waiting ? hash_mix(pin->start_ns, 1) : 0;
 	}
+	array_for_each(const struct task_ref, who, graph->cycles)
+		add(graph, (struct waiter){ .who = *who });
 	return longest_ns;
 }
 
@@ -188,7 +186,7 @@ static void emit(const struct graph *graph)
 /* The same in any order of the waiters. */
 static uint64_t digest(const struct graph *graph)
 {
-	uint64_t sum = 0;
+	uint64_t sum = graph->pin_starts;
 
 	array_for_each(const struct waiter, waiter, graph->waiters) {
 		const struct lock_wait *wait = &waiter->waiting_for;
@@ -201,17 +199,43 @@ static uint64_t digest(const struct graph *graph)
 	return sum;
 }
 
+static void emit_if_changed(struct graph *graph, bool long_pins)
+{
+	uint64_t found = (long_pins || graph->cycles->len) && follow(graph) ? digest(graph) : 0;
+
+	if (found && found != graph->emitted) {
+		emit(graph);
+		graph->emitted_cycles = graph->cycles->len;
+	} else if (!found && graph->emitted_cycles && !graph->cycles->len) {
+		g_array_set_size(graph->waiters, 0);
+		emit(graph);
+		graph->emitted_cycles = false;
+	}
+	graph->emitted = found;
+}
+
+void graph_set_cycles(struct graph *graph, const GArray *cycles)
+{
+	bool had_cycles = graph->cycles->len;
+
+	g_array_set_size(graph->cycles, 0);
+	array_for_each(const struct task_ref, who, cycles)
+		g_array_append_vals(graph->cycles,
+				    &(struct task_ref){ .task_id = who->task_id, .tid = who->tid },
+				    1);
+	/* Now, while the adapter still knows where these tasks are. */
+	if ((had_cycles || cycles->len) && !graph->program->adapter.options->snapshot)
+		emit_if_changed(graph, begin(graph) >= LONG_PIN_NS);
+}
+
 void graph_step(struct graph *graph)
 {
-	if (!throttle_due(&graph->throttle))
+	if (graph->cycles->len || !throttle_due(&graph->throttle))
 		return;
 
 	bool long_pins = begin(graph) >= LONG_PIN_NS;
-	uint64_t found = long_pins && follow(graph) ? digest(graph) : 0;
 
-	if (found && found != graph->emitted)
-		emit(graph);
-	graph->emitted = found;
+	emit_if_changed(graph, long_pins);
 	throttle_done(&graph->throttle, long_pins ? COLLECT_INTERVAL_NS : CHECK_INTERVAL_NS,
 		      UPKEEP_PERCENT);
 }

@@ -6,6 +6,9 @@
 struct graph *graph_create(struct program *program, struct carriers *carriers, struct pins *pins);
 void graph_destroy(struct graph *graph);
 
+/* Takes an array of struct task_ref: tasks, pinned or not, that wait in a cycle or behind one. */
+void graph_set_cycles(struct graph *graph, const GArray *cycles);
+
 /* While pins last, emits their graph whenever it has changed. */
 void graph_step(struct graph *graph);
 

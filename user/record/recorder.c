@@ -311,6 +311,17 @@ void recorder_step(struct recorder *recorder)
 	}
 }
 
+bool recorder_is_undecided(const struct recorder *recorder)
+{
+	GHashTableIter iter;
+
+	table_for_each(const struct tracee, tracee, &iter, recorder->tracees) {
+		if (tracee_is_undecided(tracee))
+			return true;
+	}
+	return false;
+}
+
 static void end_session(struct recorder *recorder, bool with_snapshot)
 {
 	struct capture *capture = recorder->context.capture;

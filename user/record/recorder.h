@@ -32,6 +32,9 @@ unsigned recorder_selected(const struct recorder *recorder);
 /* Waits a few milliseconds at most, and emits what happened. */
 void recorder_step(struct recorder *recorder);
 
+/* Whether more steps could change what a snapshot says. It can stay true under ever new pins. */
+bool recorder_is_undecided(const struct recorder *recorder);
+
 /* Emits the pins that are still in progress, the last totals and EVENT_END. */
 void recorder_finish(struct recorder *recorder);
 

@@ -4,6 +4,7 @@
 
 #include "native/native.h"
 #include "record/carriers.h"
+#include "record/census/census.h"
 #include "record/graph.h"
 #include "record/lock_probes.h"
 #include "record/pins.h"
@@ -11,6 +12,7 @@
 #define STARTING_STEP_NS (2 * MILLISECOND)
 #define REMAP_INTERVAL_NS (250 * MILLISECOND)
 #define UPKEEP_PERCENT 5
+#define ALL_HELD_DECIDES_NS (600 * MILLISECOND) /* whether pins that hold every carrier last */
 
 static void emit_after_description(struct sink *sink, const struct event *event)
 {
@@ -54,6 +56,7 @@ static void close_program(struct tracee *tracee)
 
 	if (tracee_is_open(tracee)) {
 		lock_probes_destroy(tracee->lock_probes);
+		census_destroy(tracee->census);
 		graph_destroy(tracee->graph);
 		pins_destroy(tracee->pins);
 		carriers_destroy(tracee->carriers);
@@ -182,6 +185,7 @@ void tracee_open(struct tracee *tracee, struct target *target, uint64_t age_ns)
 	tracee->carriers = carriers_create(program);
 	tracee->pins = pins_create(program, tracee->carriers);
 	tracee->graph = graph_create(program, tracee->carriers, tracee->pins);
+	tracee->census = census_create(program, tracee->carriers, tracee->graph);
 	native_sync(program->adapter.native);
 	if (!target_check_access(target, &error) && error->code == FAILURE_DENIED) {
 		tracee->state = TRACEE_REFUSED;
@@ -207,6 +211,8 @@ void tracee_finish(struct tracee *tracee, bool exited)
 	if (tracee->state == TRACEE_REFUSED || (exited && tracee->selected))
 		tracee_describe(tracee);
 	poll_runtime(tracee, true);
+	if (!exited)
+		census_finish(tracee->census);
 	pins_finish(tracee->pins, !exited);
 	carriers_flush(tracee->carriers);
 }
@@ -235,7 +241,10 @@ void tracee_sample(struct tracee *tracee, const struct sample *sample)
 	/* One library can replace another of its size with no notice. */
 	if (throttle_due(&tracee->remapping))
 		remap(tracee);
-	pins_sample(tracee->pins, sample);
+	if (sample->flags & SAMPLE_PROFILE)
+		census_add_sample(tracee->census, sample);
+	else
+		pins_sample(tracee->pins, sample);
 }
 
 void tracee_flush_totals(struct tracee *tracee)
@@ -268,5 +277,22 @@ uint64_t tracee_step(struct tracee *tracee)
 	carriers_step(tracee->carriers, pins_last_seen_ns(tracee->pins));
 	if (!program->adapter.options->snapshot)
 		graph_step(tracee->graph);
+	census_step(tracee->census);
 	return UINT64_MAX;
+}
+
+bool tracee_is_undecided(const struct tracee *tracee)
+{
+	g_autoptr(GPtrArray) pins = NULL;
+
+	if (tracee->state != TRACEE_TASKS)
+		return false;
+	pins = pins_in_progress(tracee->pins);
+	if (pins->len && pins->len >= carriers_count(tracee->carriers)) {
+		list_for_each(const struct pin, pin, pins) {
+			if (pin->duration_ns + pin->earlier_ns < ALL_HELD_DECIDES_NS)
+				return true;
+		}
+	}
+	return census_is_undecided(tracee->census);
 }

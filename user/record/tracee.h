@@ -29,6 +29,7 @@ struct tracee {
 	struct carriers *carriers;
 	struct pins *pins;
 	struct graph *graph;
+	struct census *census;
 	struct lock_probes *lock_probes; /* or NULL */
 };
 
@@ -61,3 +62,6 @@ uint64_t tracee_step(struct tracee *tracee);
 /* Emits the last events of its program. @exited is false at an exec, and when tracing ends first.
  */
 void tracee_finish(struct tracee *tracee, bool exited);
+
+/* Whether watching it for a moment longer could tell a burst from a stall. */
+bool tracee_is_undecided(const struct tracee *tracee);

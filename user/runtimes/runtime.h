@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bpf/inspectors/config.h"
+#include "runtimes/census.h"
 #include "target/copies.h"
 #include "target/target.h"
 #include "trace/event.h"
@@ -13,7 +14,7 @@ struct native;
 
 struct runtime_options {
 	bool tasks, mutexes;
-	bool snapshot;		  /* only the last poll matters, and it should count the tasks */
+	bool snapshot;		  /* only the present matters, and it is wanted soon */
 	const char *carriers;	  /* a glob on thread names, or NULL */
 	const char **idle_frames; /* a NULL-ended list of patterns, or NULL */
 };
@@ -24,7 +25,7 @@ struct runtime_context {
 	struct native *native;
 	struct catalog *catalog;
 	const struct runtime_options *options;
-	struct sink *sink; /* for notes, losses, task events and censuses */
+	struct sink *sink; /* for notes, losses and task events */
 	uint64_t epoch_ns; /* the monotonic time at which the session began */
 };
 
@@ -35,6 +36,9 @@ struct runtime {
 	struct inspector_config inspector; /* a change takes effect after the next poll */
 	/* Only a stack tells idle waits from pins, so blocks under the threshold are unknown. */
 	bool classifies_by_stack;
+	bool reads_waits_awake;	 /* describe() sees a wait that its thread has woken to check on */
+	bool accounts_by_census; /* it has no task events, so --tasks makes censuses frequent */
+	bool hides_tasks;	 /* its census_ops cannot list those of this process */
 };
 
 enum detection {
@@ -96,6 +100,8 @@ struct runtime_ops {
 
 	/* Called every few milliseconds, and a last time with @last set, to emit task events. */
 	void (*poll)(struct runtime *runtime, uint64_t time_ns, bool last);
+
+	const struct census_ops *census; /* for a runtime whose tasks can be listed */
 };
 
 extern const struct runtime_ops loop_runtime, hotspot_runtime, tagged_runtime, tokio_runtime,

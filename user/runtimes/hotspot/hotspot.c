@@ -10,7 +10,6 @@
 /* One JVM. Each part is built on those before it. */
 struct hotspot {
 	struct runtime runtime;
-	struct runtime_context context;
 	char *name, *build; /* for the description */
 
 	struct vm *vm;
@@ -20,7 +19,7 @@ struct hotspot {
 	struct walker *walker;
 
 	struct waits *waits;
-	struct census *census;		  /* NULL until one is wanted */
+	struct java_census *census;
 	struct scheduler_event scheduler; /* the latest reading */
 };
 
@@ -33,7 +32,7 @@ static void destroy(struct runtime *runtime)
 {
 	struct hotspot *hotspot = hotspot_of(runtime);
 
-	census_destroy(hotspot->census);
+	java_census_destroy(hotspot->census);
 	waits_destroy(hotspot->waits);
 	walker_destroy(hotspot->walker);
 	code_destroy(hotspot->code);
@@ -81,6 +80,8 @@ static bool create_layers(struct hotspot *hotspot, const struct libjvm *libjvm,
 	hotspot->code = code_create(hotspot->heap, map);
 	hotspot->walker = walker_create(hotspot->heap, hotspot->code, libjvm->native, libraries);
 	hotspot->waits = waits_create(hotspot->heap, hotspot->walker);
+	hotspot->census = java_census_create(hotspot->heap, hotspot->walker, hotspot->waits);
+	hotspot->runtime.reads_waits_awake = hotspot->runtime.accounts_by_census = true;
 
 	description->runtime = hotspot->name;
 	description->build = hotspot->build = description_build(hotspot->heap, tables);
@@ -140,7 +141,6 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	libjvm.end = native_image_end(context->native, first);
 	hotspot = g_new0(struct hotspot, 1);
 	hotspot->runtime.ops = &hotspot_runtime;
-	hotspot->context = *context;
 	hotspot->vm = vm_create(context->target, context->catalog);
 	detection = read_vm(hotspot, &libjvm, error);
 	/* One that exits while it is read looks broken. */
@@ -204,21 +204,58 @@ static void describe(struct runtime *runtime, const struct sample *asleep, struc
 	waits_describe(hotspot_of(runtime)->waits, asleep, waiter);
 }
 
-static void poll_vm(struct runtime *runtime, uint64_t time_ns, bool last)
+static void poll_vm(struct runtime *runtime, uint64_t time_ns G_GNUC_UNUSED,
+		    bool last G_GNUC_UNUSED)
 {
 	struct hotspot *hotspot = hotspot_of(runtime);
-	const struct runtime_context *context = &hotspot->context;
 
 	vm_release_names(hotspot->vm);
 	code_trim(hotspot->code);
 	update_inspector(hotspot);
 	classes_index(hotspot->heap->classes, CLASSES_PER_POLL);
-	if (!hotspot->census && (context->options->tasks || (context->options->snapshot && last)))
-		hotspot->census =
-			census_create(hotspot->heap, hotspot->walker, context->sink, time_ns);
-	if (hotspot->census)
-		census_poll(hotspot->census, time_ns, last);
 }
+
+static bool begin_census(struct runtime *runtime, struct task_listing *listing)
+{
+	return java_census_begin(hotspot_of(runtime)->census, listing);
+}
+
+static bool end_census(struct runtime *runtime)
+{
+	return java_census_end(hotspot_of(runtime)->census);
+}
+
+static bool examine(struct runtime *runtime, const struct listed_task *task,
+		    struct examined_task *examined_ret)
+{
+	return java_census_examine(hotspot_of(runtime)->census, task, examined_ret);
+}
+
+static struct lock_wait read_lock(struct runtime *runtime, const struct listed_task *waiter)
+{
+	return java_census_read_lock(hotspot_of(runtime)->census, waiter);
+}
+
+static void describe_queue(struct runtime *runtime, const struct examined_task *waiter,
+			   struct census_queue *queue)
+{
+	java_census_describe_queue(hotspot_of(runtime)->census, waiter, queue);
+}
+
+static enum holding holds(struct runtime *runtime, const struct examined_task *waiter,
+			  const struct examined_task *task)
+{
+	return java_census_holds(hotspot_of(runtime)->census, waiter, task);
+}
+
+static const struct census_ops census_ops = {
+	.begin = begin_census,
+	.end = end_census,
+	.examine = examine,
+	.read_lock = read_lock,
+	.describe_queue = describe_queue,
+	.holds = holds,
+};
 
 const struct runtime_ops hotspot_runtime = {
 	.detect = detect,
@@ -229,4 +266,5 @@ const struct runtime_ops hotspot_runtime = {
 	.read_scheduler = read_scheduler,
 	.describe = describe,
 	.poll = poll_vm,
+	.census = &census_ops,
 };

@@ -106,7 +106,28 @@ static oop first_chunk(struct heap *heap, oop task)
 	return heap_field(heap, heap_field(heap, task, "cont"), "tail");
 }
 
-const struct stack *walk_task(struct walker *walker, oop task)
+/* Frames list a monitor that they are still entering, or that a wait has released. */
+static const struct stack *finish_waiting(struct walker *walker, struct java_stack *stack,
+					  uint64_t monitor)
+{
+	struct heap *heap = walker->heap;
+	oop awaited = monitor ? heap_handle(heap, monitor + walker->vm->at.monitor.object) : 0;
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < stack->lock_count; i++) {
+		if (!awaited || walk_locked_object(heap, &stack->locks[i]) != awaited)
+			stack->locks[kept++] = stack->locks[i];
+	}
+	stack->lock_count = kept;
+	return walk_finish(walker, stack, heap->epoch, NULL, &(bool){ true });
+}
+
+const struct java_stack *walk_latest(const struct walker *walker)
+{
+	return &walker->stack;
+}
+
+const struct stack *walk_task(struct walker *walker, oop task, uint64_t monitor)
 {
 	struct java_stack *stack = start_walk(walker);
 	oop chunk = first_chunk(walker->heap, task);
@@ -114,7 +135,7 @@ const struct stack *walk_task(struct walker *walker, oop task)
 	add_chunks(walker, chunk, stack);
 	if (stack->has_top)
 		expect_task_start(stack);
-	return walk_finish(walker, stack, walker->heap->epoch, NULL, &(bool){ true });
+	return finish_waiting(walker, stack, monitor);
 }
 
 bool walk_task_holds(struct heap *heap, oop task, oop object)
@@ -175,7 +196,7 @@ const struct stack *walk_thread(struct walker *walker, const struct java_thread 
 	}
 	if (!is_anchored_at(vm, thread->address, &anchor))
 		return catalog_empty_stack(vm->catalog, STACK_UNREADABLE);
-	return walk_finish(walker, stack, walker->heap->epoch, NULL, &(bool){ true });
+	return finish_waiting(walker, stack, thread->pending_monitor ?: thread->waiting_monitor);
 }
 
 static bool add_copied_chunks(struct walker *walker, const struct sample *sample,

@@ -15,8 +15,11 @@ void walker_clear(struct walker *walker);
 
 /* These come after heap_begin(). A stack is the catalog's, and never NULL. */
 
-/* An unmounted VirtualThread. One that has not started has no frames. */
-const struct stack *walk_task(struct walker *walker, oop task);
+/*
+ * An unmounted VirtualThread. One that has not started has no frames. @monitor is the ObjectMonitor
+ * that it waits for, and so does not hold; or 0.
+ */
+const struct stack *walk_task(struct walker *walker, oop task, uint64_t monitor);
 
 /* Whether an unmounted VirtualThread has @object on its lock stack, which is cheap to ask. */
 bool walk_task_holds(struct heap *heap, oop task, oop object);
@@ -26,6 +29,9 @@ bool walk_task_holds(struct heap *heap, oop task, oop object);
  * thread runs Java code, or moves while it is read.
  */
 const struct stack *walk_thread(struct walker *walker, const struct java_thread *thread);
+
+/* The frames of the latest of those two, with their call sites. */
+const struct java_stack *walk_latest(const struct walker *walker);
 
 /* The frames of a sample, which stay until the next walk. */
 struct java_stack *walk_sample(struct walker *walker, const struct sample *sample);

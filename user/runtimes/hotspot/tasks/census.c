@@ -1,290 +1,340 @@
 /*
- * Listing the tasks takes long enough for each to change state, so a task is read when its
- * turn comes, and again if it woke meanwhile. They are examined in random order: those done by
- * the time that the limit is reached, or a collection invalidates the list, are a fair sample.
+ * A census lasts for many reads, and the JVM runs on meanwhile. So each call reads anew what a task
+ * does, and all of them fail once a collection has moved the objects that were listed.
  */
 #include "runtimes/hotspot/tasks/census.h"
 
-#include <math.h>
-
-#include "runtimes/hotspot/tasks/budget.h"
+#include "runtimes/hotspot/tasks/holders.h"
+#include "runtimes/hotspot/tasks/references.h"
 #include "runtimes/hotspot/tasks/synchronizers.h"
 #include "runtimes/hotspot/tasks/task_list.h"
-#include "runtimes/hotspot/tasks/task_state.h"
+#include "runtimes/hotspot/tasks/wait_names.h"
 
-#define MIN_INTERVAL_NS (20 * MILLISECOND)
 #define ATTEMPTS 3
-#define RETRY_PAUSE_US 50000
-#define MAX_LISTED 4096
-#define MIN_EXAMINED 100
-#define WAIT_FRAME_DEPTH 12 /* how deep the class library goes between a call and its park */
 
-struct limits {
-	unsigned listed_with_scopes, examined;
-};
+/* The innermost frames, which have the node or the deadline that is new in each wait. */
+#define FINGERPRINT_WORDS 256
 
-/* While it traces, the recorder must soon be back at its ring buffer. */
-static const struct limits while_tracing = { MAX_LISTED, 1000 }, at_the_end = { 1 << 17, 4000 };
-
-struct census {
+struct java_census {
 	struct heap *heap;
 	struct walker *walker;
-	struct sink *sink;
-	struct budget budget;
-	uint64_t previous_ns;
-	bool noted_untracked;
+	struct waits *waits;
+	struct task_scan *scan; /* between begin and end */
+	uint64_t epoch;
+	const struct examined_task *signs_of; /* the waiter that was last asked about */
+	struct holder_signs signs;
 };
 
-struct census *census_create(struct heap *heap, struct walker *walker, struct sink *sink,
-			     uint64_t time_ns)
+struct java_census *java_census_create(struct heap *heap, struct walker *walker,
+				       struct waits *waits)
 {
-	struct census census = { heap, walker, sink, .previous_ns = time_ns };
-
-	return g_memdup2(&census, sizeof(census));
+	return g_memdup2(&(struct java_census){ .heap = heap, .walker = walker, .waits = waits },
+			 sizeof(struct java_census));
 }
 
-void census_destroy(struct census *census)
+void java_census_destroy(struct java_census *census)
 {
 	g_free(census);
 }
 
-/* Waits that have no blocker, or one that hides what they are. */
-static const struct {
-	const char *frame; /* the start of a function's name */
-	enum wait_kind kind;
-	const char *name;
-} wait_frames[] = {
-	{ "java.lang.VirtualThread.sleepNanos", WAIT_SLEEP, "Thread.sleep" },
-	{ "java.lang.VirtualThread.joinNanos", WAIT_JOIN, "Thread.join" },
-	{ "jdk.internal.misc.ThreadFlock.awaitAll", WAIT_JOIN, "StructuredTaskScope.join" },
-	{ "java.util.concurrent.ThreadPerTaskExecutor.awaitTermination", WAIT_JOIN,
-	  "ExecutorService.awaitTermination" },
-	{ "sun.nio.ch.Poller.", WAIT_IO, "socket" },
-};
-
-static bool name_by_frames(const struct vm *vm, struct census_group *group)
+static uint64_t resource_of_task(enum task_state state, uint64_t monitor, oop blocker)
 {
-	const struct stack *stack = group->stack;
+	if (monitor)
+		return resource_of(monitor,
+				   state == TASK_WAITING ? AWAITS_NOTIFICATION : AWAITS_MONITOR);
+	return blocker;
+}
 
-	for (unsigned i = 0; i < MIN(stack->frame_count, WAIT_FRAME_DEPTH); i++) {
-		const char *function = stack->frames[i]->function;
+static struct listed_task list_unmounted(const struct task_record *record)
+{
+	struct listed_task task = {
+		.task_id = record->id,
+		.activity = record->state == TASK_RUNNABLE ? ACTIVITY_RUNNABLE : ACTIVITY_PARKED,
+		.resource = resource_of_task(record->state, record->monitor, record->blocker),
+		.wants_lock = record->wants_lock,
+		.shape = record->stack_words,
+		.handle = record->task,
+	};
 
-		if (!function || stack->frames[i]->origin != ORIGIN_RUNTIME)
-			break;
-		for (size_t j = 0; j < G_N_ELEMENTS(wait_frames); j++) {
-			if (g_str_has_prefix(function, wait_frames[j].frame)) {
-				group->kind = wait_frames[j].kind;
-				group->name = catalog_string(vm->catalog, wait_frames[j].name);
-				return true;
-			}
-		}
+	if (record->state == TASK_MOUNTED)
+		task.activity = ACTIVITY_RUNNING;
+	return task;
+}
+
+/* A thread that is no carrier, or the task on one that is. */
+static struct listed_task list_thread(struct heap *heap, const struct java_thread *thread)
+{
+	oop object = thread->task ?: thread->object;
+	const struct java_class *class = threads_awaited_class(heap, thread, &(uint64_t){ 0 });
+	bool asleep = task_is_asleep(heap, object);
+	struct listed_task task = {
+		.task_id = thread->task_id,
+		.tid = target_outer_tid(heap->vm->target, thread->inner_tid),
+		.activity = thread->task ? ACTIVITY_PINNED : ACTIVITY_BLOCKED,
+		.shape = thread->last_java_sp ? thread->stack_high - thread->last_java_sp : 0,
+		.handle = object,
+		.wants_lock = class || thread->pending_monitor,
+	};
+
+	if (class) {
+		task.resource = resource_of(class->address, AWAITS_CLASS);
+	} else if (thread->pending_monitor) {
+		task.resource = resource_of(thread->pending_monitor, AWAITS_MONITOR);
+	} else if (thread->waiting_monitor) {
+		task.resource = resource_of(thread->waiting_monitor, AWAITS_NOTIFICATION);
+	} else if (asleep) {
+		task.resource = heap_field(heap, object, "parkBlocker");
+		task.wants_lock = synchronizer_is_lock(heap_class(heap, task.resource));
+	} else {
+		task.activity = ACTIVITY_RUNNING;
 	}
+	return task;
+}
+
+static void list_all(struct java_census *census, const GArray *threads,
+		     struct task_listing *listing)
+{
+	g_autoptr(GHashTable) mounted = g_hash_table_new(NULL, NULL);
+	struct heap *heap = census->heap;
+	uint64_t unlisted = 0;
+
+	array_for_each(const struct java_thread, thread, threads) {
+		struct listed_task task;
+
+		if (!thread->object || (!thread->task && threads_is_carrier(heap, thread)))
+			continue;
+		task = list_thread(heap, thread);
+		if (task.tid && (!task.task_id || g_hash_table_add(mounted, (void *)task.task_id)))
+			g_array_append_val(listing->tasks, task);
+	}
+	unlisted = g_hash_table_size(mounted);
+	array_for_each(const struct task_record, record, census->scan->records) {
+		struct listed_task task = list_unmounted(record);
+
+		if (g_hash_table_contains(mounted, (void *)record->id))
+			unlisted--;
+		else
+			g_array_append_val(listing->tasks, task);
+	}
+	listing->complete = census->scan->total == census->scan->records->len;
+	listing->total = census->scan->total + (listing->complete ? unlisted : 0);
+}
+
+bool java_census_begin(struct java_census *census, struct task_listing *listing)
+{
+	struct heap *heap = census->heap;
+	g_autoptr(GArray) threads = NULL;
+
+	heap_begin(heap);
+	listing->epoch = census->epoch = heap->epoch;
+	if (!heap->epoch)
+		return false;
+	census->scan = task_scan_create(heap);
+	threads = threads_read_all(heap);
+	list_all(census, threads, listing);
+	waits_use_scan(census->waits, census->scan, threads);
+	if (!task_list_is_complete(heap)) {
+		listing->complete = false;
+		listing->limitation =
+			"This JVM runs with -Djdk.trackAllThreads=false, so the census "
+			"has only the virtual threads of executors and structured scopes.";
+	}
+	if (!census->scan->torn && heap_is_valid(heap))
+		return true;
+	java_census_end(census);
 	return false;
 }
 
-static void name_wait(struct heap *heap, oop task, enum task_state state,
-		      struct census_group *group)
+/* Begins a round of reads. False if what was listed has moved. */
+static bool resume(struct java_census *census)
 {
-	if (state == TASK_RUNNABLE) {
-		group->kind = WAIT_QUEUE;
-		group->name = catalog_string(heap->vm->catalog, "scheduler");
-	} else if (state != TASK_PARKED) {
-		uint64_t monitor = task_monitor(heap, task);
+	if (census->heap->epoch == census->epoch)
+		heap_begin(census->heap);
+	return census->heap->epoch == census->epoch;
+}
 
-		group->kind = state == TASK_BLOCKED ? WAIT_MUTEX : WAIT_CONDITION;
-		if (monitor)
-			group->name = threads_lock_name(
-				heap, heap_handle(heap, monitor + heap->vm->at.monitor.object));
-	} else if (!name_by_frames(heap->vm, group)) {
-		struct synchronizer blocker = synchronizer_blocking(heap, task);
-
-		group->kind = blocker.kind;
-		group->name = blocker.name;
-	}
+bool java_census_end(struct java_census *census)
+{
+	waits_use_scan(census->waits, NULL, NULL);
+	g_clear_pointer(&census->scan, task_scan_destroy);
+	census->signs_of = NULL;
+	return resume(census);
 }
 
 /* If none of this changes while a task is read, it stayed in one wait. */
-struct wait_state {
+struct position_in_code {
 	enum task_state state;
-	oop task, blocker, chunk;
+	oop blocker, chunk;
 	int64_t chunk_top;
 };
 
-static struct wait_state read_wait_state(struct heap *heap, oop listed)
+static struct position_in_code read_position(struct heap *heap, oop task)
 {
-	struct wait_state now;
+	oop chunk = task_chunk(heap, task);
 
-	heap_begin(heap);
-	now.task = heap_follow(heap, listed); /* a concurrent collector may have copied it */
-	now.state = task_state(heap, now.task);
-	now.blocker = heap_field(heap, now.task, "parkBlocker");
-	now.chunk = heap_field(heap, heap_field(heap, now.task, "cont"), "tail");
-	now.chunk_top = heap_integer(heap, now.chunk, "sp");
-	return now;
+	return (struct position_in_code){ task_state(heap, task),
+					  heap_field(heap, task, "parkBlocker"), chunk,
+					  heap_integer(heap, chunk, "sp") };
 }
 
-static bool is_same_wait(const struct wait_state *a, const struct wait_state *b)
+static bool is_same_position(const struct position_in_code *a, const struct position_in_code *b)
 {
-	return a->state == b->state && a->task == b->task && a->blocker == b->blocker &&
-	       a->chunk == b->chunk && a->chunk_top == b->chunk_top;
+	return a->state == b->state && a->blocker == b->blocker && a->chunk == b->chunk &&
+	       a->chunk_top == b->chunk_top;
 }
 
-/* False if it could not be read. For a task that does not wait, the group is empty. */
-static bool examine(struct census *census, oop listed, uint64_t epoch,
-		    struct census_group *group_ret)
+static uint64_t fingerprint(struct heap *heap, oop task, const struct position_in_code *position)
+{
+	int64_t count = heap_integer(heap, position->chunk, "size") - position->chunk_top;
+	uint64_t top = position->chunk + heap->vm->layout.chunk.stack + position->chunk_top * 8;
+	uint64_t hash = hash_mix(position->blocker, heap_field(heap, task, "timeoutTask"));
+	uint64_t words[FINGERPRINT_WORDS];
+
+	count = CLAMP(count, 0, FINGERPRINT_WORDS);
+	target_read(heap->vm->target, top, words, count * sizeof(*words));
+	for (int64_t i = 0; i < count; i++)
+		hash = hash_mix(hash, words[i]);
+	return hash_mix(hash, task_waiter(heap, task));
+}
+
+static void examine_unmounted(struct java_census *census, oop task,
+			      const struct position_in_code *position,
+			      struct examined_task *examined)
 {
 	struct heap *heap = census->heap;
-	struct wait_state now = read_wait_state(heap, listed), before;
+	uint64_t monitor = task_monitor(heap, task);
 
-	for (int i = 0; i < ATTEMPTS && heap->epoch == epoch; i++) {
-		bool valid;
+	examined->activity = position->state == TASK_RUNNABLE ? ACTIVITY_RUNNABLE : ACTIVITY_PARKED;
+	examined->resource = resource_of_task(position->state, monitor, position->blocker);
+	examined->stack = walk_task(census->walker, task, monitor);
+	examined->stack_bytes = task_stack_bytes(heap, task);
+	examined->fingerprint = fingerprint(heap, task, position);
+	examined->yields = task_has_yielded(heap, task);
+	if (position->state == TASK_BLOCKED && task_scan_find(census->scan, examined->who.task_id))
+		examined->ahead = task_scan_find(census->scan, examined->who.task_id)->ahead;
+}
 
-		*group_ret = (struct census_group){ 0 };
-		if (now.state == TASK_ABSENT || now.state == TASK_MOUNTED)
-			return heap_is_valid(heap);
-		group_ret->tasks = 1;
-		group_ret->stack = walk_task(census->walker, now.task);
-		group_ret->stack_bytes = task_stack_bytes(heap, now.task);
-		name_wait(heap, now.task, now.state, group_ret);
-		valid = heap_is_valid(heap);
-		before = now;
-		now = read_wait_state(heap, listed);
-		if (valid && is_same_wait(&before, &now))
+/* The frames stay in the walker. */
+static bool examine_once(struct java_census *census, oop object, struct examined_task *examined)
+{
+	struct heap *heap = census->heap;
+	const struct position_in_code position = read_position(heap, object);
+	struct position_in_code after;
+	struct java_thread thread;
+
+	examined->who = waits_task_ref(census->waits, object);
+	examined->timed = task_is_timed(heap, object);
+	if (position.state != TASK_ABSENT && position.state != TASK_MOUNTED) {
+		examine_unmounted(census, object, &position, examined);
+	} else if (waits_thread_of(heap, object, &thread) &&
+		   (thread.task ?: thread.object) == object) {
+		const struct listed_task listed = list_thread(heap, &thread);
+
+		examined->activity = listed.activity;
+		examined->resource = listed.resource;
+		examined->stack = walk_thread(census->walker, &thread);
+	} else {
+		return false;
+	}
+	name_wait(heap, object, examined);
+	if (!heap_is_valid(heap) || !resume(census))
+		return false;
+	after = read_position(heap, object);
+	return is_same_position(&position, &after);
+}
+
+static bool examine_handle(struct java_census *census, uint64_t handle,
+			   struct examined_task *examined_ret)
+{
+	for (int i = 0; i < ATTEMPTS && resume(census); i++) {
+		*examined_ret = (struct examined_task){ .handle = handle };
+		/* A concurrent collector may have copied it. */
+		if (examine_once(census, heap_follow(census->heap, handle), examined_ret))
 			return true;
 	}
 	return false;
 }
 
-static int compare_waits(const void *left, const void *right)
+bool java_census_examine(struct java_census *census, const struct listed_task *task,
+			 struct examined_task *examined_ret)
 {
-	const struct census_group *a = left, *b = right;
-
-	if (a->kind != b->kind)
-		return (int)a->kind - (int)b->kind;
-	if (a->stack != b->stack)
-		return a->stack->id < b->stack->id ? -1 : 1;
-	return g_strcmp0(a->name, b->name);
+	return examine_handle(census, task->handle, examined_ret);
 }
 
-/* Turns one entry for each task into one for each wait, standing for @scale times as many. */
-static void merge_groups(GArray *groups, double scale)
+struct lock_wait java_census_read_lock(struct java_census *census, const struct listed_task *waiter)
 {
-	struct census_group *merged = (struct census_group *)(void *)groups->data;
-	unsigned count = 0;
+	uint64_t address = resource_address(waiter->resource);
+	struct heap *heap = census->heap;
+	struct lock_wait wait = { 0 };
+	struct java_thread thread;
+	oop object;
 
-	g_array_sort(groups, compare_waits);
-	array_for_each(struct census_group, group, groups) {
-		if (count && compare_waits(&merged[count - 1], group) == 0) {
-			merged[count - 1].tasks += group->tasks;
-			merged[count - 1].stack_bytes += group->stack_bytes;
-		} else {
-			merged[count++] = *group;
-		}
+	if (!resume(census))
+		return wait;
+	object = heap_follow(heap, waiter->handle);
+	switch (resource_type(waiter->resource)) {
+	case AWAITS_BLOCKER:
+		wait = waits_of_blocker(census->waits, heap_follow(heap, address), object);
+		break;
+	case AWAITS_MONITOR:
+		wait = waits_of_monitor(census->waits, address);
+		break;
+	case AWAITS_NOTIFICATION:
+		wait = waits_of_notification(census->waits, address);
+		break;
+	case AWAITS_CLASS:
+		if (waits_thread_of(heap, object, &thread))
+			wait = waits_of_thread(census->waits, &thread);
+		if (wait.address != address)
+			wait = (struct lock_wait){ 0 };
+		break;
 	}
-	g_array_set_size(groups, count);
-	array_for_each(struct census_group, group, groups) {
-		group->tasks = llround(group->tasks * scale);
-		group->stack_bytes = llround(group->stack_bytes * scale);
-	}
+	return heap_is_valid(heap) ? wait : (struct lock_wait){ 0 };
 }
 
-static oop pop_random(GArray *tasks)
+/* The frames of @task with their call sites; NULL if it has moved on since it was examined. */
+static const struct java_stack *walk_again(struct java_census *census,
+					   const struct examined_task *task)
 {
-	unsigned index = g_random_int_range(0, (int)tasks->len);
-	oop task = g_array_index(tasks, oop, index);
+	struct examined_task now;
 
-	g_array_remove_index_fast(tasks, index);
-	return task;
+	if (!examine_handle(census, task->handle, &now) || now.stack != task->stack ||
+	    now.resource != task->resource || now.stack->state == STACK_UNREADABLE)
+		return NULL;
+	return walk_latest(census->walker);
 }
 
-static bool emit_census(struct census *census, const struct limits *limits, uint64_t time_ns)
+void java_census_describe_queue(struct java_census *census, const struct examined_task *waiter,
+				struct census_queue *queue)
+{
+	const struct java_stack *frames = walk_again(census, waiter);
+	struct heap *heap = census->heap;
+	oop object = frames ? resource_object(heap, waiter->resource) : 0;
+	g_autofree char *variable = object ? references_find_variable(heap, frames, object) : NULL;
+
+	if (variable && heap_is_valid(heap))
+		queue->variable = g_string_chunk_insert(heap->vm->names, variable);
+	queue->repeated = frames && waiter->kind == WAIT_SEMAPHORE &&
+			  holders_waiter_repeats(heap->vm, frames);
+}
+
+enum holding java_census_holds(struct java_census *census, const struct examined_task *waiter,
+			       const struct examined_task *task)
 {
 	struct heap *heap = census->heap;
-	g_autoptr(GArray) groups = g_array_new(false, false, sizeof(struct census_group));
-	struct event event = { .type = EVENT_CENSUS, .time_ns = time_ns };
-	struct census_event *result = &event.census;
-	auto_ptr(task_list) list = NULL;
-	uint64_t epoch, needed;
+	const struct java_stack *frames;
+	enum holding holding;
 
-	heap_begin(heap);
-	epoch = heap->epoch;
-	if (!epoch)
-		return false;
-	list = task_list_create(heap, task_list_has_scopes(heap) ? limits->listed_with_scopes
-								 : MAX_LISTED);
-	if (list->corrupt || !heap_is_valid(heap))
-		return false;
-
-	needed = MIN((list->tasks->len + 1) / 2, MIN_EXAMINED);
-	for (unsigned i = 0; i < limits->examined && list->tasks->len; i++) {
-		struct census_group group;
-
-		if (examine(census, pop_random(list->tasks), epoch, &group)) {
-			result->examined++;
-			g_array_append_vals(groups, &group, group.tasks);
-		} else if (heap->epoch != epoch) {
-			break;
-		}
+	if (census->signs_of != waiter) {
+		if (!(frames = walk_again(census, waiter)))
+			return HOLDING_NEVER;
+		census->signs =
+			holders_read_signs(heap, waiter, heap_follow(heap, waiter->handle), frames);
+		census->signs_of = waiter;
 	}
-	if (result->examined < needed)
-		return false;
-
-	result->pid = target_pid(heap->vm->target);
-	result->covers_ns = time_ns - census->previous_ns;
-	result->tasks = list->total;
-	merge_groups(groups, (double)result->tasks / MAX(result->examined, 1));
-	result->count = groups->len;
-	result->groups = (struct census_group *)(void *)groups->data;
-	sink_emit(census->sink, &event);
-	census->previous_ns = time_ns;
-	return true;
-}
-
-static void note(struct census *census, uint64_t time_ns, const char *text)
-{
-	struct event event = {
-		.type = EVENT_NOTE,
-		.time_ns = time_ns,
-		.note = { target_pid(census->heap->vm->target), text },
-	};
-
-	sink_emit(census->sink, &event);
-}
-
-static void note_untracked(struct census *census, uint64_t time_ns)
-{
-	heap_begin(census->heap);
-	if (census->noted_untracked || task_list_is_complete(census->heap) ||
-	    !heap_is_valid(census->heap))
-		return;
-	census->noted_untracked = true;
-	note(census, time_ns,
-	     "This JVM runs with -Djdk.trackAllThreads=false, so the census has only the virtual "
-	     "threads of executors and structured scopes.");
-}
-
-static void emit_last_census(struct census *census, uint64_t time_ns)
-{
-	for (int i = 0; i < ATTEMPTS; i++) {
-		/* A shorter count is more likely to finish before the next collection. */
-		if (emit_census(census, i ? &while_tracing : &at_the_end, time_ns) ||
-		    !target_alive(census->heap->vm->target))
-			return;
-		g_usleep(RETRY_PAUSE_US);
-	}
-	note(census, time_ns,
-	     "The virtual threads were not counted: each attempt met a collection or a broken list.");
-}
-
-void census_poll(struct census *census, uint64_t time_ns, bool last)
-{
-	if (last) {
-		note_untracked(census, time_ns);
-		emit_last_census(census, time_ns);
-	} else if (time_ns - census->previous_ns >= MIN_INTERVAL_NS &&
-		   budget_begin(&census->budget)) {
-		note_untracked(census, time_ns);
-		emit_census(census, &while_tracing, time_ns);
-		budget_end(&census->budget);
-	}
+	if (!(frames = walk_again(census, task)))
+		return HOLDING_NO;
+	holding =
+		holders_match(heap, &census->signs, task, heap_follow(heap, task->handle), frames);
+	return heap_is_unmoved(heap, census->epoch) ? holding : HOLDING_NO;
 }

@@ -85,9 +85,18 @@ const char *synchronizer_name(const struct vm *vm, const struct java_class *clas
 	return catalog_string(vm->catalog, known ? known->name : class->name);
 }
 
-struct synchronizer synchronizer_blocking(struct heap *heap, oop thread)
+bool synchronizer_is_lock(const struct java_class *class)
 {
-	struct synchronizer found = { .object = heap_field(heap, thread, "parkBlocker") };
+	const struct known_class *known = recognize(class);
+
+	if (known)
+		return known->kind == WAIT_MUTEX;
+	return classes_extends(class, LOCKS "AbstractOwnableSynchronizer");
+}
+
+struct synchronizer synchronizer_read(struct heap *heap, oop blocker, oop thread)
+{
+	struct synchronizer found = { .object = blocker };
 	const struct known_class *known;
 	const struct java_class *class;
 
@@ -118,5 +127,8 @@ struct synchronizer synchronizer_blocking(struct heap *heap, oop thread)
 				      ?: heap_field(heap, found.object, "firstReader")
 					 ?: heap_field(heap, found.object, "runner");
 	}
+	/* A library's own kind of lock. */
+	if (!known && found.owner)
+		found.kind = WAIT_MUTEX;
 	return found;
 }

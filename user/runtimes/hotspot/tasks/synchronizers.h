@@ -15,5 +15,8 @@ struct synchronizer {
 /* What a programmer calls a blocker of @class. */
 const char *synchronizer_name(const struct vm *vm, const struct java_class *class);
 
-/* What a parked Thread or VirtualThread waits for. */
-struct synchronizer synchronizer_blocking(struct heap *heap, oop thread);
+/* Whether a blocker of @class can have an owner. */
+bool synchronizer_is_lock(const struct java_class *class);
+
+/* What a Thread or VirtualThread waits for that is parked on @blocker. */
+struct synchronizer synchronizer_read(struct heap *heap, oop blocker, oop thread);

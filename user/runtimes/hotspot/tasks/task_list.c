@@ -25,6 +25,7 @@
 #define HASH_FORWARDED (-1)
 #define HASH_TREE (-2)
 
+#define NODE_BYTES 48
 #define MAX_FORWARDS 4
 #define MAX_COUNTER_CELLS 1024
 #define MAX_NESTING 256
@@ -38,6 +39,7 @@ struct listing {
 	struct task_list *list;
 	unsigned limit;
 	int64_t steps_left; /* garbage can make a cycle of any link */
+	bool has_scopes, map_grows;
 };
 
 static bool step(struct listing *listing)
@@ -56,28 +58,48 @@ static uint64_t map_size(struct heap *heap, oop map)
 	return size > INT32_MAX ? 0 : size;
 }
 
-static void read_bin(struct listing *listing, oop table, uint32_t index, int forwards, GArray *keys)
+/* Adds the first node of a bin to @nodes. While a map grows, a bin can have become two. */
+static void add_bin(struct listing *listing, oop table, uint32_t index, int forwards, GArray *nodes)
 {
 	struct heap *heap = listing->heap;
 	oop node = heap_element(heap, table, index);
-	int64_t hash = heap_integer(heap, node, "hash");
 
-	if (hash == HASH_FORWARDED && forwards < MAX_FORWARDS) {
+	if (listing->map_grows && forwards < MAX_FORWARDS &&
+	    heap_integer(heap, node, "hash") == HASH_FORWARDED) {
 		oop doubled = heap_field(heap, node, "nextTable");
 
-		read_bin(listing, doubled, index, forwards + 1, keys);
-		read_bin(listing, doubled, index + heap_length(heap, table), forwards + 1, keys);
-		return;
+		add_bin(listing, doubled, index, forwards + 1, nodes);
+		add_bin(listing, doubled, index + heap_length(heap, table), forwards + 1, nodes);
+	} else if (node) {
+		g_array_append_val(nodes, node);
 	}
-	if (hash == HASH_TREE)
-		node = heap_field(heap, node, "first");
-	while (node && step(listing)) {
-		oop key = heap_field(heap, node, "key");
+}
 
+/* Replaces each node by its key. A node's successor joins the end, so that it is read in a batch.
+ */
+static void read_nodes(struct listing *listing, GArray *nodes)
+{
+	struct heap *heap = listing->heap;
+	unsigned keys = 0;
+
+	for (unsigned i = 0; i < nodes->len && step(listing); i++) {
+		oop node = g_array_index(nodes, oop, i), key, next;
+		int64_t hash;
+
+		if (i % HEAP_BATCH == 0)
+			heap_prefetch(heap, &g_array_index(nodes, oop, i), nodes->len - i,
+				      NODE_BYTES);
+		hash = heap_integer(heap, node, "hash");
+		listing->list->torn |= hash == HASH_FORWARDED;
+		key = heap_field(heap, node, "key");
+		next = hash == HASH_TREE ? heap_field(heap, node, "first")
+					 : heap_field(heap, node, "next");
 		if (key)
-			g_array_append_val(keys, key);
-		node = heap_field(heap, node, "next");
+			g_array_index(nodes, oop, keys++) = key;
+		if (next)
+			g_array_append_val(nodes, next);
 	}
+	g_array_set_size(nodes, keys);
 }
 
 /* Each key of a map with a chance of one in @period. The caller frees the array. */
@@ -87,12 +109,14 @@ static GArray *sample_keys(struct listing *listing, oop map, uint64_t period)
 	oop table = heap_field(listing->heap, map, "table");
 	uint32_t bins = heap_length(listing->heap, table);
 
+	listing->map_grows = heap_field(listing->heap, map, "nextTable");
 	for (uint32_t i = 0; i * period < bins && (i % BINS_PER_STEP || step(listing)); i++) {
 		uint64_t bin = i * period + (period > 1 ? g_random_int() % period : 0);
 
 		if (bin < bins)
-			read_bin(listing, table, (uint32_t)bin, 0, keys);
+			add_bin(listing, table, (uint32_t)bin, 0, keys);
 	}
+	read_nodes(listing, keys);
 	return keys;
 }
 
@@ -144,10 +168,21 @@ static void list_set(struct listing *listing, oop set, uint64_t weight, int nest
 	threads = sample_keys(listing, map, stride / weight);
 	scopes = g_array_new(false, false, sizeof(oop));
 
-	/* The scopes of a platform thread are found through the VM's list. */
-	array_for_each(oop, thread, threads) {
-		oop scope = innermost_scope(listing->heap, *thread);
+	/* Nothing here depends on what they are, and the caller will read each anyway. */
+	if (stride == 1 && !listing->has_scopes) {
+		g_array_append_vals(list->tasks, threads->data, threads->len);
+		list->total += threads->len;
+		return;
+	}
 
+	/* The scopes of a platform thread are found through the VM's list. */
+	for (unsigned i = 0; i < threads->len; i++) {
+		const oop *thread = &g_array_index(threads, oop, i);
+		oop scope;
+
+		if (i % HEAP_BATCH == 0)
+			heap_prefetch(listing->heap, thread, threads->len - i, THREAD_BYTES);
+		scope = innermost_scope(listing->heap, *thread);
 		if (!task_is_virtual(listing->heap, *thread))
 			continue;
 		tasks++;
@@ -205,15 +240,17 @@ static void list_platform_scopes(struct listing *listing)
 struct task_list *task_list_create(struct heap *heap, unsigned limit)
 {
 	struct task_list *list = g_new0(struct task_list, 1);
-	struct listing listing = { heap, list, limit, (int64_t)limit * STEPS_PER_TASK };
+	struct listing listing = { heap, list, limit, (int64_t)limit * STEPS_PER_TASK,
+				   .has_scopes = classes_find(heap->classes,
+							      "jdk.internal.misc.ThreadFlock") };
 
 	list->tasks = g_array_new(false, false, sizeof(oop));
 	list->stride = 1;
 	list_set(&listing, heap_static(heap, ROOT_CONTAINER, "VTHREADS"), 1, 0);
 	list_registry(&listing);
-	if (task_list_has_scopes(heap))
+	if (listing.has_scopes)
 		list_platform_scopes(&listing);
-	list->corrupt = listing.steps_left < 0;
+	list->torn |= listing.steps_left < 0;
 	return list;
 }
 
@@ -223,11 +260,6 @@ void task_list_destroy(struct task_list *list)
 		return;
 	g_array_unref(list->tasks);
 	g_free(list);
-}
-
-bool task_list_has_scopes(struct heap *heap)
-{
-	return classes_find(heap->classes, "jdk.internal.misc.ThreadFlock");
 }
 
 bool task_list_is_complete(struct heap *heap)

@@ -27,7 +27,12 @@ enum {
 	SUSPENDED = 1 << 8,
 };
 
+/* Bits of a platform thread's status, as JVMTI defines them. */
+#define STATUS_WAITING 0x80
+#define STATUS_TIMED 0x20
+
 /* An ObjectWaiter is in none of the VM's tables, so we check that it points back at its task. */
+#define OBJECT_WAITER_NEXT 0
 #define OBJECT_WAITER_TASK 24
 #define OBJECT_WAITER_MONITOR 32
 
@@ -83,18 +88,59 @@ enum task_state task_state(struct heap *heap, oop task)
 	}
 }
 
+bool task_has_yielded(struct heap *heap, oop task)
+{
+	return (heap_integer(heap, task, "state") & ~SUSPENDED) == YIELDED;
+}
+
+static int64_t platform_status(struct heap *heap, oop thread)
+{
+	return heap_integer(heap, heap_field(heap, thread, "holder"), "threadStatus");
+}
+
+bool task_is_asleep(struct heap *heap, oop thread)
+{
+	int64_t state = heap_integer(heap, thread, "state");
+
+	if (!task_is_virtual(heap, thread))
+		return platform_status(heap, thread) & STATUS_WAITING;
+	return state == PARKED || state == PINNED || state == WAIT || task_is_timed(heap, thread);
+}
+
+bool task_is_timed(struct heap *heap, oop thread)
+{
+	int64_t state = heap_integer(heap, thread, "state");
+
+	if (!task_is_virtual(heap, thread))
+		return platform_status(heap, thread) & STATUS_TIMED;
+	return state == TIMED_PARKED || state == TIMED_PINNED || state == TIMED_WAIT;
+}
+
+static uint64_t waiter_word(struct heap *heap, uint64_t address)
+{
+	uint64_t word = 0;
+
+	heap_read(heap, address, &word, sizeof(word));
+	return word;
+}
+
 uint64_t task_monitor(struct heap *heap, oop task)
 {
-	uint64_t waiter = heap_integer(heap, task, "objectWaiter");
+	uint64_t waiter = task_waiter(heap, task);
 
 	if (!waiter || heap_handle(heap, waiter + OBJECT_WAITER_TASK) != task)
 		return 0;
-	return vm_word(heap->vm, waiter + OBJECT_WAITER_MONITOR);
+	return waiter_word(heap, waiter + OBJECT_WAITER_MONITOR);
+}
+
+uint64_t task_next_waiter(struct heap *heap, uint64_t waiter)
+{
+	return waiter_word(heap, waiter + OBJECT_WAITER_NEXT);
 }
 
 uint64_t task_stack_bytes(struct heap *heap, oop task)
 {
-	oop chunk = heap_field(heap, heap_field(heap, task, "cont"), "tail");
+	oop chunk = task_chunk(heap, task);
 	uint64_t words = 0;
 
 	for (int i = 0; chunk && i < MAX_CHUNKS; i++, chunk = heap_field(heap, chunk, "parent"))

@@ -17,10 +17,32 @@ static inline bool task_is_virtual(struct heap *heap, oop thread)
 	return heap_is_a(heap, thread, "java.lang.VirtualThread");
 }
 
+#define THREAD_BYTES 192 /* about those of a VirtualThread */
+
 enum task_state task_state(struct heap *heap, oop task);
 
-/* The ObjectMonitor of a task that is blocked or waiting; 0 if it is unknown. */
+/* Whether a runnable task is so because it yielded. */
+bool task_has_yielded(struct heap *heap, oop task);
+
+/* For any Thread, mounted or not: whether it is parked or waits, and whether with a timeout. */
+bool task_is_asleep(struct heap *heap, oop thread);
+bool task_is_timed(struct heap *heap, oop thread);
+
+/* The ObjectMonitor of a task that is blocked, waiting, or just woken for it; else 0. */
 uint64_t task_monitor(struct heap *heap, oop task);
+
+/* The ObjectWaiter by which it is in that monitor's list, and the next one there. */
+static inline uint64_t task_waiter(struct heap *heap, oop task)
+{
+	return heap_integer(heap, task, "objectWaiter");
+}
+
+uint64_t task_next_waiter(struct heap *heap, uint64_t waiter);
+
+static inline oop task_chunk(struct heap *heap, oop task)
+{
+	return heap_field(heap, heap_field(heap, task, "cont"), "tail");
+}
 
 /* The heap memory that holds its frames. */
 uint64_t task_stack_bytes(struct heap *heap, oop task);

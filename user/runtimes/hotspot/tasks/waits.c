@@ -13,17 +13,16 @@
 
 #include "runtimes/hotspot/tasks/budget.h"
 #include "runtimes/hotspot/tasks/synchronizers.h"
-#include "runtimes/hotspot/tasks/task_list.h"
-#include "runtimes/hotspot/tasks/task_state.h"
 
-#define MAX_KNOWN 1024
-#define MAX_SEARCHED (1 << 18)
+#define MAX_KNOWN 16384
 #define ATTEMPTS 3
 
 struct waits {
 	struct heap *heap;
 	struct walker *walker;
-	GArray *known; /* of oop: the tasks named during `epoch` */
+	GHashTable *known;	/* the tasks named during `epoch`, by id */
+	GHashTable *joined;	/* those of them that are joined, by the blocker of the join */
+	struct task_scan *scan; /* during a census */
 	uint64_t epoch;
 	struct budget searches;
 	GArray *threads; /* of struct java_thread, as last listed; the latest owner comes first */
@@ -36,7 +35,8 @@ struct waits *waits_create(struct heap *heap, struct walker *walker)
 
 	waits->heap = heap;
 	waits->walker = walker;
-	waits->known = g_array_new(false, false, sizeof(oop));
+	waits->known = g_hash_table_new(NULL, NULL);
+	waits->joined = g_hash_table_new(NULL, NULL);
 	waits->threads = g_array_new(false, false, sizeof(struct java_thread));
 	waits->by_tid = g_hash_table_new(NULL, NULL);
 	return waits;
@@ -46,7 +46,8 @@ void waits_destroy(struct waits *waits)
 {
 	if (!waits)
 		return;
-	g_array_unref(waits->known);
+	g_hash_table_unref(waits->known);
+	g_hash_table_unref(waits->joined);
 	g_array_unref(waits->threads);
 	g_hash_table_unref(waits->by_tid);
 	g_free(waits);
@@ -58,62 +59,85 @@ static void relist_threads(struct waits *waits)
 	waits->threads = threads_read_all(waits->heap);
 }
 
-static GArray *known_tasks(struct waits *waits)
+static void forget_if_moved(struct waits *waits)
 {
-	if (!waits->epoch || waits->epoch != waits->heap->epoch)
-		g_array_set_size(waits->known, 0);
+	if (!waits->epoch || waits->epoch != waits->heap->epoch) {
+		g_hash_table_remove_all(waits->known);
+		g_hash_table_remove_all(waits->joined);
+	}
 	waits->epoch = waits->heap->epoch;
-	return waits->known;
 }
 
-static void remember(struct waits *waits, oop task)
+static void remember(struct waits *waits, GHashTable *tasks, uint64_t key, oop task)
 {
-	GArray *known = known_tasks(waits);
-
-	array_for_each(oop, other, known)
-		if (*other == task)
-			return;
-	if (known->len == MAX_KNOWN)
-		g_array_remove_index(known, 0);
-	g_array_append_val(known, task);
+	forget_if_moved(waits);
+	cache_limit(tasks, MAX_KNOWN);
+	g_hash_table_insert(tasks, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(task));
 }
 
-typedef bool task_test(struct heap *heap, oop task, uint64_t wanted);
-typedef oop task_finder(struct waits *waits, task_test *test, uint64_t wanted);
-
-static bool has_id(struct heap *heap, oop task, uint64_t id)
+static oop recall(struct waits *waits, GHashTable *tasks, uint64_t key)
 {
-	return (uint64_t)heap_integer(heap, task, "tid") == id;
+	forget_if_moved(waits);
+	return heap_follow(waits->heap,
+			   GPOINTER_TO_SIZE(g_hash_table_lookup(tasks, GSIZE_TO_POINTER(key))));
 }
 
-static oop find_among(struct heap *heap, const GArray *tasks, task_test *test, uint64_t wanted)
+void waits_use_scan(struct waits *waits, struct task_scan *scan, const GArray *threads)
 {
-	array_for_each(oop, task, tasks)
-		if (test(heap, *task, wanted))
-			return *task;
+	waits->scan = scan;
+	if (!scan)
+		return;
+	g_array_set_size(waits->threads, 0);
+	g_array_append_vals(waits->threads, threads->data, threads->len);
+	array_for_each(const struct task_record, record, scan->records) {
+		if (record->join_blocker)
+			remember(waits, waits->joined, record->join_blocker, record->task);
+	}
+}
+
+/* A task is wanted by its id, or else as the one that has @locked on its lock stack. */
+struct wanted {
+	uint64_t id;
+	oop locked;
+};
+
+static oop find_in_scan(struct heap *heap, struct task_scan *scan, struct wanted wanted)
+{
+	if (wanted.id)
+		return task_scan_find(scan, wanted.id) ? task_scan_find(scan, wanted.id)->task : 0;
+	return task_scan_find_locker(scan, heap, wanted.locked);
+}
+
+static oop find_known_task(struct waits *waits, struct wanted wanted)
+{
+	GHashTableIter iter;
+
+	if (waits->scan)
+		return find_in_scan(waits->heap, waits->scan, wanted);
+	if (wanted.id)
+		return recall(waits, waits->known, wanted.id);
+	forget_if_moved(waits);
+	table_for_each(void, task, &iter, waits->known) {
+		if (walk_task_holds(waits->heap, GPOINTER_TO_SIZE(task), wanted.locked))
+			return GPOINTER_TO_SIZE(task);
+	}
 	return 0;
 }
 
-static oop find_known_task(struct waits *waits, task_test *test, uint64_t wanted)
+static oop find_task(struct waits *waits, struct wanted wanted)
 {
-	return find_among(waits->heap, known_tasks(waits), test, wanted);
-}
+	oop task = find_known_task(waits, wanted);
+	auto_ptr(task_scan) scan = NULL;
 
-static oop find_task(struct waits *waits, task_test *test, uint64_t wanted)
-{
-	oop task = find_known_task(waits, test, wanted);
-	auto_ptr(task_list) list = NULL;
-
-	if (task || !budget_begin(&waits->searches))
+	if (task || waits->scan || !budget_begin(&waits->searches))
 		return task;
-	list = task_list_create(waits->heap, MAX_SEARCHED);
-	task = find_among(waits->heap, list->tasks, test, wanted);
+	scan = task_scan_create(waits->heap);
+	task = find_in_scan(waits->heap, scan, wanted);
 	budget_end(&waits->searches);
 	return task;
 }
 
-/* The platform thread that @object is, or that it is mounted on. */
-static bool read_thread_of(struct heap *heap, oop object, struct java_thread *thread_ret)
+bool waits_thread_of(struct heap *heap, oop object, struct java_thread *thread_ret)
 {
 	oop platform =
 		task_is_virtual(heap, object) ? heap_field(heap, object, "carrierThread") : object;
@@ -128,12 +152,12 @@ struct task_ref waits_task_ref(struct waits *waits, oop object)
 	struct task_ref who = { 0 };
 	struct java_thread thread;
 
-	if (read_thread_of(heap, object, &thread))
+	if (waits_thread_of(heap, object, &thread))
 		who = threads_task_ref(heap, &thread);
 	if (task_is_virtual(heap, object)) {
 		who.task_id = heap_integer(heap, object, "tid");
 		who.task_name = threads_name(heap, object);
-		remember(waits, object);
+		remember(waits, waits->known, who.task_id, object);
 	} else if (object) {
 		/* It may have ended, or be a carrier that took the lock for itself. */
 		who = (struct task_ref){ .tid = who.tid,
@@ -142,18 +166,24 @@ struct task_ref waits_task_ref(struct waits *waits, oop object)
 	return who;
 }
 
-struct lock_wait waits_of_park(struct waits *waits, oop thread)
+struct lock_wait waits_of_blocker(struct waits *waits, oop blocker, oop thread)
 {
-	struct synchronizer lock = synchronizer_blocking(waits->heap, thread);
+	struct synchronizer lock = synchronizer_read(waits->heap, blocker, thread);
+	oop joined = lock.object ? recall(waits, waits->joined, lock.object) : 0;
 
 	return (struct lock_wait){
 		.waiting = lock.object != 0,
-		.lock = lock.name,
+		.lock = joined ? "Thread.join" : lock.name,
 		.address = lock.object,
-		.owner = waits_task_ref(waits, lock.owner),
+		.owner = waits_task_ref(waits, joined ?: lock.owner),
 		.free = lock.free,
 		.next = waits_task_ref(waits, lock.next),
 	};
+}
+
+struct lock_wait waits_of_park(struct waits *waits, oop thread)
+{
+	return waits_of_blocker(waits, heap_field(waits->heap, thread, "parkBlocker"), thread);
 }
 
 /* Looks for the owner among the threads listed earlier. True if that is one, and still is. */
@@ -180,13 +210,12 @@ static bool read_with_listed_owner(struct waits *waits, uint64_t address,
 	return monitor_ret->ownership == OWNERSHIP_THREAD;
 }
 
-static oop find_owning_task(struct waits *waits, const struct monitor *monitor, task_finder *find)
+static oop find_owning_task(struct waits *waits, const struct monitor *monitor,
+			    oop (*find)(struct waits *waits, struct wanted wanted))
 {
-	if (monitor->ownership == OWNERSHIP_TASK)
-		return find(waits, has_id, monitor->task_id);
-	if (monitor->ownership == OWNERSHIP_ANONYMOUS)
-		return find(waits, walk_task_holds, monitor->object);
-	return 0;
+	if (monitor->ownership != OWNERSHIP_TASK && monitor->ownership != OWNERSHIP_ANONYMOUS)
+		return 0;
+	return find(waits, (struct wanted){ monitor->task_id, monitor->object });
 }
 
 struct lock_wait waits_of_monitor(struct waits *waits, uint64_t address)
@@ -213,8 +242,21 @@ struct lock_wait waits_of_monitor(struct waits *waits, uint64_t address)
 	return wait;
 }
 
-/* Object.wait is no edge: it waits for a notification, not for whoever has the monitor. */
-static struct lock_wait thread_wait(struct waits *waits, const struct java_thread *thread)
+/* Object.wait waits for a notification, not for the monitor. Only Thread.join says from whom. */
+struct lock_wait waits_of_notification(struct waits *waits, uint64_t monitor)
+{
+	struct heap *heap = waits->heap;
+	oop object = heap_handle(heap, monitor + heap->vm->at.monitor.object);
+
+	if (!heap_is_a(heap, object, "java.lang.Thread") || task_is_virtual(heap, object))
+		return (struct lock_wait){};
+	return (struct lock_wait){ .waiting = true,
+				   .lock = "Thread.join",
+				   .address = object,
+				   .owner = waits_task_ref(waits, object) };
+}
+
+struct lock_wait waits_of_thread(struct waits *waits, const struct java_thread *thread)
 {
 	uint64_t initializer = 0;
 	const struct java_class *class = threads_awaited_class(waits->heap, thread, &initializer);
@@ -223,6 +265,8 @@ static struct lock_wait thread_wait(struct waits *waits, const struct java_threa
 
 	if (!class && thread->pending_monitor)
 		return waits_of_monitor(waits, thread->pending_monitor);
+	if (!class && thread->waiting_monitor)
+		return waits_of_notification(waits, thread->waiting_monitor);
 	if (!class)
 		return waits_of_park(waits, thread->task ?: thread->object);
 	wait.lock = threads_class_lock_name(waits->heap->vm, class, NULL);
@@ -237,20 +281,23 @@ static void describe_thread(struct waits *waits, const struct java_thread *threa
 {
 	waiter->who = threads_task_ref(waits->heap, thread);
 	waiter->stack = walk_thread(waits->walker, thread);
-	if (!asleep) {
+	/* One of a monitor's waiters wakes now and then, to check that it is still taken. */
+	if (!asleep && !thread->pending_monitor) {
 		waiter->activity = ACTIVITY_RUNNING;
 	} else if (!thread->entry && threads_is_carrier(waits->heap, thread)) {
 		waiter->activity = ACTIVITY_IDLE;
 	} else {
 		waiter->activity = thread->entry ? ACTIVITY_PINNED : ACTIVITY_BLOCKED;
-		waiter->waiting_for = thread_wait(waits, thread);
+		waiter->waiting_for = waits_of_thread(waits, thread);
+		waiter->timed = !thread->pending_monitor &&
+				task_is_timed(waits->heap, thread->task ?: thread->object);
 	}
 }
 
 static void describe_unmounted(struct waits *waits, oop task, struct waiter *waiter)
 {
 	enum task_state state = task_state(waits->heap, task);
-	uint64_t monitor = state == TASK_BLOCKED ? task_monitor(waits->heap, task) : 0;
+	uint64_t monitor = task_monitor(waits->heap, task);
 
 	if (state == TASK_ABSENT)
 		return;
@@ -260,11 +307,14 @@ static void describe_unmounted(struct waits *waits, oop task, struct waiter *wai
 		return;
 	}
 	waiter->activity = state == TASK_RUNNABLE ? ACTIVITY_RUNNABLE : ACTIVITY_PARKED;
-	waiter->stack = walk_task(waits->walker, task);
+	waiter->stack = walk_task(waits->walker, task, monitor);
+	waiter->timed = task_is_timed(waits->heap, task);
 	if (state == TASK_PARKED)
 		waiter->waiting_for = waits_of_park(waits, task);
-	else if (monitor)
+	else if (state == TASK_BLOCKED && monitor)
 		waiter->waiting_for = waits_of_monitor(waits, monitor);
+	else if (state == TASK_WAITING && monitor)
+		waiter->waiting_for = waits_of_notification(waits, monitor);
 }
 
 static int tid_of(const struct vm *vm, const struct java_thread *thread)
@@ -301,7 +351,8 @@ static void describe(struct waits *waits, const struct sample *asleep, struct wa
 	    (!who.task_id || who.task_id == thread.task_id))
 		describe_thread(waits, &thread, asleep, waiter);
 	else if (who.task_id)
-		describe_unmounted(waits, find_task(waits, has_id, who.task_id), waiter);
+		describe_unmounted(waits, find_task(waits, (struct wanted){ .id = who.task_id }),
+				   waiter);
 }
 
 void waits_describe(struct waits *waits, const struct sample *asleep, struct waiter *waiter)

@@ -1,7 +1,7 @@
 /* What a thread or a task waits for now, and who has that. All of it comes after heap_begin(). */
 #pragma once
 
-#include "runtimes/hotspot/stacks/walk.h"
+#include "runtimes/hotspot/tasks/task_scan.h"
 
 struct waits *waits_create(struct heap *heap, struct walker *walker);
 void waits_destroy(struct waits *waits);
@@ -9,11 +9,24 @@ void waits_destroy(struct waits *waits);
 /* As runtime_ops.describe. It calls heap_begin() itself. */
 void waits_describe(struct waits *waits, const struct sample *asleep, struct waiter *waiter);
 
+/* Until it is called with NULL, tasks are looked for in @scan. @threads is as fresh as that. */
+void waits_use_scan(struct waits *waits, struct task_scan *scan, const GArray *threads);
+
+/* The platform thread that @object is, or that it is mounted on. */
+bool waits_thread_of(struct heap *heap, oop object, struct java_thread *thread_ret);
+
 /* A Thread or VirtualThread, with the thread that it is on now. */
 struct task_ref waits_task_ref(struct waits *waits, oop object);
 
 /* For a parked Thread or VirtualThread: its blocker, with the owner or the next in line. */
 struct lock_wait waits_of_park(struct waits *waits, oop thread);
+struct lock_wait waits_of_blocker(struct waits *waits, oop blocker, oop thread);
 
 /* For the ObjectMonitor at @address: its object and its owner, mounted or not. */
 struct lock_wait waits_of_monitor(struct waits *waits, uint64_t address);
+
+/* For Object.wait on that: nothing, unless it is the end of a platform thread that is awaited. */
+struct lock_wait waits_of_notification(struct waits *waits, uint64_t monitor);
+
+/* For a thread that is asleep, or the task on it: any of those, or a class's initializer. */
+struct lock_wait waits_of_thread(struct waits *waits, const struct java_thread *thread);

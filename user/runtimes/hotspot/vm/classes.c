@@ -322,3 +322,12 @@ bool classes_extends(const struct java_class *class, const char *name)
 		class = class->super;
 	return class;
 }
+
+GHashTable *classes_own_fields(struct classes *classes, const struct java_class *class)
+{
+	struct entry *entry = container_of(class, struct entry, class);
+
+	if (!entry->fields && class->layout_helper >= 0)
+		entry->fields = read_fields(classes, class);
+	return entry->fields;
+}

@@ -4,7 +4,8 @@
 
 /* A read of the target costs the same up to about this size, and a line never spans two pages. */
 #define LINE_BYTES 512
-#define LINES 512
+#define LINES 2048
+#define RECENT_BITS 6
 
 /* Code and classes are freed by a collection, but not always within its epoch. */
 #define GENERATION_US (200 * G_TIME_SPAN_MILLISECOND)
@@ -14,6 +15,20 @@ struct heap_line {
 	uint8_t bytes[LINE_BYTES];
 };
 
+/* A pass over many objects asks for the same few classes and fields again and again. */
+struct heap_recent {
+	struct {
+		uint64_t encoded, round;
+		const struct java_class *class;
+	} classes[1 << RECENT_BITS];
+	struct {
+		const struct java_class *class;
+		const char *name;
+		uint64_t round;
+		const struct java_field *field;
+	} fields[1 << RECENT_BITS];
+};
+
 struct heap *heap_create(struct vm *vm, const struct tables *tables)
 {
 	struct heap *heap = g_new0(struct heap, 1);
@@ -21,6 +36,7 @@ struct heap *heap_create(struct vm *vm, const struct tables *tables)
 	heap->vm = vm;
 	heap->classes = classes_create(vm);
 	heap->lines = g_new0(struct heap_line, LINES);
+	heap->recent = g_new0(struct heap_recent, 1);
 	if (vm->layout.traits & HOTSPOT_NARROW_CLASSES) {
 		heap->class_base = vm_word(vm, vm->at.heap.class_base);
 		heap->class_shift = vm_int(vm, vm->at.heap.class_shift) & 31;
@@ -34,6 +50,7 @@ void heap_destroy(struct heap *heap)
 {
 	if (!heap)
 		return;
+	g_free(heap->recent);
 	g_free(heap->lines);
 	classes_destroy(heap->classes);
 	g_free(heap);
@@ -98,6 +115,32 @@ bool heap_read(struct heap *heap, uint64_t address, void *out, size_t size)
 	return read;
 }
 
+void heap_prefetch(struct heap *heap, const uint64_t *addresses, unsigned count, size_t size)
+{
+	uint64_t starts[2 * HEAP_BATCH];
+	struct iovec pieces[2 * HEAP_BATCH];
+	unsigned wanted = 0;
+
+	for (unsigned i = 0; i < 2 * MIN(count, HEAP_BATCH); i++) {
+		uint64_t address = addresses[i / 2] + (i % 2 ? size - 1 : 0);
+		struct heap_line *line = &heap->lines[address / LINE_BYTES % LINES];
+
+		if (!addresses[i / 2] ||
+		    (line->address == (address & -LINE_BYTES) && line->round == heap->round))
+			continue;
+		/* Of two that share a line the later is read last, so the line is as it says. */
+		line->address = starts[wanted] = address & -LINE_BYTES;
+		line->round = heap->round;
+		pieces[wanted++] = (struct iovec){ line->bytes, LINE_BYTES };
+	}
+	if (wanted)
+		target_read_pieces(heap->vm->target, pieces, starts, wanted);
+	for (unsigned i = 0; i < wanted; i++) {
+		if (!pieces[i].iov_len)
+			heap->lines[starts[i] / LINE_BYTES % LINES].round = 0;
+	}
+}
+
 static uint64_t read_number(struct heap *heap, uint64_t address, size_t size)
 {
 	uint64_t value = 0;
@@ -125,7 +168,7 @@ oop heap_decode(struct heap *heap, uint64_t reference)
 	return object;
 }
 
-static const struct java_class *class_if_any(struct heap *heap, oop object)
+const struct java_class *heap_class_if_any(struct heap *heap, oop object)
 {
 	bool read_failed = heap->read_failed;
 	const struct java_class *class = heap_class(heap, object);
@@ -147,8 +190,8 @@ oop heap_follow(struct heap *heap, uint64_t address)
 		return heap_decode(heap, address);
 	if (!address || !(copy = zgc_forwardee(&heap->zgc, heap->vm, address)))
 		return address;
-	here = class_if_any(heap, address);
-	return !here || here == class_if_any(heap, copy) ? copy : 0;
+	here = heap_class_if_any(heap, address);
+	return !here || here == heap_class_if_any(heap, copy) ? copy : 0;
 }
 
 static oop read_reference(struct heap *heap, uint64_t address)
@@ -169,9 +212,17 @@ oop heap_handle(struct heap *heap, uint64_t address)
 
 const struct java_class *heap_decode_class(struct heap *heap, uint64_t encoded)
 {
+	__auto_type recent = &heap->recent->classes[hash_mix(encoded, 0) >> (64 - RECENT_BITS)];
+
 	if (!encoded)
 		return NULL;
-	return classes_at(heap->classes, heap->class_base + (encoded << heap->class_shift));
+	if (recent->encoded != encoded || recent->round != heap->round) {
+		recent->class = classes_at(heap->classes,
+					   heap->class_base + (encoded << heap->class_shift));
+		recent->encoded = encoded;
+		recent->round = heap->round;
+	}
+	return recent->class;
 }
 
 uint64_t heap_encode_class(const struct heap *heap, const struct java_class *class)
@@ -212,7 +263,7 @@ const struct java_class *heap_mirrored(struct heap *heap, oop mirror)
 						     sizeof(uint64_t)));
 }
 
-static oop reference_of(struct heap *heap, oop holder, const struct java_field *field)
+oop heap_field_at(struct heap *heap, oop holder, const struct java_field *field)
 {
 	if (!holder || !field || (field->type != 'L' && field->type != '['))
 		return 0;
@@ -243,14 +294,21 @@ static int64_t integer_of(struct heap *heap, oop holder, const struct java_field
 static const struct java_field *find_field(struct heap *heap, const struct java_class *class,
 					   const char *name, bool is_static)
 {
-	const struct java_field *field = classes_field(heap->classes, class, name);
+	uint64_t hash = hash_mix((uintptr_t) class, (uintptr_t)name << 16);
+	__auto_type recent = &heap->recent->fields[hash >> (64 - RECENT_BITS)];
 
-	return field && field->is_static == is_static ? field : NULL;
+	if (recent->class != class || recent->name != name || recent->round != heap->round) {
+		recent->field = classes_field(heap->classes, class, name);
+		recent->class = class;
+		recent->name = name;
+		recent->round = heap->round;
+	}
+	return recent->field && recent->field->is_static == is_static ? recent->field : NULL;
 }
 
 oop heap_field(struct heap *heap, oop object, const char *name)
 {
-	return reference_of(heap, object, find_field(heap, heap_class(heap, object), name, false));
+	return heap_field_at(heap, object, find_field(heap, heap_class(heap, object), name, false));
 }
 
 int64_t heap_integer(struct heap *heap, oop object, const char *name)
@@ -260,7 +318,7 @@ int64_t heap_integer(struct heap *heap, oop object, const char *name)
 
 oop heap_static_of(struct heap *heap, const struct java_class *class, const char *name)
 {
-	return reference_of(heap, heap_mirror(heap, class), find_field(heap, class, name, true));
+	return heap_field_at(heap, heap_mirror(heap, class), find_field(heap, class, name, true));
 }
 
 oop heap_static(struct heap *heap, const char *class_name, const char *name)

@@ -8,7 +8,7 @@
  *
  * Every reader takes a null object, and gives 0 or NULL for it and for a field that its class
  * lacks, so reads can be chained. Memory is cached from one heap_begin() to the next, and an oop
- * must not be kept past that.
+ * must not be kept past that. The name of a field is a constant: it is remembered by its address.
  */
 #pragma once
 
@@ -29,6 +29,7 @@ struct heap {
 	bool read_failed; /* in this round; reading nonsense counts too */
 	int64_t generation_began_us;
 	struct heap_line *lines;
+	struct heap_recent *recent;
 };
 
 /* It needs the part of the layout that describes objects and references. */
@@ -43,7 +44,16 @@ bool heap_is_valid(struct heap *heap);
 /* Whether an oop that the inspector saw at @epoch is still valid. It costs a read. */
 bool heap_is_unmoved(struct heap *heap, uint64_t epoch);
 
+#define HEAP_BATCH 128
+
+/* Caches @size bytes, at most 512, at up to HEAP_BATCH @addresses in one system call. It skips 0.
+ */
+void heap_prefetch(struct heap *heap, const uint64_t *addresses, unsigned count, size_t size);
+
 const struct java_class *heap_class(struct heap *heap, oop object);
+
+/* The same for what may be no object at all, which then does not count as a failed read. */
+const struct java_class *heap_class_if_any(struct heap *heap, oop object);
 
 /* Between a class and what the headers of its objects hold. */
 const struct java_class *heap_decode_class(struct heap *heap, uint64_t encoded);
@@ -52,6 +62,7 @@ uint64_t heap_encode_class(const struct heap *heap, const struct java_class *cla
 bool heap_is_a(struct heap *heap, oop object, const char *class_name);
 
 oop heap_field(struct heap *heap, oop object, const char *name);
+oop heap_field_at(struct heap *heap, oop holder, const struct java_field *field);
 
 /* Any field from boolean to long. */
 int64_t heap_integer(struct heap *heap, oop object, const char *name);

@@ -21,6 +21,9 @@ bool threads_read(struct heap *heap, uint64_t address, struct java_thread *threa
 		.entry = copied_word(copy, at->thread.entry),
 		.object = heap_handle(heap, address + at->thread.object),
 		.pending_monitor = copied_word(copy, at->thread.pending),
+		.waiting_monitor = copied_word(copy, at->thread.waiting),
+		.owner_id = at->thread.owner_id ? copied_word(copy, at->thread.owner_id) : 0,
+		.last_java_sp = copied_word(copy, at->thread.anchor),
 	};
 	thread_ret->stack_low = thread_ret->stack_high - copied_word(copy, at->thread.stack_size);
 	if (thread_ret->entry) {
@@ -146,7 +149,7 @@ static bool owns(struct heap *heap, const struct java_thread *thread, uint64_t o
 		       (locker >= thread->stack_low && locker < thread->stack_high);
 	if (owner == HOTSPOT_ANONYMOUS_OWNER)
 		return has_on_lock_stack(heap, thread, object);
-	return owner == vm_word(heap->vm, thread->address + heap->vm->at.thread.owner_id);
+	return owner == thread->owner_id;
 }
 
 void threads_read_monitor(struct heap *heap, const GArray *threads, uint64_t address,

@@ -13,6 +13,9 @@ struct java_thread {
 	oop task;		  /* the VirtualThread that is mounted on it, or 0 */
 	uint64_t task_id;	  /* of that */
 	uint64_t pending_monitor; /* the ObjectMonitor that it enters */
+	uint64_t waiting_monitor; /* the one on which it called Object.wait */
+	uint64_t owner_id;	  /* what its monitors record as their owner, from JDK 24 on */
+	uint64_t last_java_sp;	  /* 0 while it runs Java code */
 };
 
 bool threads_read(struct heap *heap, uint64_t address, struct java_thread *thread_ret);

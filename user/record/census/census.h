@@ -1,0 +1,20 @@
+/* Looks at every task of a process now and then, and more often while something seems wrong. */
+#pragma once
+
+#include "record/graph.h"
+
+struct census *census_create(struct program *program, struct carriers *carriers,
+			     struct graph *graph);
+void census_destroy(struct census *census);
+
+/* Emits a census if one is due and affordable. Does nothing for a runtime that lists no tasks. */
+void census_step(struct census *census);
+
+/* Emits the last one, or a note if there could be none. */
+void census_finish(struct census *census);
+
+/* Takes a sample marked SAMPLE_PROFILE. */
+void census_add_sample(struct census *census, const struct sample *sample);
+
+/* For a snapshot: whether further looks could still change what it says. */
+bool census_is_undecided(const struct census *census);
