@@ -1,15 +1,19 @@
 #include "analysis/analysis.h"
 #include "base/duration.h"
+#include "render/json/json.h"
 #include "render/live/live.h"
 #include "render/render.h"
+#include "trace/copy.h"
 #include "tracing.h"
 
 /* On top of the thresholds: time for the first scans, and for a tick on either side. */
 #define WATCH_MARGIN_NS (50 * MILLISECOND)
+#define LONGEST_WATCH_NS (1500 * MILLISECOND) /* unless the thresholds are longer */
 
 static const char doc[] =
-	"Show what holds each carrier now, and who waits for whom. The process is not stopped, and "
-	"no file is written.\v"
+	"Say why a process has stalled: what its tasks wait for, who is in the way, and what holds "
+	"each carrier. It looks for up to about a second. The process is not stopped, and no file "
+	"is written.\v"
 	"Examples:\n"
 	"  sudo pinsnoop snapshot 4121\n"
 	"  pinsnoop snapshot 4121 --format json";
@@ -20,7 +24,8 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ "format", OPTION_FORMAT, "FORMAT", 0, "text, or json for the same lines as replay", 0 },
+	{ "format", OPTION_FORMAT, "FORMAT", 0,
+	  "text, or json for the lines of replay and a verdict", 0 },
 	{ "full-stacks", OPTION_FULL_STACKS, NULL, 0, "Fold no frames", 0 },
 	{ 0 },
 };
@@ -30,7 +35,10 @@ struct snapshot {
 	struct report_options layout;
 	int pid;
 	bool json;
-	struct sink filter, *output;
+	struct sink filter;
+	struct analysis *analysis;
+	struct live *live;
+	GHashTable *censuses; /* the latest of each pid, until it is known to be the last */
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -49,12 +57,37 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
-/* What came and went while we watched is no part of the moment. */
+static void keep(struct snapshot *snapshot, const struct event *event)
+{
+	sink_emit(analysis_sink(snapshot->analysis), event);
+	if (snapshot->json)
+		sink_emit(live_sink(snapshot->live), event);
+}
+
+static void keep_last_censuses(struct snapshot *snapshot)
+{
+	GHashTableIter iter;
+
+	table_for_each(const struct event, census, &iter, snapshot->censuses)
+		keep(snapshot, census);
+	g_hash_table_remove_all(snapshot->censuses);
+}
+
+/* What came and went while we watched is no part of the moment, but shows whether a stall lasts. */
 static void keep_the_present(struct sink *filter, const struct event *event)
 {
-	if (event->type != EVENT_TASK && event->type != EVENT_PIN_PROGRESS &&
-	    (event->type != EVENT_PIN || event->pin.ongoing))
-		sink_emit(container_of(filter, struct snapshot, filter)->output, event);
+	struct snapshot *snapshot = container_of(filter, struct snapshot, filter);
+
+	if (event->type == EVENT_END)
+		keep_last_censuses(snapshot);
+	if (event->type == EVENT_CENSUS)
+		g_hash_table_insert(snapshot->censuses, GINT_TO_POINTER(event->census.pid),
+				    event_copy(event));
+	if (event->type == EVENT_CENSUS || event->type == EVENT_PIN_PROGRESS ||
+	    (event->type == EVENT_PIN && !event->pin.ongoing))
+		analysis_add_evidence(snapshot->analysis, event);
+	else
+		keep(snapshot, event);
 }
 
 static bool watch(struct snapshot *snapshot, GError **error)
@@ -66,8 +99,9 @@ static bool watch(struct snapshot *snapshot, GError **error)
 	if (!recorder || !recorder_attach(recorder, snapshot->pid, error))
 		return false;
 
-	uint64_t end_ns = monotonic_ns() + WATCH_MARGIN_NS +
-			  MAX(limits->capture.threshold_ns, limits->capture.cpu_threshold_ns);
+	uint64_t start_ns = monotonic_ns(), watched_ns;
+	uint64_t least_ns = WATCH_MARGIN_NS +
+			    MAX(limits->capture.threshold_ns, limits->capture.cpu_threshold_ns);
 
 	do {
 		recorder_step(recorder);
@@ -76,7 +110,9 @@ static bool watch(struct snapshot *snapshot, GError **error)
 				    "process %d ended during the snapshot; use `pinsnoop run' on "
 				    "short programs",
 				    snapshot->pid);
-	} while (monotonic_ns() < end_ns);
+		watched_ns = monotonic_ns() - start_ns;
+	} while (watched_ns < least_ns ||
+		 (watched_ns < LONGEST_WATCH_NS && recorder_is_undecided(recorder)));
 	recorder_snapshot(recorder);
 	return true;
 }
@@ -95,18 +131,25 @@ static int snapshot_main(int argc, char **argv, GError **error)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &snapshot);
 	snapshot.tracing.recorder.runtime.snapshot = true;
+	snapshot.tracing.recorder.runtime.tasks = false;
+	snapshot.analysis = analysis_create();
+	snapshot.censuses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)event_free);
+	snapshot.live = live_create(
+		stdout, &(struct live_options){ .json = true, .tasks = true, .snapshot = true });
+	if (check_pid(snapshot.pid, error) && watch(&snapshot, error)) {
+		const struct report *report = analysis_finish(snapshot.analysis);
 
-	struct live *live = live_create(stdout, &(struct live_options){ .json = true });
-	struct analysis *analysis = analysis_create();
-
-	snapshot.output = snapshot.json ? live_sink(live) : analysis_sink(analysis);
-	if (check_pid(snapshot.pid, error) && watch(&snapshot, error) && !snapshot.json)
-		render_snapshot_text(stdout, analysis_finish(analysis), &snapshot.layout);
-	analysis_destroy(analysis);
-	live_destroy(live);
+		if (snapshot.json)
+			render_snapshot_verdict_json(stdout, report);
+		else
+			render_snapshot_text(stdout, report, &snapshot.layout);
+	}
+	g_hash_table_unref(snapshot.censuses);
+	analysis_destroy(snapshot.analysis);
+	live_destroy(snapshot.live);
 	tracing_clear(&snapshot.tracing);
 	return STATUS_DONE;
 }
 
-const struct command snapshot_command = { "snapshot", "Show what holds each carrier now",
+const struct command snapshot_command = { "snapshot", "Say why a process has stalled",
 					  snapshot_main };

@@ -1,5 +1,6 @@
 #include "analysis/analysis.h"
 
+#include "analysis/pins_finding.h"
 #include "analysis/retention.h"
 #include "analysis/task_analysis.h"
 #include "base/duration.h"
@@ -17,6 +18,8 @@ struct analysis {
 	struct report report;
 	struct memory_budget memory;
 	struct sites *sites;
+	struct detector *detector;
+	struct finding *pins; /* or NULL */
 	struct tracker *tracker;
 	struct task_analysis *tasks;
 	GHashTable *noted;	   /* so that a note is kept once */
@@ -83,6 +86,7 @@ static void analyse(struct sink *sink, const struct event *event)
 	analysis->session->end_ns = MAX(analysis->session->end_ns, event->time_ns);
 	sink_emit(task_analysis_sink(analysis->tasks), event);
 	tracker_add(analysis->tracker, event);
+	detector_add(analysis->detector, event);
 	if (event->type == EVENT_LOSS) {
 		lost->pins += event->loss.pins;
 		lost->threads += event->loss.threads;
@@ -96,6 +100,25 @@ static void analyse(struct sink *sink, const struct event *event)
 		analysis->retention_due_ns = analysis->session->end_ns + RETENTION_INTERVAL_NS;
 		retention_apply(analysis->tracker);
 	}
+}
+
+void analysis_add_evidence(struct analysis *analysis, const struct event *event)
+{
+	if (analysis->session)
+		detector_add(analysis->detector, event);
+}
+
+static void list_findings(struct analysis *analysis)
+{
+	GPtrArray *findings = analysis->report.findings;
+
+	finding_destroy(analysis->pins);
+	analysis->pins = pins_finding_create(&analysis->report, analysis->detector);
+	g_ptr_array_set_size(findings, 0);
+	detector_list(analysis->detector, findings);
+	if (analysis->pins)
+		g_ptr_array_add(findings, analysis->pins);
+	g_ptr_array_sort(findings, findings_compare);
 }
 
 const struct report *analysis_report(struct analysis *analysis)
@@ -112,6 +135,7 @@ const struct report *analysis_report(struct analysis *analysis)
 		harm_add(&report->harm, &process->harm);
 	report->overflowed = analysis->memory.ran_out;
 	sites_rank(analysis->sites, report);
+	list_findings(analysis);
 	return report;
 }
 
@@ -138,12 +162,15 @@ struct analysis *analysis_create(void)
 	analysis->report = (struct report){
 		.sessions = g_ptr_array_new_with_free_func(free_session),
 		.sites = g_ptr_array_new(),
+		.findings = g_ptr_array_new(),
 		.notes = g_array_new(false, false, sizeof(struct note)),
 	};
 	analysis->sites = sites_create(&analysis->memory);
 	analysis->tasks = task_analysis_create();
 	analysis->noted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	analysis->tracker = tracker_create(&analysis->report, analysis->sites, &analysis->memory);
+	analysis->detector = detector_create();
+	analysis->tracker = tracker_create(&analysis->report, analysis->sites, analysis->detector,
+					   &analysis->memory);
 	analysis->retention_due_ns = UINT64_MAX;
 	return analysis;
 }
@@ -163,6 +190,9 @@ void analysis_destroy(struct analysis *analysis)
 	g_ptr_array_unref(analysis->report.sessions);
 	tracker_destroy(analysis->tracker);
 	g_ptr_array_unref(analysis->report.sites);
+	g_ptr_array_unref(analysis->report.findings);
+	finding_destroy(analysis->pins);
+	detector_destroy(analysis->detector);
 	array_for_each(struct note, note, analysis->report.notes)
 		store_text(&analysis->memory, &note->text, NULL);
 	g_array_unref(analysis->report.notes);

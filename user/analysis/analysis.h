@@ -16,6 +16,10 @@ void analysis_destroy(struct analysis *analysis);
 DEFINE_AUTO(analysis)
 
 struct sink *analysis_sink(struct analysis *analysis);
+
+/* For an event that is kept out of the report's sums, but still shows whether a stall lasts. */
+void analysis_add_evidence(struct analysis *analysis, const struct event *event);
+
 void analysis_observe(struct analysis *analysis, struct observer *observer);
 void analysis_set_filtered(struct analysis *analysis, bool filtered);
 

@@ -37,7 +37,7 @@ bool waiter_is_carrier(const struct waiter *waiter, const struct process *proces
 
 struct carrier_states carrier_states_of(const struct process *process)
 {
-	struct carrier_states states = { .severity = SEVERITY_CLEAR };
+	struct carrier_states states = { 0 };
 
 	for (unsigned i = 0; i < process->graph.count; i++) {
 		if (waiter_is_carrier(&process->graph.waiters[i], process)) {
@@ -50,9 +50,5 @@ struct carrier_states carrier_states_of(const struct process *process)
 				    states.by_activity[ACTIVITY_IDLE]);
 	states.count -= states.unused;
 	states.by_activity[ACTIVITY_IDLE] -= states.unused;
-	if (process->hang != HANG_NONE)
-		states.severity = SEVERITY_HUNG;
-	else if (states.by_activity[ACTIVITY_PINNED])
-		states.severity = SEVERITY_PINNED;
 	return states;
 }

@@ -63,45 +63,56 @@ static void link_waiters(const struct graph_event *graph, struct graph_node *nod
 }
 
 /* A loop through a free lock is no deadlock: its next owner is about to go on. */
-static bool mark_cycle(const struct graph_event *graph, struct graph_node *nodes, int first)
+static bool mark_cycle(const struct graph_event *graph, struct diagnosis *diagnosis, int first)
 {
-	int at = first;
+	struct graph_node *nodes = diagnosis->nodes;
+	int at = first, lowest = first;
+	bool timed = false;
 
 	do {
 		if (graph->waiters[at].waiting_for.free)
 			return false;
+		timed |= graph->waiters[at].timed;
+		lowest = MIN(lowest, at);
 		at = nodes[at].next;
 	} while (at != first);
 	for (; !nodes[at].in_cycle; at = nodes[at].next)
 		nodes[at].in_cycle = true;
+	if (diagnosis->hang == HANG_NONE || (diagnosis->timed && !timed)) {
+		diagnosis->hang = HANG_DEADLOCK;
+		diagnosis->origin = lowest;
+		diagnosis->timed = timed;
+	}
 	return true;
 }
 
 /* Each waiter waits for at most one other, so one walk from each settles it and its chain. */
-static bool follow_chains(const struct graph_event *graph, struct graph_node *nodes)
+static void follow_chains(const struct graph_event *graph, struct diagnosis *diagnosis)
 {
 	g_autofree uint8_t *marks = g_new0(uint8_t, graph->count);
-	bool deadlock = false;
+	struct graph_node *nodes = diagnosis->nodes;
 
 	for (int start = 0; start < (int)graph->count; start++) {
-		bool starved = false;
+		bool starved = false, behind_cycle = false;
 		int at;
 
 		for (at = start; at >= 0 && marks[at] == UNSEEN; at = nodes[at].next) {
 			marks[at] = ON_PATH;
 			starved |= nodes[at].starved;
 		}
-		if (at >= 0 && marks[at] == ON_PATH)
-			deadlock |= mark_cycle(graph, nodes, at);
-		else if (at >= 0)
+		if (at >= 0 && marks[at] == ON_PATH) {
+			behind_cycle = mark_cycle(graph, diagnosis, at);
+		} else if (at >= 0) {
 			starved |= nodes[at].starved;
+			behind_cycle = nodes[at].behind_cycle;
+		}
 		for (at = start; at >= 0 && marks[at] == ON_PATH; at = nodes[at].next) {
 			marks[at] = SETTLED;
+			nodes[at].behind_cycle = behind_cycle;
 			nodes[at].starved =
 				starved && graph->waiters[at].activity != ACTIVITY_RUNNABLE;
 		}
 	}
-	return deadlock;
 }
 
 static bool lacks_carriers(const struct graph_event *graph, const struct graph_node *nodes,
@@ -116,15 +127,6 @@ static bool lacks_carriers(const struct graph_event *graph, const struct graph_n
 		}
 	}
 	return starved && carriers && pinned >= carriers;
-}
-
-static int first_in_cycle(const struct graph_node *nodes)
-{
-	int at = 0;
-
-	while (!nodes[at].in_cycle)
-		at++;
-	return at;
 }
 
 /* Follows the chain of a starved, pinned task to the last waiter before the runnable one. */
@@ -147,14 +149,17 @@ struct diagnosis *graph_diagnose(const struct graph_event *graph, unsigned carri
 
 	diagnosis->carriers = carriers;
 	link_waiters(graph, diagnosis->nodes);
-	if (follow_chains(graph, diagnosis->nodes)) {
-		diagnosis->hang = HANG_DEADLOCK;
-		diagnosis->origin = first_in_cycle(diagnosis->nodes);
-	} else if (lacks_carriers(graph, diagnosis->nodes, carriers)) {
+	follow_chains(graph, diagnosis);
+	if (diagnosis->hang == HANG_NONE && lacks_carriers(graph, diagnosis->nodes, carriers)) {
 		diagnosis->hang = HANG_NO_CARRIER;
 		diagnosis->origin = last_starved(graph, diagnosis->nodes);
 	}
 	return diagnosis;
+}
+
+struct diagnosis *diagnosis_copy(const struct diagnosis *diagnosis, const struct graph_event *graph)
+{
+	return g_memdup2(diagnosis, sizeof(*diagnosis) + graph->count * sizeof(*diagnosis->nodes));
 }
 
 bool graph_has_waits(const struct graph_event *graph)

@@ -11,10 +11,11 @@ enum hang {
 };
 
 struct graph_node {
-	int next;      /* the waiter that owns or takes next the lock it waits for; -1: none */
-	bool awaited;  /* another waiter waits for it */
-	bool in_cycle; /* it is part of a deadlock */
-	bool starved;  /* its chain of waits ends at a task that lacks only a carrier */
+	int next;	   /* the waiter that owns or takes next the lock it waits for; -1: none */
+	bool awaited;	   /* another waiter waits for it */
+	bool in_cycle;	   /* it is part of a deadlock */
+	bool behind_cycle; /* its chain of waits leads into one, or it is part of one */
+	bool starved;	   /* its chain of waits ends at a task that lacks only a carrier */
 };
 
 struct diagnosis {
@@ -23,6 +24,7 @@ struct diagnosis {
 	/* If there is a hang: a waiter in the cycle, or the one that waits for the runnable task.
 	 */
 	int origin;
+	bool timed;		   /* each cycle has a wait with a timeout, so it will come apart */
 	struct graph_node nodes[]; /* one for each waiter */
 };
 
@@ -40,6 +42,9 @@ static inline const struct task_ref *awaited_task_ref(const struct lock_wait *wa
 
 /* @carriers is how many the process has, or 0 if unknown. Free the result with g_free(). */
 struct diagnosis *graph_diagnose(const struct graph_event *graph, unsigned carriers);
+
+struct diagnosis *diagnosis_copy(const struct diagnosis *diagnosis,
+				 const struct graph_event *graph);
 
 /* Whether anyone in it waits for a lock. */
 bool graph_has_waits(const struct graph_event *graph);

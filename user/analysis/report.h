@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/distribution.h"
-#include "analysis/graph.h"
+#include "analysis/findings/finding.h"
 #include "trace/event.h"
 #include "trace/site_key.h"
 
@@ -49,12 +49,16 @@ struct process {
 	uint64_t pins;
 	struct harm harm;
 	uint64_t longest_all_held_ns;
-	struct graph_event graph; /* the gravest, and the latest of those; its count may be 0 */
+	struct graph_event graph; /* the latest hang's, or else the latest; its count may be 0 */
 	uint64_t graph_ns;
 	unsigned graph_carriers;	   /* how many could run tasks then */
 	const struct diagnosis *diagnosis; /* of that graph; NULL if there is none */
 	enum hang hang;			   /* of that graph */
-	bool hung; /* and a pin of that time has not ended: no timeout or spare carrier helped */
+	bool hung; /* and that has lasted: no timeout or spare carrier helped */
+	struct {
+		uint64_t count, complete; /* censuses, and those that missed no task */
+		uint64_t last_ns, longest_gap_ns;
+	} looks;
 };
 
 struct site {
@@ -102,8 +106,9 @@ struct folded {
 
 struct report {
 	GPtrArray *sessions, *processes, *carriers; /* in order of first appearance */
-	GPtrArray *sites; /* recurring ones first, then start-up ones; each by falling score */
-	GArray *notes;	  /* of struct note */
+	GPtrArray *sites;    /* recurring ones first, then start-up ones; each by falling score */
+	GPtrArray *findings; /* gravest first */
+	GArray *notes;	     /* of struct note */
 	unsigned startup_sites;
 	uint64_t threshold_ns, sampling_ns; /* the largest of any session */
 	uint64_t traced_ns;		    /* summed over the sessions */
@@ -143,10 +148,3 @@ static inline enum operation site_operation(const struct site *site)
 	}
 	return most;
 }
-
-/* Declares @item, each element of one of the report's pointer arrays in turn. */
-#define list_for_each(type, item, list)                                                            \
-	for (__typeof__(type) **item##_at = (void *)(list)->pdata, *(item);                        \
-	     item##_at && item##_at < (__typeof__(item##_at))(list)->pdata + (list)->len &&        \
-	     ((item) = *item##_at, true);                                                          \
-	     item##_at++)

@@ -35,7 +35,7 @@ static bool was_starved(const struct report *report)
 	return false;
 }
 
-static enum severity severity_of_pins(const struct report *report)
+enum severity severity_of_pins(const struct report *report)
 {
 	bool all_in_sites = !report->lost.pins && !report->folded.pins;
 
@@ -49,11 +49,11 @@ static enum severity severity_of_pins(const struct report *report)
 struct assessment report_assess(const struct report *report)
 {
 	struct assessment result = { .watched_ns = report->folded.watched_ns,
-				     .longest_all_held_ns = report->folded.longest_all_held_ns };
+				     .longest_all_held_ns = report->folded.longest_all_held_ns,
+				     .waits_examined = true };
 
 	list_for_each(struct process, process, report->processes) {
-		if (process->hung && !result.hung)
-			result.hung = process;
+		result.waits_examined &= !process->about.has_tasks || process->looks.complete;
 		result.longest_all_held_ns =
 			MAX(result.longest_all_held_ns, process->longest_all_held_ns);
 		if (process->about.has_tasks)
@@ -64,6 +64,7 @@ struct assessment report_assess(const struct report *report)
 		result.nobody_queued |=
 			process->pins && process->queue_known && !report->harm.peak_queued;
 	}
-	result.severity = result.hung ? SEVERITY_HUNG : severity_of_pins(report);
+	result.gravest = report->findings->len ? report->findings->pdata[0] : NULL;
+	result.severity = result.gravest ? result.gravest->severity : severity_of_pins(report);
 	return result;
 }

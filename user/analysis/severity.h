@@ -3,20 +3,10 @@
 
 #include "analysis/analysis.h"
 
-/* From harmless to grave. */
-enum severity {
-	SEVERITY_UNKNOWN, /* no process could be read */
-	SEVERITY_CLEAR,	  /* no pins */
-	SEVERITY_STARTUP, /* only start-up pins */
-	SEVERITY_PINNED,
-	SEVERITY_STARVED, /* at times, pins held every carrier */
-	SEVERITY_HUNG,
-	SEVERITY_COUNT,
-};
-
 struct assessment {
 	enum severity severity;
-	const struct process *hung; /* the first that is; NULL if none */
+	const struct finding *gravest; /* NULL if there is none */
+	bool waits_examined;	       /* of every process with tasks */
 	uint64_t longest_all_held_ns;
 	uint64_t watched_ns; /* summed over the processes with tasks */
 	bool carriers_known; /* some process with pins has a known number of carriers */
@@ -25,3 +15,6 @@ struct assessment {
 };
 
 struct assessment report_assess(const struct report *report);
+
+/* What the pins alone amount to. */
+enum severity severity_of_pins(const struct report *report);

@@ -70,7 +70,7 @@ static void emit(struct sink *sink, const struct event *event)
 	analysis->now_ns = MAX(analysis->now_ns, event->time_ns);
 	if (event->type == EVENT_TASK) {
 		task_table_add_step(analysis->table, event);
-	} else if (event->type == EVENT_CENSUS) {
+	} else if (event->type == EVENT_CENSUS && (event->census.covers_ns || !analysis->wanted)) {
 		add_census(analysis, &event->census);
 	} else if (event->type == EVENT_PROCESS && event->process.has_tasks) {
 		g_hash_table_add(analysis->pids, GINT_TO_POINTER(event->process.pid));

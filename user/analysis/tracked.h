@@ -1,6 +1,7 @@
 /* The tracker's state, which retention.c trims. Private to this folder. */
 #pragma once
 
+#include "analysis/findings/detector.h"
 #include "analysis/sites.h"
 
 struct tracked_process {
@@ -21,6 +22,7 @@ struct tracked_carrier {
 struct tracker {
 	struct report *report;
 	struct sites *sites;
+	struct detector *detector;
 	struct memory_budget *memory;
 	struct observer *observer;
 	const struct session *session;

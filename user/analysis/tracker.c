@@ -1,5 +1,6 @@
 #include "analysis/tracker.h"
 
+#include "analysis/carrier_time.h"
 #include "analysis/overlap.h"
 #include "base/duration.h"
 
@@ -38,27 +39,15 @@ static void count_unsettled(struct tracker *tracker, uint64_t time_ns)
 	tracker->batch = MAX(BATCH_LEAST, 2 * tracker->unsettled);
 }
 
-static bool is_hung(const struct tracked_process *state)
-{
-	GHashTableIter iter;
-
-	if (state->process.hang == HANG_NONE)
-		return false;
-	table_for_each(struct carrier, carrier, &iter, state->carriers) {
-		if (carrier->pin && carrier->pin->start_ns <= state->process.graph_ns)
-			return true;
-	}
-	return false;
-}
-
 static void stamp_processes(struct tracker *tracker)
 {
 	GHashTableIter iter;
 
 	table_for_each(struct tracked_process, state, &iter, tracker->processes) {
-		state->process.hung = is_hung(state);
-		if (!state->process.exited)
-			state->process.end_ns = tracker->session->end_ns;
+		if (state->process.exited)
+			continue;
+		state->process.hung = detector_is_hung(tracker->detector, state->process.about.pid);
+		state->process.end_ns = tracker->session->end_ns;
 	}
 }
 
@@ -144,7 +133,6 @@ static void on_process(struct tracker *tracker, const struct event *event)
 
 	if (state && state->process.exited) {
 		overlap_advance(state->overlap, tracker->session->end_ns);
-		state->process.hung = is_hung(state);
 		state = add_process(tracker, event->process.pid);
 	}
 
@@ -219,25 +207,13 @@ static void on_pin(struct tracker *tracker, const struct event *event)
 		tracker->observer->pin(tracker->observer, pin, site, &state->carrier);
 }
 
-static void add_carrier_time(struct carrier_event *sum, const struct carrier_event *more)
-{
-	sum->running_ns += more->running_ns;
-	sum->preempted_ns += more->preempted_ns;
-	sum->idle_ns += more->idle_ns;
-	sum->pinned_ns += more->pinned_ns;
-	sum->paused_ns += more->paused_ns;
-	sum->unknown_ns += more->unknown_ns;
-	sum->short_count += more->short_count;
-	sum->short_ns += more->short_ns;
-}
-
 static void on_carrier(struct tracker *tracker, const struct carrier_event *event)
 {
 	struct tracked_process *owner = find_process(tracker, event->pid);
 	struct tracked_carrier *state =
 		owner ? find_carrier(tracker, owner, event->tid, event->name) : NULL;
 
-	add_carrier_time(&tracker->report->carrier_totals, event);
+	carrier_time_add(&tracker->report->carrier_totals, event);
 	if (!state)
 		return;
 
@@ -245,7 +221,7 @@ static void on_carrier(struct tracker *tracker, const struct carrier_event *even
 
 	if (event->name && g_strcmp0(event->name, carrier->totals.name) != 0)
 		store_text(tracker->memory, &carrier->totals.name, event->name);
-	add_carrier_time(&carrier->totals, event);
+	carrier_time_add(&carrier->totals, event);
 	carrier->latest = *event;
 	carrier->latest.name = carrier->totals.name;
 }
@@ -259,10 +235,10 @@ static void on_graph(struct tracker *tracker, const struct event *event)
 
 	struct process *process = &state->process;
 	g_autofree struct diagnosis *diagnosis = graph_diagnose(&event->graph, state->capacity);
+	bool says_less = process->hang != HANG_NONE ||
+			 (graph_has_waits(&process->graph) && !graph_has_waits(&event->graph));
 
-	if (diagnosis->hang < process->hang ||
-	    (diagnosis->hang == process->hang && graph_has_waits(&process->graph) &&
-	     !graph_has_waits(&event->graph)) ||
+	if ((diagnosis->hang == HANG_NONE && says_less) ||
 	    !store_event(tracker->memory, &state->graph, event))
 		return;
 	process->graph = state->graph->graph;
@@ -273,11 +249,27 @@ static void on_graph(struct tracker *tracker, const struct event *event)
 	process->diagnosis = g_steal_pointer(&diagnosis);
 }
 
+static void on_census(struct tracker *tracker, const struct event *event)
+{
+	struct tracked_process *state = find_process(tracker, event->census.pid);
+
+	if (!state)
+		return;
+
+	__auto_type looks = &state->process.looks;
+
+	if (looks->count++ && event->time_ns > looks->last_ns)
+		looks->longest_gap_ns = MAX(looks->longest_gap_ns, event->time_ns - looks->last_ns);
+	looks->complete += event->census.complete;
+	looks->last_ns = event->time_ns;
+}
+
 static void on_exit_of(struct tracker *tracker, const struct event *event)
 {
 	struct tracked_process *state = find_process(tracker, event->exited_pid);
 
 	if (state) {
+		state->process.hung = detector_is_hung(tracker->detector, event->exited_pid);
 		state->process.exited = true;
 		state->process.end_ns = tracker->session->end_ns;
 	}
@@ -308,6 +300,8 @@ void tracker_add(struct tracker *tracker, const struct event *event)
 		on_scheduler(tracker, event);
 	else if (event->type == EVENT_GRAPH)
 		on_graph(tracker, event);
+	else if (event->type == EVENT_CENSUS)
+		on_census(tracker, event);
 	else if (event->type == EVENT_EXIT)
 		on_exit_of(tracker, event);
 	else if (event->type == EVENT_END)
@@ -368,12 +362,13 @@ void tracker_free_carrier(struct tracker *tracker, struct tracked_carrier *state
 }
 
 struct tracker *tracker_create(struct report *report, struct sites *sites,
-			       struct memory_budget *memory)
+			       struct detector *detector, struct memory_budget *memory)
 {
 	struct tracker *tracker = g_new(struct tracker, 1);
 
 	*tracker = (struct tracker){ .report = report,
 				     .sites = sites,
+				     .detector = detector,
 				     .memory = memory,
 				     .processes = g_hash_table_new(NULL, NULL),
 				     .batch = BATCH_LEAST };

@@ -5,7 +5,7 @@
 
 /* Makes and owns the report's processes and carriers. The arguments must outlive it. */
 struct tracker *tracker_create(struct report *report, struct sites *sites,
-			       struct memory_budget *memory);
+			       struct detector *detector, struct memory_budget *memory);
 void tracker_destroy(struct tracker *tracker);
 
 void tracker_observe(struct tracker *tracker, struct observer *observer);

@@ -178,11 +178,11 @@ json_t *graph_json(const struct graph_event *graph, const struct diagnosis *diag
 		bool fits = waiter->stack->frame_count <= frames_left;
 
 		merge_json(object,
-			   json_pack("{s:s, s:o, s:o, s:b}", "activity",
+			   json_pack("{s:s, s:o, s:o, s:b, s:b}", "activity",
 				     activity_names[waiter->activity], "waiting_for",
 				     lock_wait_json(&waiter->waiting_for), "waits_on",
 				     node->next < 0 ? json_null() : json_integer(node->next),
-				     "in_deadlock", node->in_cycle));
+				     "in_deadlock", node->in_cycle, "timed", waiter->timed));
 		frames_left -= fits ? waiter->stack->frame_count : 0;
 		merge_json(object, stack_json(fits ? waiter->stack
 						   : &(struct stack){ .state = STACK_SHED }));

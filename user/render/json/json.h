@@ -9,6 +9,7 @@
 
 /* Whole results. The caller checks the file for errors. */
 void render_report_json(FILE *file, const struct report *report);
+void render_snapshot_verdict_json(FILE *file, const struct report *report); /* one line */
 void render_diff_json(FILE *file, const struct diff *diff);
 void render_check_json(FILE *file, const struct check_result *result);
 
@@ -21,6 +22,9 @@ json_t *loss_json(const struct loss_event *loss);
 json_t *bare_pin_json(const struct pin *pin, const char *site); /* without its stack */
 json_t *graph_json(const struct graph_event *graph, const struct diagnosis *diagnosis);
 json_t *site_name_json(const struct site *site); /* only its id, title, reason and operation */
+json_t *finding_json(const struct finding *finding,
+		     const struct report *report); /* as finding_summary() */
+json_t *verdict_json(const struct report *report);
 json_t *durations_json(const struct distribution *durations);
 json_t *event_json(const struct event *event, const struct diagnosis *diagnosis); /* of a graph */
 json_t *session_json(const struct session_event *session);

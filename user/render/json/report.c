@@ -1,7 +1,7 @@
 /* One member, or one element of a list, a line: memory holds one site's JSON at a time. */
+#include "analysis/severity.h"
 #include "render/json/json.h"
 #include "render/wording/describe.h"
-#include "render/wording/verdict.h"
 #include "trace/names.h"
 
 static json_t *harm_json(const struct harm *harm, bool queue_known)
@@ -107,13 +107,15 @@ static void print_members(FILE *file, json_t *object)
 	json_decref(object);
 }
 
-static json_t *verdict_json(const struct report *report)
+static void print_findings(FILE *file, const struct report *report)
 {
-	auto_ptr(verdict) verdict = verdict_create(report);
+	fputs(",\n  \"findings\": [", file);
+	for (unsigned i = 0; i < report->findings->len; i++) {
+		g_autofree char *text = json_text(finding_json(report->findings->pdata[i], report));
 
-	return json_pack("{s:s, s:s, s:o, s:o}", "severity", severity_names[verdict->severity],
-			 "headline", verdict->headline, "details", sentences_json(verdict->details),
-			 "caveats", sentences_json(verdict->caveats));
+		fprintf(file, "%s\n    %s", i ? "," : "", text);
+	}
+	fputs(report->findings->len ? "\n  ]" : "]", file);
 }
 
 static json_t *totals_json(const struct report *report)
@@ -141,6 +143,7 @@ void render_report_json(FILE *file, const struct report *report)
 						       "text", note->text));
 	tasks_add_json(rest, report->tasks);
 	fprintf(file, "{\n  \"verdict\": %s", verdict);
+	print_findings(file, report);
 	print_members(file, totals_json(report));
 	print_list(file, "sites", report->sites, listed_site);
 	print_list(file, "carriers", report->carriers, listed_carrier);

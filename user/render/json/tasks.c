@@ -171,23 +171,3 @@ json_t *task_event_json(const struct event *event)
 				 task->value));
 	return object;
 }
-
-json_t *census_event_json(const struct event *event)
-{
-	const struct census_event *census = &event->census;
-	json_t *groups = json_array();
-
-	for (unsigned i = 0; i < census->count; i++) {
-		const struct census_group *group = &census->groups[i];
-
-		json_array_append_new(
-			groups, json_pack("{ss ss? so so so}", "kind", wait_kind_names[group->kind],
-					  "name", group->name, "tasks", count_json(group->tasks),
-					  "stack_bytes", count_json(group->stack_bytes), "frames",
-					  frames_json(group->stack)));
-	}
-	return json_pack("{ss so si so so so so}", "type", "census", "time_ns",
-			 count_json(event->time_ns), "pid", census->pid, "covers_ns",
-			 count_json(census->covers_ns), "tasks", count_json(census->tasks),
-			 "examined", count_json(census->examined), "groups", groups);
-}

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/hang_detector.h"
+#include "analysis/findings/detector.h"
 #include "base/duration.h"
 #include "render/json/json.h"
 #include "render/live/task_log.h"
@@ -29,8 +29,8 @@ struct live {
 	struct page *page;
 	struct task_log *task_log;
 	uint64_t wall_ns;
-	bool sampled;
-	struct hang_detector *hangs;
+	bool sampled, shows_censuses;
+	struct detector *detector;
 	GHashTable *site_ids;	   /* by stack id and reason */
 	GHashTable *shown_sites;   /* a set of ids */
 	GHashTable *shown_ongoing; /* the pid, by pin id; a dropped event can leave one here */
@@ -167,18 +167,29 @@ static void show_pin(struct live *live, const struct event *event)
 	live->pins_shown++;
 }
 
-static void show_hang(struct live *live, const struct event *event,
-		      const struct diagnosis *diagnosis)
+static void show_finding(struct live *live, const struct event *event,
+			 const struct finding *finding)
 {
-	g_autofree char *explanation = explain_hang(&event->graph, diagnosis);
-	auto_ptr(block) waiters = document_create();
+	const struct report_options options = { .full_stacks = live->options.full_stacks };
+	auto_ptr(block) document = document_create();
+	struct block *section = add_section(document, SECTION_FINDINGS, NULL);
 
-	add_waiters(add_section(waiters, SECTION_GRAPH, NULL), &event->graph, diagnosis,
-		    live->options.full_stacks);
+	if (live->options.json) {
+		print_json(live->page->file,
+			   merge_json(json_pack("{s:s, s:o}", "type", "finding", "time_ns",
+						count_json(event->time_ns)),
+				      finding_json(finding, NULL)),
+			   false);
+		return;
+	}
+	add_finding_text(section, finding);
+	if (finding->graph)
+		add_waiters(section, &finding->graph->graph, finding->diagnosis,
+			    options.full_stacks);
+	else
+		add_finding_sides(section, finding, &options);
 	print_clock(live, event->time_ns);
-	text_line(live->page, STYLE_BAD, "  Process %d is stuck.", event->graph.pid);
-	text_wrap(live->page, 2, STYLE_PLAIN, "%s", explanation);
-	text_print_document(live->page, waiters);
+	text_print_document(live->page, document);
 	text_end_line(live->page);
 }
 
@@ -201,7 +212,7 @@ static void show_step(struct live *live, const struct event *event)
 	task_log_print(live->task_log, live->page, event);
 }
 
-static void show_text(struct live *live, const struct event *event, struct hang_update hang)
+static void show_text(struct live *live, const struct event *event)
 {
 	const struct loss_event *loss = &event->loss;
 
@@ -210,8 +221,6 @@ static void show_text(struct live *live, const struct event *event, struct hang_
 		end_second(live, event->time_ns);
 	if (event->type == EVENT_PIN || event->type == EVENT_PIN_PROGRESS)
 		show_pin(live, event);
-	else if (hang.worsened)
-		show_hang(live, event, hang.diagnosis);
 	else if (event->type == EVENT_PROCESS && live->options.replay)
 		show_process(live, event);
 	else if (event->type == EVENT_TASK && live->options.tasks)
@@ -241,11 +250,13 @@ static const char *stack_text(struct live *live, const struct stack *stack)
 	return text;
 }
 
-static void show_json(struct live *live, const struct event *event,
-		      const struct diagnosis *diagnosis)
+static void show_json(struct live *live, const struct event *event)
 {
+	if (event->type == EVENT_CENSUS && !live->shows_censuses)
+		return;
 	if (event->type != EVENT_PIN) {
-		print_json(live->page->file, event_json(event, diagnosis), false);
+		print_json(live->page->file, event_json(event, detector_diagnosis(live->detector)),
+			   false);
 		return;
 	}
 
@@ -281,19 +292,23 @@ static void forget_process(struct live *live, int pid)
 static void show(struct sink *sink, const struct event *event)
 {
 	struct live *live = container_of(sink, struct live, sink);
-	const struct hang_update update = hang_detector_add(live->hangs, event);
+	const struct finding *finding;
 
+	detector_add(live->detector, event);
 	if (event->type == EVENT_SESSION) {
 		live->wall_ns = event->session.wall_ns;
 		live->sampled = event->session.sampling_ns;
+		live->shows_censuses = event->session.tasks || live->options.tasks;
 		g_hash_table_remove_all(live->shown_ongoing);
 	} else if (event->type == EVENT_EXIT) {
 		forget_process(live, event->exited_pid);
 	}
 	if (live->options.json)
-		show_json(live, event, update.diagnosis);
+		show_json(live, event);
 	else
-		show_text(live, event, update);
+		show_text(live, event);
+	while (!live->options.snapshot && (finding = detector_next_new(live->detector)))
+		show_finding(live, event, finding);
 	send_draft(live);
 }
 
@@ -307,7 +322,7 @@ struct live *live_create(FILE *file, const struct live_options *options)
 	live->page = scratch_page_open(&live->draft);
 	live->page->colour = page_on(file).colour;
 	live->task_log = task_log_create();
-	live->hangs = hang_detector_create();
+	live->detector = detector_create();
 	live->site_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	live->shown_sites = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	live->shown_ongoing = g_hash_table_new(NULL, NULL);
@@ -319,7 +334,7 @@ void live_destroy(struct live *live)
 {
 	if (!live)
 		return;
-	hang_detector_destroy(live->hangs);
+	detector_destroy(live->detector);
 	g_hash_table_destroy(live->shown_sites);
 	g_hash_table_destroy(live->site_ids);
 	g_hash_table_destroy(live->shown_ongoing);

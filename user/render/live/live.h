@@ -10,7 +10,8 @@
 struct live_options {
 	bool json;
 	bool full_stacks;	  /* text: fold no frames */
-	bool tasks;		  /* text: also each step of each task */
+	bool tasks;		  /* text: also each step of each task; JSON: also each census */
+	bool snapshot;		  /* a verdict will follow, so findings are left to that */
 	bool replay;		  /* text: also say what was traced, and leave flushing to stdio */
 	unsigned pins_per_second; /* text: further pins are only counted; 0: no limit */
 };

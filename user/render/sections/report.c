@@ -7,7 +7,8 @@ struct block *add_severity(struct block *parent, enum severity severity, const c
 	static const enum style styles[SEVERITY_COUNT] = {
 		[SEVERITY_UNKNOWN] = STYLE_WARNING, [SEVERITY_CLEAR] = STYLE_GOOD,
 		[SEVERITY_STARTUP] = STYLE_GOOD,    [SEVERITY_PINNED] = STYLE_WARNING,
-		[SEVERITY_STARVED] = STYLE_BAD,	    [SEVERITY_HUNG] = STYLE_BAD,
+		[SEVERITY_BLOCKED] = STYLE_BAD,	    [SEVERITY_STARVED] = STYLE_BAD,
+		[SEVERITY_HUNG] = STYLE_BAD,
 	};
 
 	return add_headline(parent, severity_names[severity], styles[severity], headline);
@@ -26,7 +27,7 @@ void add_summary(struct block *parent, const struct report *report,
 	struct block *section = add_section(parent, "verdict", NULL);
 
 	if (options->brief) {
-		g_ptr_array_set_size(verdict->details, 0);
+		g_ptr_array_set_size(verdict->details, (int)MIN(verdict->cause_count, 1));
 		g_ptr_array_set_size(verdict->caveats, (int)MIN(verdict->caveats->len, 1));
 	}
 	add_severity(section, verdict->severity, verdict->headline);
@@ -41,6 +42,7 @@ struct block *report_document(const struct report *report, const struct report_o
 	const bool hung = report_assess(report).severity == SEVERITY_HUNG;
 
 	add_summary(document, report, options);
+	add_findings(document, report, options);
 	if (hung)
 		add_graphs(document, report, options);
 	add_sites(document, report, options);

@@ -14,13 +14,14 @@
 /* Outputs that replace a section by a view of their own know it by its id. */
 #define SECTION_SITES "sites"
 #define SECTION_GRAPH "graphs"
+#define SECTION_FINDINGS "findings"
 
 struct report_options {
 	unsigned top;	  /* sites to show in full; 0: all */
 	unsigned rows;	  /* the most in a table; 0: what suits a terminal */
 	bool full_stacks; /* fold no frames */
 	bool overview;	  /* a table of all sites comes before those that are shown in full */
-	bool brief;	  /* the verdict has no details, and one caveat at most */
+	bool brief; /* the verdict has only the cause of the gravest finding, and one caveat */
 };
 
 /* Whole documents, for block_destroy(). */
@@ -34,6 +35,15 @@ void add_summary(struct block *parent, const struct report *report,
 		 const struct report_options *options);
 struct block *add_severity(struct block *parent, enum severity severity, const char *headline);
 void add_caveats(struct block *parent, const GPtrArray *caveats);
+
+/* All but that of the pins. It comes after a verdict, which has the sentences of the first. */
+void add_findings(struct block *parent, const struct report *report,
+		  const struct report_options *options);
+
+/* The parts of one of those: its sentences, and who waits for whom. */
+void add_finding_text(struct block *parent, const struct finding *finding);
+void add_finding_sides(struct block *parent, const struct finding *finding,
+		       const struct report_options *options);
 
 void add_sites(struct block *parent, const struct report *report,
 	       const struct report_options *options);

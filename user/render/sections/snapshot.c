@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "render/sections/sections.h"
 #include "render/wording/describe.h"
+#include "render/wording/verdict.h"
 #include "trace/names.h"
 
 static const struct pin *pin_on(const struct report *report, const struct process *process, int tid)
@@ -14,10 +15,10 @@ static const struct pin *pin_on(const struct report *report, const struct proces
 	return NULL;
 }
 
-static void add_counts(struct block *section, const struct process *process)
+static char *describe_carriers(const struct process *process)
 {
 	const struct carrier_states states = carrier_states_of(process);
-	g_autoptr(GString) text = g_string_new(NULL);
+	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "%u of %s pinned, %u running, %u idle",
 			states.by_activity[ACTIVITY_PINNED],
@@ -26,10 +27,44 @@ static void add_counts(struct block *section, const struct process *process)
 	if (process->scheduler.queued >= 0)
 		g_string_append_printf(text, "; %s queued for a carrier",
 				       QUANTITY(process->scheduler.queued, "runnable task"));
-	add_severity(section, states.severity, g_string_append_c(text, '.')->str);
+	g_string_append_c(text, '.');
 	if (states.unused)
-		add_paragraph(section, STYLE_PLAIN, "That leaves out %s: spare, and not in use.",
-			      QUANTITY(states.unused, "idle carrier"));
+		g_string_append_printf(text, " That leaves out %s: spare, and not in use.",
+				       QUANTITY(states.unused, "idle carrier"));
+	return g_string_free(text, false);
+}
+
+static void add_moment(struct block *section, const struct process *process)
+{
+	g_autofree char *name = describe_process(process);
+
+	add_paragraph(section, STYLE_PLAIN, "Process %s at %s.", name,
+		      CLOCK(process->session->about.wall_ns + process->graph_ns));
+	if (process->about.scope)
+		add_paragraph(section, STYLE_WARNING, "%s", process->about.scope);
+}
+
+/* Sums over pins say little of a moment, so the carriers' states take their place. */
+static void add_verdict(struct block *parent, const struct report *report)
+{
+	const struct process *process = report->processes->pdata[0];
+	const struct assessment assessment = report_assess(report);
+	bool is_pins = !assessment.gravest || assessment.gravest->kind == FINDING_PINS;
+	g_autofree char *carriers = process->about.runtime ? describe_carriers(process) : NULL;
+	struct block *section = add_section(parent, "verdict", NULL);
+	auto_ptr(verdict) verdict = verdict_create(report);
+
+	add_severity(section, verdict->severity,
+		     is_pins && carriers ? carriers : verdict->headline);
+	for (unsigned i = 0; i < verdict->cause_count; i++)
+		add_paragraph(section, STYLE_PLAIN, "%s", (char *)verdict->details->pdata[i]);
+	if (carriers && !is_pins)
+		add_paragraph(section, STYLE_PLAIN, "%s", carriers);
+	if (!assessment.waits_examined)
+		add_paragraph(section, STYLE_WARNING, "Waits were not examined.");
+	else if (!assessment.gravest && report->saw_runtime)
+		add_paragraph(section, STYLE_PLAIN, "No deadlock, standing queue or backlog.");
+	add_moment(section, process);
 }
 
 static void add_state_row(struct block *table, const struct waiter *waiter, const struct pin *pin)
@@ -99,18 +134,17 @@ static void add_process(struct block *parent, const struct report *report,
 			const struct process *process, bool full)
 {
 	const struct graph_event *graph = &process->graph;
-	g_autofree char *name = describe_process(process);
-	g_autofree char *hang = explain_hang(graph, process->diagnosis);
-	struct block *section = add_section(parent, "verdict", NULL);
 
-	if (process->about.runtime)
-		add_counts(section, process);
-	if (hang)
-		add_paragraph(section, STYLE_PLAIN, "%s", hang);
-	add_paragraph(section, STYLE_PLAIN, "Process %s at %s.", name,
-		      CLOCK(process->session->about.wall_ns + process->graph_ns));
-	if (process->about.scope)
-		add_paragraph(section, STYLE_WARNING, "%s", process->about.scope);
+	if (process->index) {
+		g_autofree char *carriers =
+			process->about.runtime ? describe_carriers(process) : NULL;
+		struct block *section = add_section(parent, "process", NULL);
+
+		add_gap(section);
+		add_moment(section, process);
+		if (carriers)
+			add_paragraph(section, STYLE_PLAIN, "%s", carriers);
+	}
 	if (graph->count)
 		add_states(parent, report, process);
 	if (carrier_states_of(process).by_activity[ACTIVITY_PINNED] || graph_has_waits(graph))
@@ -123,11 +157,11 @@ struct block *snapshot_document(const struct report *report, const struct report
 {
 	struct block *document = document_create();
 
-	list_for_each(struct process, process, report->processes) {
-		if (process->index)
-			add_gap(document);
+	if (report->processes->len)
+		add_verdict(document, report);
+	add_findings(document, report, options);
+	list_for_each(struct process, process, report->processes)
 		add_process(document, report, process, options->full_stacks);
-	}
 	add_tasks(document, report->tasks, options);
 	array_for_each(struct note, note, report->notes) {
 		add_gap(document);

@@ -28,11 +28,6 @@ char *describe_task_ref(const struct task_ref *who)
 	return g_string_free(text, false);
 }
 
-static bool is_known(const struct task_ref *who)
-{
-	return who->task_id || who->tid;
-}
-
 char *describe_frame(const struct frame *frame)
 {
 	GString *text = g_string_new(frame->function);
@@ -79,7 +74,7 @@ char *describe_lock_wait(const struct lock_wait *wait)
 	const char *lock = wait->lock ?: "a lock";
 	g_autofree char *who = describe_task_ref(awaited_task_ref(wait));
 
-	if (!is_known(awaited_task_ref(wait)))
+	if (!task_ref_is_known(awaited_task_ref(wait)))
 		return g_strdup_printf("waits for %s%s", lock, wait->free ? ", which is free" : "");
 	if (wait->free)
 		return g_strdup_printf("waits for %s, which is free; next in line is %s", lock,

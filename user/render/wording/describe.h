@@ -6,6 +6,8 @@
 
 #include "analysis/analysis.h"
 
+#define add_sentence(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))
+
 /* False for a plain thread, also where it counts as a task with the thread's own id and name. */
 bool task_ref_is_task(const struct task_ref *who);
 

@@ -65,5 +65,5 @@ char *explain_past_hang(const struct process *process)
 	g_autofree char *hang =
 		process->hung ? NULL : explain_hang(&process->graph, process->diagnosis);
 
-	return hang ? g_strconcat(hang, " These pins did end later.", NULL) : NULL;
+	return hang ? g_strconcat(hang, " It was not seen to last.", NULL) : NULL;
 }

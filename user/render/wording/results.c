@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "render/wording/describe.h"
 #include "render/wording/verdict.h"
 
 const char *const change_names[CHANGE_COUNT] = {

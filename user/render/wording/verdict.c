@@ -5,48 +5,52 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "render/wording/describe.h"
+#include "render/wording/findings.h"
 
 #define PROCESSES_NAMED 3
+#define FINDINGS_NAMED 3
+#define RARE_LOOKS_NS (5 * SECOND)
 
 const char *const severity_names[] = {
 	[SEVERITY_UNKNOWN] = "unknown", [SEVERITY_CLEAR] = "clear",
 	[SEVERITY_STARTUP] = "startup", [SEVERITY_PINNED] = "pinned",
-	[SEVERITY_STARVED] = "starved", [SEVERITY_HUNG] = "hung",
+	[SEVERITY_BLOCKED] = "blocked", [SEVERITY_STARVED] = "starved",
+	[SEVERITY_HUNG] = "hung",
 };
 
 static char *headline(const struct report *report, const struct assessment *assessment)
 {
-	const struct distribution *pins = &report->durations;
-	const struct process *hung = assessment->hung;
-	const enum severity severity = assessment->severity;
+	const char *waits = assessment->waits_examined
+				    ? ", and no deadlock, standing queue or backlog"
+				    : "; waits were not examined";
 
-	if (hung)
-		return g_strdup_printf(
-			"Process %d is stuck%s.", hung->about.pid,
-			hung->hang == HANG_DEADLOCK
-				? " in a deadlock"
-				: ": its pinned tasks wait for one that can get no carrier");
-	if (severity == SEVERITY_UNKNOWN)
+	if (assessment->gravest)
+		return finding_summary(assessment->gravest, report);
+	if (assessment->severity == SEVERITY_UNKNOWN)
 		return g_strdup("No process could be read, so this says nothing about pins.");
-	if (severity == SEVERITY_CLEAR)
-		return g_strdup_printf(
-			"No pins in %s%s.", DURATION(report->traced_ns),
-			report->saw_runtime ? "" : ", but no runtime with tasks was seen");
-	if (!pins->count)
-		return g_strdup(report->in_progress
-					? "A pin is in progress."
-					: "There were pins, but all of their records were lost.");
-	if (pins->count == 1)
-		return g_strdup_printf("1 pin%s held a %s for %s.",
-				       severity == SEVERITY_STARTUP ? ", at start-up," : "",
-				       report->saw_runtime ? "carrier" : "thread",
-				       DURATION(pins->total_ns));
-	return g_strdup_printf("%s at %s%s%s held %s for %s in all; the longest took %s.",
-			       QUANTITY(pins->count, "pin"), report->folded.pins ? "over " : "",
-			       QUANTITY(report->sites->len, "site"),
-			       severity == SEVERITY_STARTUP ? ", only at start-up," : "",
-			       report->saw_runtime ? "carriers" : "threads",
-			       DURATION(pins->total_ns), DURATION(pins->max_ns));
+	return g_strdup_printf("No pins in %s%s.", DURATION(report->traced_ns),
+			       report->saw_runtime ? waits
+						   : ", but no runtime with tasks was seen");
+}
+
+/* Each finding that the headline and its details leave out, and what the carriers did. */
+static void add_other_findings(GPtrArray *details, const struct report *report,
+			       const struct finding *gravest)
+{
+	unsigned others = 0;
+
+	if (gravest->severity == SEVERITY_BLOCKED && gravest->ongoing && gravest->carriers &&
+	    severity_of_pins(report) == SEVERITY_CLEAR)
+		add_sentence(details, "No carrier is pinned, and %u of %u had time to spare.",
+			     gravest->carriers - gravest->busy_carriers, gravest->carriers);
+	list_for_each(const struct finding, finding, report->findings) {
+		g_autofree char *summary = NULL;
+
+		if (finding == gravest || ++others > FINDINGS_NAMED)
+			continue;
+		summary = finding_summary(finding, report);
+		add_sentence(details, "Also: %s", summary);
+	}
 }
 
 static void add_harm(GPtrArray *details, const struct report *report,
@@ -155,6 +159,25 @@ static void add_gaps(GPtrArray *caveats, const struct report *report)
 			     "are only in the totals; narrow it with --from, --to or --pid.");
 }
 
+/* What could have hidden a stall. The headline says so itself if there is nothing else to say. */
+static void add_unexamined(GPtrArray *caveats, const struct report *report, enum severity severity)
+{
+	uint64_t gap_ns = 0;
+	bool partly = false;
+
+	list_for_each(struct process, process, report->processes) {
+		gap_ns = MAX(gap_ns, process->looks.longest_gap_ns);
+		partly |= process->looks.count && !process->looks.complete;
+	}
+	if (partly && severity != SEVERITY_CLEAR)
+		add_sentence(caveats, "Not every task could be listed, so a stall can be missing.");
+	if (gap_ns >= RARE_LOOKS_NS)
+		add_sentence(caveats,
+			     "Up to %s passed between two looks at the waiting tasks, so a shorter "
+			     "stall can be missing.",
+			     DURATION(gap_ns));
+}
+
 static void add_scopes(GPtrArray *caveats, const struct report *report)
 {
 	unsigned shown = 0;
@@ -173,18 +196,21 @@ struct verdict *verdict_create(const struct report *report)
 {
 	struct verdict *verdict = g_new0(struct verdict, 1);
 	const struct assessment assessment = report_assess(report);
-	const struct process *hung = assessment.hung;
 
 	verdict->severity = assessment.severity;
 	verdict->headline = headline(report, &assessment);
 	verdict->details = g_ptr_array_new_with_free_func(g_free);
 	verdict->caveats = g_ptr_array_new_with_free_func(g_free);
-	if (hung)
-		g_ptr_array_add(verdict->details, explain_hang(&hung->graph, hung->diagnosis));
+	if (assessment.gravest) {
+		finding_add_details(assessment.gravest, verdict->details);
+		verdict->cause_count = verdict->details->len;
+		add_other_findings(verdict->details, report, assessment.gravest);
+	}
 	add_harm(verdict->details, report, &assessment);
 	add_worst_site(verdict->details, report);
 	add_watched(verdict->details, report);
 	add_gaps(verdict->caveats, report);
+	add_unexamined(verdict->caveats, report, assessment.severity);
 	add_scopes(verdict->caveats, report);
 	return verdict;
 }

@@ -7,13 +7,13 @@ extern const char *const severity_names[SEVERITY_COUNT];
 
 struct verdict {
 	enum severity severity;
-	char *headline;	    /* one sentence */
-	GPtrArray *details; /* sentences: the harm, the worst site, what was watched */
-	GPtrArray *caveats; /* sentences: sampling, losses, shed stacks, a trace cut short */
+	char *headline; /* one sentence */
+	GPtrArray
+		*details; /* sentences: the findings, the harm, the worst site, what was watched */
+	unsigned cause_count; /* how many of those, the first, are about the gravest finding */
+	GPtrArray *caveats;   /* sentences: sampling, losses, shed stacks, a trace cut short */
 };
 
 struct verdict *verdict_create(const struct report *report);
 void verdict_destroy(struct verdict *verdict);
 DEFINE_AUTO(verdict)
-
-#define add_sentence(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))

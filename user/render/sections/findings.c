@@ -1,0 +1,154 @@
+/* Each finding in full: who waits, who is in the way, and what to do. */
+#include "render/wording/findings.h"
+#include "base/duration.h"
+#include "render/sections/sections.h"
+#include "render/wording/describe.h"
+#include "render/wording/verdict.h"
+
+#define FINDINGS_SHOWN 8
+#define PLACES_SHOWN 5
+#define FINDING_MARGIN 2
+
+/* The groups that have one place. */
+struct place_row {
+	const struct finding_group *first;
+	uint64_t tasks;
+};
+
+static GArray *merge_by_place(const GArray *groups)
+{
+	GArray *rows = g_array_new(false, false, sizeof(struct place_row));
+
+	array_for_each(const struct finding_group, group, groups) {
+		struct place_row *found = NULL;
+
+		array_for_each(struct place_row, row, rows)
+			found = row->first->place == group->place ? row : found;
+		if (found)
+			found->tasks += group->about.tasks;
+		else
+			g_array_append_vals(rows, &(struct place_row){ group, group->about.tasks },
+					    1);
+	}
+	return rows;
+}
+
+static void add_place_row(struct block *table, const struct place_row *place, bool with_doing)
+{
+	const struct census_group *group = &place->first->about;
+	g_autofree char *who = describe_task_ref(&group->examples[0]);
+	g_autofree char *doing = with_doing ? describe_doing(group) : NULL;
+	struct block *row = add_row(table);
+	struct cell *cell;
+
+	add_count_cell(row, place->tasks);
+	cell = add_cell(row, NULL);
+	cell->style = STYLE_CODE;
+	if (place->first->place)
+		cell->text = describe_frame(place->first->place);
+	else
+		cell->text = g_strdup(group->stack->state == STACK_WHOLE ? "(not started)"
+									 : "(no stack)");
+	add_line(row, STYLE_DIM, "%s%s%s%s", doing ?: "", doing ? "; " : "",
+		 place->tasks > 1 ? "such as " : "", who)
+		->depth = 5;
+}
+
+static void add_side(struct block *parent, const char *title, const GArray *groups, bool is_holders,
+		     const struct report_options *options)
+{
+	static const struct column columns[] = {
+		{ "tasks", COLUMN_NUMBER, .width = 8 },
+		{ "where", .type = COLUMN_NAME },
+		{ 0 },
+	};
+	g_autoptr(GArray) places = merge_by_place(groups);
+	unsigned shown = MIN(places->len, options->rows ?: PLACES_SHOWN);
+	struct block *table;
+
+	if (!places->len)
+		return;
+	add_gap(parent);
+	add_paragraph(parent, STYLE_BOLD, "%s", title);
+	table = add_table(parent, columns);
+	table->hide_titles = true;
+	for (unsigned i = 0; i < shown; i++)
+		add_place_row(table, &g_array_index(places, struct place_row, i), is_holders);
+	if (shown < places->len)
+		add_paragraph(parent, STYLE_DIM, "... and %s more",
+			      QUANTITY(places->len - shown, "place"));
+}
+
+static void add_main_stack(struct block *parent, const char *title, const GArray *groups, bool full)
+{
+	const struct stack *stack =
+		groups->len ? g_array_index(groups, struct finding_group, 0).about.stack : NULL;
+
+	if (!stack || !stack->frame_count)
+		return;
+	add_gap(parent);
+	add_paragraph(parent, STYLE_BOLD, "%s", title);
+	add_stack(parent, stack, full);
+}
+
+void add_finding_text(struct block *parent, const struct finding *finding)
+{
+	g_autofree char *summary = finding_summary(finding, NULL);
+	g_autoptr(GPtrArray) details = g_ptr_array_new_with_free_func(g_free);
+	struct block *entry;
+	g_autofree char *label = g_ascii_strup(severity_names[finding->severity], -1);
+
+	finding_add_details(finding, details);
+	add_gap(parent);
+	entry = add_paragraph(parent,
+			      finding->severity == SEVERITY_BLOCKED ? STYLE_WARNING : STYLE_BAD,
+			      "%s: %s", label, summary);
+	entry->margin = FINDING_MARGIN;
+	list_for_each(char, detail, details)
+		add_paragraph(entry, STYLE_PLAIN, "%s", detail);
+}
+
+void add_finding_sides(struct block *parent, const struct finding *finding,
+		       const struct report_options *options)
+{
+	add_side(parent, "Waiting", finding->waiters, false, options);
+	add_side(parent, finding_holders_title(finding), finding->holders, true, options);
+}
+
+static void add_finding(struct block *parent, const struct report *report,
+			const struct finding *finding, const struct report_options *options)
+{
+	g_autofree char *advice = finding_advice(finding, report);
+	struct block *section = add_section(parent, SECTION_FINDINGS, NULL);
+
+	/* The verdict has said it of the first. */
+	if (finding != report->findings->pdata[0])
+		add_finding_text(section, finding);
+	add_finding_sides(section, finding, options);
+	add_gap(section);
+	add_field(section, "Advice", "%s", advice)->margin = (unsigned)strlen("Advice  ");
+	/* The graph that follows has the stacks of a hang. */
+	if (finding->graph)
+		return;
+	add_main_stack(section, "The stack most often in the way", finding->holders,
+		       options->full_stacks);
+	if (finding->kind != FINDING_SATURATED)
+		add_main_stack(section, "The stack of most that wait", finding->waiters,
+			       options->full_stacks);
+}
+
+void add_findings(struct block *parent, const struct report *report,
+		  const struct report_options *options)
+{
+	unsigned count = 0;
+
+	/* The sites say it all of the pins. */
+	list_for_each(const struct finding, finding, report->findings) {
+		if (finding->kind != FINDING_PINS && (++count <= FINDINGS_SHOWN || !options->top))
+			add_finding(parent, report, finding, options);
+	}
+	if (count > FINDINGS_SHOWN && options->top)
+		add_paragraph(add_section(parent, SECTION_FINDINGS, NULL), STYLE_DIM,
+			      "... and %s more; --top 0 shows them all.",
+			      QUANTITY(count - FINDINGS_SHOWN, "finding"));
+}
