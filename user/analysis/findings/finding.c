@@ -193,6 +193,14 @@ static bool has_several_callers(const struct finding *finding, const char *funct
 	return false;
 }
 
+/* What a holder calls, unless that is its innermost function, which may be any small helper. */
+static const struct frame *place_of_call(const struct stack *stack, const char *function)
+{
+	const struct frame *callee = beside(stack, function, -1);
+
+	return callee && callee == site_frame(stack) ? stack->frames[index_of(stack, function)] : callee;
+}
+
 /*
  * The function that acquires is on the stacks of both sides, so it says little. If it is a helper,
  * its callers tell the groups apart. If not, what matters of a holder is the call that it makes.
@@ -213,7 +221,7 @@ static void choose_places(struct finding *finding)
 		group->place = (is_helper ? beside(group->about.stack, function, 1) : NULL)
 				       ?: site_frame(group->about.stack);
 	array_for_each(struct finding_group, group, finding->holders)
-		group->place = beside(group->about.stack, function, is_helper ? 1 : -1)
+		group->place = (is_helper ? beside(group->about.stack, function, 1) : place_of_call(group->about.stack, function))
 				       ?: site_frame(group->about.stack);
 }
 

@@ -20,7 +20,7 @@
 #define SAMPLES_COME_IN_NS (30 * MILLISECOND)
 #define WATCH_CLOSELY_NS (5 * SECOND)
 #define MIN_GROWTH 3 /* tasks, from one look to the next */
-#define LAST_ATTEMPTS 3
+#define RETRIES 3 /* of a look that a collection has spoilt */
 
 /* The time for which a snapshot looks, if its process has a cycle, a crowd or a standing queue. */
 #define SNAPSHOT_CYCLE_NS (200 * MILLISECOND)
@@ -214,6 +214,7 @@ static void look_now(struct census *census)
 {
 	uint64_t cpu_ns = thread_cpu_ns(), now = context_now(census->program->context);
 	uint64_t epoch = census->previous ? census->previous->listing.epoch : 0;
+	bool was_first = !census->has_looked, is_follow_up;
 
 	census->asked = false;
 	if (census->previous && is_stopped(census->program->adapter.target)) {
@@ -224,12 +225,12 @@ static void look_now(struct census *census)
 	census->failures = take(census) ? 0 : census->failures + 1;
 	census->repaid_ns = MAX(census->repaid_ns, now) +
 			    (thread_cpu_ns() - cpu_ns) * pace_of(census)->cost_factor;
-	/* What calm looks have run up must not keep us from watching a stall. */
-	if (census->confirmed && census->suspicious_looks == 2)
+	/* Neither filling the caches nor what calm looks have run up may hide a stall. */
+	if ((was_first && census->has_looked) || (census->confirmed && census->suspicious_looks == 2))
 		census->repaid_ns = now;
 	census->due_ns = now + interval_after(census, epoch);
-	if (census->repaid_ns > census->due_ns + CREDIT_NS &&
-	    (census->suspicious_looks != 1 || census->failures > 1))
+	is_follow_up = census->failures ? census->failures <= RETRIES : census->suspicious_looks == 1;
+	if (!is_follow_up && census->repaid_ns > census->due_ns + CREDIT_NS)
 		census->due_ns = census->repaid_ns - CREDIT_NS;
 }
 
@@ -264,7 +265,7 @@ void census_finish(struct census *census)
 	    (last && (program->adapter.options->snapshot ||
 		      context_now(program->context) - last->time_ns < 2 * SOON_NS)))
 		return;
-	for (int i = 0; i < LAST_ATTEMPTS && (!i || census->failures); i++) {
+	for (int i = 0; i < RETRIES && (!i || census->failures); i++) {
 		g_usleep(i ? SOON_NS / MICROSECOND : 0);
 		look_now(census);
 	}

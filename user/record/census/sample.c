@@ -10,7 +10,7 @@
 
 #include "target/copies.h"
 
-#define SPARE_ATTEMPTS 4 /* in a stratum, for tasks that have ended since they were listed */
+#define SPARE_ATTEMPTS 4 /* in a stratum, for tasks that have gone on since they were listed */
 
 struct candidate {
 	uint64_t stratum, rank;
@@ -96,22 +96,32 @@ static GArray *merge_smallest(GArray *candidates, GArray *strata, unsigned limit
 	return strata;
 }
 
+/* One that has gone on since the listing says nothing of the stacks that the others had then. */
+static bool is_as_listed(const struct entry *entry)
+{
+	return entry->state.activity == entry->listed.activity &&
+	       entry->state.resource == entry->listed.resource;
+}
+
 /* Returns how many it examined. */
 static unsigned sample_stratum(struct look *look, const struct stratum *stratum, unsigned quota,
 			       double scale)
 {
-	unsigned first = look->entries->len, tried = 0, found;
+	unsigned first = look->entries->len, tried = 0, as_listed = 0;
 
-	while (tried < MIN(stratum->size, quota + SPARE_ATTEMPTS) &&
-	       look->entries->len - first < quota)
-		look_examine(look, stratum->first[tried++].task);
-	found = look->entries->len - first;
+	while (tried < MIN(stratum->size, quota + SPARE_ATTEMPTS) && as_listed < quota) {
+		const struct entry *entry = look_examine(look, stratum->first[tried++].task);
+
+		as_listed += entry && is_as_listed(entry);
+	}
 	for (unsigned i = first; i < look->entries->len; i++) {
 		struct entry *entry = look->entries->pdata[i];
 
-		entry->weight = (entry->listed.task_id ? scale : 1) * stratum->size / tried;
+		if (is_as_listed(entry))
+			entry->weight = 1 + (double)(stratum->size - tried) / as_listed;
+		entry->weight *= entry->listed.task_id ? scale : 1;
 	}
-	return found;
+	return look->entries->len - first;
 }
 
 /* More than 1 if even the listing is a sample. */

@@ -1,0 +1,163 @@
+"""Stalled and healthy JVMs: the findings of snapshot and of a trace."""
+
+import functools
+import time
+
+import pytest
+
+import jvm
+from harness import PATIENCE, Bench, functions, json_lines, needs_root, pinsnoop, report
+from jvm import each_jdk, each_jdk_and_zgc
+
+pytestmark = needs_root
+
+OPEN_LOCKS = "--add-opens=java.base/java.util.concurrent.locks=ALL-UNNAMED"
+STALLS = ["ThreeWayCycle", "SlowLocks", "TakenPermits", "SilentUnlock", "Pileup"]
+KINDS = {"deadlock", "lost_wakeup", "lock_queue", "pool_exhausted", "backlog"}
+
+
+def stall(bench, version, *cases, options=(), carriers=2):
+    process = jvm.start_cases(bench, version, *cases, "Stay", options=options, carriers=carriers)
+    return jvm.proceed(process).expect("STUCK")
+
+
+def verdict(process, *options):
+    last = json_lines(pinsnoop("snapshot", process.pid, "--format", "json", *options).stdout)[-1]
+    assert last["type"] == "verdict"
+    return last
+
+
+def verdict_with(process, kinds, *options):
+    """On a busy machine a snapshot can get too few looks, and then claims less."""
+    deadline = time.monotonic() + PATIENCE
+    while not kinds <= kinds_of(found := verdict(process, *options)):
+        assert time.monotonic() < deadline, found["headline"]
+    return found
+
+
+def kinds_of(result):
+    return {finding["kind"] for finding in result["findings"]}
+
+
+def only(result, kind, resource=None):
+    (finding,) = [
+        finding
+        for finding in result["findings"]
+        if finding["kind"] == kind and resource in (None, finding["resource"])
+    ]
+    return finding
+
+
+def tasks_in(groups, function):
+    return sum(group["tasks"] for group in groups if function in functions(group))
+
+
+def names(groups):
+    return sorted(example["name"] for group in groups for example in group["examples"])
+
+
+@functools.cache
+def stalled(version, collector):
+    """One JVM with a stall of each kind. ZGC also shows that no BPF is needed."""
+    bench = Bench(jvm.new_folder())
+    try:
+        options = [OPEN_LOCKS, f"-XX:+Use{collector}"]
+        process = stall(bench, version, *STALLS, options=options, carriers=3)
+        return verdict_with(process, KINDS, *(["--source", "proc"] if collector == "ZGC" else []))
+    finally:
+        bench.close()
+
+
+@each_jdk_and_zgc
+def test_a_deadlock_has_its_members_and_those_behind(version, collector):
+    result = stalled(version, collector)
+    finding = only(result, "deadlock")
+    assert result["severity"] == finding["severity"] == "hung"
+    assert result["findings"][0] == finding and result["headline"] == finding["summary"]
+    assert names(finding["holders"]) == ["booker", "repricer", "restocker"]
+    assert all(group["certain"] for group in finding["holders"])
+    assert (tasks_in(finding["waiters"], "ThreeWayCycle.order"), finding["waiting"]) == (20, 23)
+    assert "ThreeWayCycle.STOCK" not in [other["resource"] for other in result["findings"][1:]]
+
+
+@each_jdk_and_zgc
+@pytest.mark.parametrize("lock, caller, tasks", [("RATES", "convert", 40), ("TAXES", "addTax", 20)])
+def test_each_slow_lock_has_its_own_queue_and_owners(version, collector, lock, caller, tasks):
+    finding = only(stalled(version, collector), "lock_queue", f"SlowLocks.{lock}")
+    assert tasks - 4 <= tasks_in(finding["waiters"], f"SlowLocks.{caller}") <= tasks
+    assert "Case.pause" in functions(finding["holders"][0])
+    for group in finding["holders"] + finding["waiters"]:
+        assert f"SlowLocks.{caller}" in functions(group) or not group["frames"]
+
+
+@each_jdk_and_zgc
+def test_a_semaphore_has_its_holders_and_no_bystander(version, collector):
+    finding = only(stalled(version, collector), "pool_exhausted")
+    assert (finding["resource"], finding["waiting"]) == ("TakenPermits.DATABASE.permits", 25)
+    assert names(finding["holders"]) == ["export-0", "export-1", "export-2"]
+    (holders,) = finding["holders"]
+    assert not holders["certain"] and holders["frame"]["function"] == "TakenPermits.export"
+    assert finding["waiters"][0]["frame"]["function"] == "TakenPermits.lookUp"
+
+
+@each_jdk_and_zgc
+def test_a_lost_wakeup_and_a_backlog_have_no_holders(version, collector):
+    lost, backlog = (only(stalled(version, collector), kind) for kind in ("lost_wakeup", "backlog"))
+    assert (lost["resource"], names(lost["waiters"])) == ("SilentUnlock.OUTBOX", ["flusher"])
+    assert tasks_in(backlog["waiters"], "Pileup.callPeer") == backlog["waiting"]
+    assert lost["holders"] == backlog["holders"] == []
+
+
+def test_a_cycle_of_three_among_100000_tasks(bench):
+    process = stall(bench, 25, "ThreeWayCycle", options=["-Dsleepers=100000"])
+    finding = only(verdict_with(process, {"deadlock"}), "deadlock")
+    assert names(finding["holders"]) == ["booker", "repricer", "restocker"]
+
+
+def test_a_trace_and_the_live_view_have_the_findings_under_a_busy_collector(bench):
+    process = stall(bench, 25, "JoinCycle", "SlowMonitor", "Garbage", options=["-Xmx64m"])
+    tracer = bench.attach(process.pid)
+    tracer.expect("HUNG: ").expect("BLOCKED: ").interrupt()
+    result = report(tracer.trace)
+    assert result["verdict"]["severity"] == "hung"
+    assert names(only(result, "deadlock")["holders"]) == ["loader", "refresher"]
+    queue = only(result, "lock_queue", "SlowMonitor.JOURNAL")
+    assert all(name.startswith("writer-") for name in names(queue["holders"]))
+    assert "Case.pause" in functions(queue["holders"][0])
+    for form in ("text", "markdown", "html"):
+        text = " ".join(pinsnoop("report", tracer.trace, "--format", form).stdout.split())
+        assert text.index("stuck in a deadlock") < text.index("SlowMonitor.append")
+
+
+@pytest.mark.parametrize(
+    "case, function, words", [("Yielders", "awaitReady", "yield loop"), ("Overload", "render", "busy")]
+)
+def test_saturated_carriers_have_the_stacks_that_run(bench, case, function, words):
+    result = verdict_with(stall(bench, 25, case, carriers=1), {"saturated"})
+    finding = only(result, "saturated")
+    assert result["severity"] == "starved" and words in finding["summary"]
+    assert f"{case}.{function}" in functions(finding["holders"][0])
+    assert "park" in finding["advice"].lower()
+
+
+@each_jdk
+@pytest.mark.parametrize(
+    "case, holders", [("PinnedOnPermit", ["holder"]), ("PinnedOnFuture", ["supplier"] * 2)]
+)
+def test_pinned_tasks_that_wait_for_queued_ones_name_them(bench, version, case, holders):
+    result = verdict_with(stall(bench, version, case), {"no_carrier"})
+    finding = only(result, "no_carrier")
+    assert names(finding["holders"]) == holders
+    assert names(finding["waiters"]) == ["pinned-0", "pinned-1"]
+    assert only(result, "pins")["severity"] == "starved"
+
+
+@each_jdk
+def test_a_healthy_service_has_no_finding(bench, version):
+    process = stall(bench, version, "NegQuietServer", "NegHotLocks", "NegTimedCycles")
+    tracer = bench.attach(process.pid, "-d", "2500ms", "--threshold", "10s")
+    result = verdict(process, "--cpu-threshold", "0")
+    tracer.finish()
+    assert result["waits_examined"] and kinds_of(result) <= {"pins"}
+    traced = report(tracer.trace)
+    assert traced["verdict"]["waits_examined"] and kinds_of(traced) <= {"pins"}

@@ -1,0 +1,7 @@
+/** Waits for the test, while the tasks of the cases before it go on. */
+class Stay extends Case {
+    @Override
+    void run() {
+        gate("STUCK");
+    }
+}
