@@ -110,6 +110,38 @@ shared_function int hotspot_save_chunks(const struct hotspot_layout *layout, __u
 	return 0;
 }
 
+/* One more than the sum of two of the VM's counters; 0 if they cannot be read. */
+shared_inline __u32 hotspot_era(const struct hotspot_layout *layout, __u16 first, __u16 second)
+{
+	__u32 counts[2] = {};
+
+	if ((first && !user_value(&counts[0], layout->counters + first)) ||
+	    (second && !user_value(&counts[1], layout->counters + second)))
+		return 0;
+	return counts[0] + counts[1] + 1;
+}
+
+/* What tells the adapter whether a method that it finds later is the one on this stack. */
+shared_function int hotspot_save_eras(const struct hotspot_layout *layout,
+				      struct sample_buffer *buffer)
+{
+	if (!layout || !buffer)
+		return 0;
+
+	struct hotspot_details *details = hotspot_details(buffer);
+	__u64 class = 0;
+
+	details->class_era = hotspot_era(layout, layout->counter.unloaded, 0);
+	details->code_era = hotspot_era(layout, layout->counter.full, layout->counter.concurrent);
+	/* The newest class of the newest loader. */
+	if (layout->class_serial)
+		class = hotspot_word(hotspot_word(layout->loaders) + layout->loader_classes);
+	if (class)
+		details->class_serial =
+			hotspot_class_serial(hotspot_word(class + layout->class_serial));
+	return 0;
+}
+
 shared_inline void hotspot_save(const struct hotspot_layout *layout, struct sample_buffer *buffer)
 {
 	const struct position *position = &buffer->sample.position;
@@ -127,6 +159,7 @@ shared_inline void hotspot_save(const struct hotspot_layout *layout, struct samp
 
 	stale = hotspot_stale_bits(layout);
 	details->epoch = hotspot_heap_epoch(layout, stale);
+	hotspot_save_eras(layout, buffer);
 	details->task = hotspot_handle(thread + layout->thread.task);
 	details->task_is_stale = details->task & stale;
 	task = hotspot_object(layout, details->task);

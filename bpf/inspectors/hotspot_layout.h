@@ -34,10 +34,15 @@ struct hotspot_layout {
 	__u64 heap_low, heap_high, oop_base;
 	__u64 gc_active, gc_counters, bad_mask; /* addresses; the last only under ZGC */
 	__u64 task_class, chunk_class, string_class, mirror_class, carrier_class;
+	__u64 counters, loaders; /* addresses: of jstat's counters, of the pointer to the list */
 	__u8 traits, oop_shift, class_shift; /* the last within a compact header */
 	__u8 array_length, bytes_start;
-	__u16 tls_slot, tls_index; /* with an index, the slot points to an array */
-	__u16 init_thread;	   /* in a class */
+	__u16 tls_slot, tls_index;	    /* with an index, the slot points to an array */
+	__u16 init_thread;		    /* in a class */
+	__u16 loader_classes, class_serial; /* the second is 0 if classes have none */
+	struct {
+		__u16 unloaded, full, concurrent; /* classes, and collections; 0 if not counted */
+	} counter;
 	struct {
 		__u16 os, os_state, object, task, anchor, state, pending, waiting, stack_base;
 		__u16 owner_id, entry, held, statistics, lock_stack, lock_stack_base;
@@ -121,6 +126,8 @@ struct hotspot_details {
 	__u64 lock, lock_class;
 	__u64 lock_klass; /* the class that is awaited, or whose own lock this is */
 	__u64 owner, owner_thread, owner_id; /* a Thread, a JavaThread, and the id of a task */
+	__u64 class_serial;		     /* of a class that was loaded by then; 0: unknown */
+	__u32 class_era, code_era;	     /* each changes before any is freed; 0: unknown */
 	__u32 held;
 	__u16 name_size;
 	__u8 activity, chunk_count;
@@ -143,6 +150,12 @@ shared_inline __u64 hotspot_epoch(const struct hotspot_gc_counters *counters, __
 	__u64 epoch = hash_mix(counters->examined_ns, counters->collections);
 
 	return hash_mix(hash_mix(epoch, counters->cause), stale_bits) | 1;
+}
+
+/* From the flight recorder's id of a class, whose low bits are marks. */
+shared_inline __u64 hotspot_class_serial(__u64 id)
+{
+	return id >> 16;
 }
 
 shared_inline __u64 hotspot_widen(const struct hotspot_layout *layout, __u32 narrow)
