@@ -9,6 +9,8 @@
 #include "native/native.h"
 #include "runtimes/hotspot/explain.h"
 #include "runtimes/hotspot/tasks/scheduler.h"
+#include "runtimes/hotspot/vm/eras.h"
+#include "runtimes/hotspot/vm/loaders.h"
 
 #define ARENA 0x100000
 #define ARENA_WORDS 2048
@@ -66,6 +68,9 @@ static void lay_out(struct vm *vm, uint8_t choice)
 	vm->at.well_known_classes = WORD_AT(0);
 	vm->at.vm_symbols = WORD_AT(1);
 	vm->at.thread_list.address = WORD_AT(2);
+	vm->at.counters = WORD_AT(3);
+	vm->at.loader.first = WORD_AT(4);
+	vm->at.loader.size = 48;
 	vm->jdk = (struct jdk_traits){ .blobs_have_pointers = choice % 5 < 2,
 				       .metadata_place = choice % 5 / 2,
 				       .idle_worker_mask = 1 << 16 };
@@ -75,7 +80,10 @@ static void lay_out(struct vm *vm, uint8_t choice)
 		.gc_counters = WORD_AT(ARENA_WORDS - 3),
 		.array_length = 16,
 		.bytes_start = 24,
+		.class_serial = choice & 4 ? 40 : 0,
 	};
+	eras_describe(vm);
+	loaders_describe(vm, WORD_AT(5));
 }
 
 static void explain_garbage(const uint64_t *arena, uint8_t choice)
@@ -154,6 +162,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	walker = walker_create(heap, code, context.native, "/jdk");
 	waits = waits_create(heap, walker);
 	read_garbage(arena, data[0]);
+	code_trim(code);
 	walker_clear(walker);
 	catalog_collect(context.catalog);
 	explain_garbage(arena, data[0]);

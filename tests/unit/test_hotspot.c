@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include "base/duration.h"
 #include "runtimes/hotspot/stacks/origins.h"
 #include "runtimes/hotspot/stacks/walk.h"
+#include "runtimes/hotspot/vm/eras.h"
 #include "runtimes/hotspot/vm/streams.h"
 
 #define BYTES(...) cursor_over((const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
@@ -189,18 +191,47 @@ TEST(origins_follow_the_jar_the_package_and_the_main_class)
 	}
 }
 
-/* A JVM in this process, with one class of one method. All of its structs are this one. */
+/*
+ * A JVM in this process. It has a boot class of one method, and room for a plugin's. All the
+ * structs of each are this one.
+ */
 static struct metadata {
-	const void *klass, *name, *super, *loader, *constant, *pool;
-	uint32_t words, flags, code_size, name_index, none[2];
+	const void *klass, *name, *super, *loader, *constant, *pool, *tags, *next;
+	uint64_t id;
+	uint32_t words, flags, code_size, name_index, pool_length, none[3];
 	const void *symbols[2];
-} metadata;
+} metadata, plugin;
+
+static const uint8_t pool_tags[] = { 2, 0, 0, 0, 0, 1 };
+
+static struct loader {
+	const void *next, *classes;
+	bool unloading;
+} plugin_loader;
+
+static const struct loader *first_loader;
+
+static struct counters {
+	uint32_t none, unloaded, full;
+} counters;
+
+/* A code heap of one segment, with the wrapper of a method. */
+static struct block {
+	uint32_t length;
+	bool used;
+	struct wrapper {
+		const char *name;
+		const void *method;
+		uint32_t size, header_size, id, none;
+	} blob;
+} block;
+
+static const uint8_t segment_map[1];
 
 static struct symbol {
-	uint32_t hash;
-	uint16_t length;
+	uint16_t references, hash, length;
 	char body[256];
-} class_name, method_name = { .length = 3, .body = "run" };
+} class_name, plugin_name, method_name;
 
 #define AT(field) offsetof(struct metadata, field)
 
@@ -211,8 +242,36 @@ static struct heap *heap;
 static struct code *code;
 static struct walker *walker;
 
+static void set_symbol(struct symbol *symbol, const char *text)
+{
+	symbol->references = 1;
+	symbol->length = g_strlcpy(symbol->body, text, sizeof(symbol->body));
+}
+
+static void describe_code(struct offsets *at, struct code_map *map)
+{
+	const uint64_t none = offsetof(struct wrapper, none);
+
+	at->code.block_size = offsetof(struct block, blob);
+	at->code.block_used = offsetof(struct block, used);
+	at->blob = (__typeof__(at->blob)){ .size = offsetof(struct wrapper, size),
+					   .header_size = offsetof(struct wrapper, header_size),
+					   .frame_size = none };
+	at->nmethod.size = sizeof(struct wrapper);
+	at->nmethod.method = offsetof(struct wrapper, method);
+	at->nmethod.id = offsetof(struct wrapper, id);
+	map->heap_count = 1;
+	map->heaps[0] = (struct code_heap){ .low = (uintptr_t)&block,
+					    .high = (uintptr_t)(&block + 1),
+					    .segment_map = (uintptr_t)segment_map,
+					    .segment_shift = 7 };
+}
+
 static int create_jvm(void **state G_GNUC_UNUSED)
 {
+	struct code_map map = { 0 };
+
+	set_symbol(&method_name, "run");
 	catalog = catalog_create(NULL, SIZE_MAX);
 	target = target_open(getpid(), NULL);
 	metadata = (struct metadata){
@@ -221,7 +280,9 @@ static int create_jvm(void **state G_GNUC_UNUSED)
 		.loader = &metadata,
 		.constant = &metadata,
 		.pool = &metadata,
-		.words = 16,
+		.tags = pool_tags,
+		.pool_length = 2,
+		.words = 32,
 		.code_size = 1,
 		.name_index = 1,
 		.symbols[1] = &method_name,
@@ -230,14 +291,24 @@ static int create_jvm(void **state G_GNUC_UNUSED)
 	vm->at = (struct offsets){
 		.well_known_classes = (uintptr_t)&metadata.klass,
 		.symbol = { offsetof(struct symbol, length), offsetof(struct symbol, body) },
-		.klass = { sizeof(metadata), AT(name), AT(super), .loader = AT(loader) },
-		.pool = { AT(symbols), .holder = AT(klass), .source_file = AT(none) },
+		.klass = { sizeof(metadata), AT(name), AT(super), AT(next), .loader = AT(loader),
+			   .pool = AT(pool) },
+		.loader_classes = offsetof(struct loader, classes),
+		.loader = { (uintptr_t)&first_loader, sizeof(struct loader),
+			    .unloading = offsetof(struct loader, unloading) },
+		.pool = { AT(symbols), .holder = AT(klass), .source_file = AT(none), AT(tags),
+			  AT(pool_length) },
 		.method = { AT(constant), AT(none) },
 		.const_method = { sizeof(metadata), AT(words), AT(pool), AT(flags), AT(code_size),
 				  AT(name_index), AT(none) },
 	};
+	describe_code(&vm->at, &map);
+	vm->layout.class_serial = AT(id);
+	vm->layout.counters = (uintptr_t)&counters;
+	vm->layout.counter.unloaded = offsetof(struct counters, unloaded);
+	vm->layout.counter.full = offsetof(struct counters, full);
 	heap = heap_create(vm, NULL);
-	code = code_create(heap, &(struct code_map){ 0 });
+	code = code_create(heap, &map);
 	walker = walker_create(heap, code, NULL, "/jdk");
 	return 0;
 }
@@ -262,7 +333,7 @@ static void collect(void)
 
 static void name_class(const char *name)
 {
-	class_name.length = g_strlcpy(class_name.body, name, sizeof(class_name.body));
+	set_symbol(&class_name, name);
 }
 
 static const struct frame *running_frame(void)
@@ -298,6 +369,180 @@ TEST(methods_that_keep_being_replaced_do_not_fill_the_caches)
 	assert_int_not_equal(running_frame()->id, first_id);
 }
 
+/* Each plugin, and its loader, takes the place of the one before. */
+static void load_plugin(const char *name)
+{
+	uint64_t id = plugin.id + (1 << 16);
+
+	name_class("java/lang/Object");
+	set_symbol(&plugin_name, name);
+	plugin = metadata;
+	plugin.klass = plugin.constant = plugin.pool = &plugin;
+	plugin.name = &plugin_name;
+	plugin.super = &metadata;
+	plugin.loader = &plugin_loader;
+	plugin.id = id;
+	plugin_loader = (struct loader){ .classes = &plugin };
+	first_loader = &plugin_loader;
+}
+
+static void unload_plugin(void)
+{
+	plugin_loader.unloading = true;
+	counters.unloaded++;
+	first_loader = NULL;
+}
+
+static void compile(const struct metadata *method)
+{
+	block = (struct block){
+		.length = 1,
+		.used = true,
+		.blob = { "native nmethod", method, sizeof(block.blob), sizeof(block.blob),
+			  block.blob.id + 1 },
+	};
+}
+
+static struct sample take_sample(void)
+{
+	struct sample sample = { .start_ns = monotonic_ns() };
+	const struct hotspot_details details = {
+		.class_era = counters.unloaded + 1,
+		.code_era = counters.full + 1,
+		.class_serial = hotspot_class_serial(plugin.id),
+	};
+
+	memcpy(sample.details, &details, sizeof(details));
+	return sample;
+}
+
+static const char *function_of(const struct code_info *info)
+{
+	return info ? info->frames[0]->function : "unknown";
+}
+
+static const char *interpreted_in(const struct sample *sample)
+{
+	eras_enter_sample(vm, sample, 0);
+	return function_of(code_at_bytecode(code, (uintptr_t)&plugin, (uintptr_t)(&plugin + 1)));
+}
+
+static const char *compiled_in(const struct sample *sample)
+{
+	eras_enter_sample(vm, sample, 0);
+	return function_of(code_at(code, (uintptr_t)&block.blob.id, true));
+}
+
+TEST(a_late_sample_never_gets_the_class_that_took_its_place)
+{
+	struct sample first, second, third;
+
+	load_plugin("First");
+	first = take_sample();
+	assert_string_equal(interpreted_in(&first), "First.run");
+	unload_plugin();
+	load_plugin("Second");
+	second = take_sample();
+	unload_plugin();
+	load_plugin("First");
+	third = take_sample();
+	assert_string_equal(interpreted_in(&second), "unknown");
+	assert_string_equal(interpreted_in(&third), "First.run");
+	assert_string_equal(interpreted_in(&second), "unknown");
+}
+
+TEST(a_class_that_is_older_than_a_late_sample_is_named)
+{
+	struct sample sample;
+
+	load_plugin("Kept");
+	sample = take_sample();
+	counters.unloaded += 50;
+	assert_string_equal(interpreted_in(&sample), "Kept.run");
+}
+
+TEST(what_an_unloaded_class_points_to_is_no_name)
+{
+	static struct metadata newer;
+	struct sample sample;
+
+	load_plugin("Gone");
+	sample = take_sample();
+	unload_plugin();
+	set_symbol(&plugin_name, "a secret");
+	assert_string_equal(interpreted_in(&sample), "unknown");
+
+	/* Nor when a new loader has the address of its own. */
+	newer = plugin;
+	newer.id += 1 << 16;
+	plugin_loader = (struct loader){ .classes = &newer };
+	first_loader = &plugin_loader;
+	assert_string_equal(interpreted_in(&sample), "unknown");
+	assert_null(classes_at(heap->classes, (uintptr_t)&plugin));
+}
+
+TEST(only_a_live_symbol_in_a_text_slot_is_a_name)
+{
+	g_autofree char *name = classes_pool_symbol(vm, (uintptr_t)&metadata, 1);
+
+	assert_string_equal(name, "run");
+	metadata.pool_length = 1;
+	assert_null(classes_pool_symbol(vm, (uintptr_t)&metadata, 1));
+	metadata.pool_length = 2;
+	method_name.length = 200;
+	assert_null(classes_pool_symbol(vm, (uintptr_t)&metadata, 1));
+	method_name.length = 3;
+	method_name.references = 0;
+	assert_null(classes_pool_symbol(vm, (uintptr_t)&metadata, 1));
+}
+
+TEST(a_late_sample_never_gets_the_code_that_took_its_place)
+{
+	struct sample early, late;
+
+	load_plugin("Plugin");
+	compile(&metadata);
+	early = take_sample();
+	counters.full++;
+	block.used = false;
+	assert_string_equal(compiled_in(&early), "unknown");
+	compile(&plugin);
+	late = take_sample();
+	assert_string_equal(compiled_in(&early), "unknown");
+	assert_string_equal(compiled_in(&late), "Plugin.run");
+	assert_string_equal(compiled_in(&early), "unknown");
+}
+
+TEST(code_that_a_poll_saw_before_a_late_sample_is_named)
+{
+	struct sample sample;
+
+	load_plugin("Plugin");
+	compile(&plugin);
+	collect();
+	sample = take_sample();
+	counters.full++;
+	assert_string_equal(compiled_in(&sample), "Plugin.run");
+}
+
+TEST(a_collection_during_a_sleep_frees_nothing_on_its_stack)
+{
+	struct sample sample;
+
+	load_plugin("Plugin");
+	compile(&plugin);
+	sample = take_sample();
+	counters.full++;
+	eras_poll(vm);
+	sample.duration_ns = monotonic_ns() - sample.start_ns;
+	sample.position.syscall = SYSCALL_RUNNING;
+	assert_string_equal(compiled_in(&sample), "unknown");
+	sample.position.syscall = 0;
+	assert_string_equal(compiled_in(&sample), "Plugin.run");
+}
+
+#define JVM_TEST(name) cmocka_unit_test_setup_teardown(name, create_jvm, destroy_jvm)
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -310,12 +555,15 @@ int main(void)
 		cmocka_unit_test(names_become_real_utf8),
 		cmocka_unit_test(a_coloured_reference_gives_its_address),
 		cmocka_unit_test(origins_follow_the_jar_the_package_and_the_main_class),
-		cmocka_unit_test_setup_teardown(
-			frames_and_the_names_of_their_locks_outlast_a_collection, create_jvm,
-			destroy_jvm),
-		cmocka_unit_test_setup_teardown(
-			methods_that_keep_being_replaced_do_not_fill_the_caches, create_jvm,
-			destroy_jvm),
+		JVM_TEST(frames_and_the_names_of_their_locks_outlast_a_collection),
+		JVM_TEST(methods_that_keep_being_replaced_do_not_fill_the_caches),
+		JVM_TEST(a_late_sample_never_gets_the_class_that_took_its_place),
+		JVM_TEST(a_class_that_is_older_than_a_late_sample_is_named),
+		JVM_TEST(what_an_unloaded_class_points_to_is_no_name),
+		JVM_TEST(only_a_live_symbol_in_a_text_slot_is_a_name),
+		JVM_TEST(a_late_sample_never_gets_the_code_that_took_its_place),
+		JVM_TEST(code_that_a_poll_saw_before_a_late_sample_is_named),
+		JVM_TEST(a_collection_during_a_sleep_frees_nothing_on_its_stack),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

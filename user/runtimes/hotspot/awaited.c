@@ -8,12 +8,28 @@
 /* For walk_check_lock(): the index that stands for the lock that a frame waits for. */
 #define AWAITED_LOCK (-1)
 
+/* @class is at an address that the sample has. NULL if another may have been there then. */
+static const struct java_class *saved_class(const struct explainer *explainer,
+					    const struct java_class *class)
+{
+	return class && classes_existed(explainer->heap->classes, class) ? class : NULL;
+}
+
 /* The class of the object that the task waits for. */
 static const struct java_class *awaited_type(const struct explainer *explainer)
 {
-	return heap_decode_class(explainer->heap, explainer->details->lock_class)
-		       ?: heap_class(explainer->heap,
-				     saved_object(explainer, explainer->details->lock));
+	const struct hotspot_details *details = explainer->details;
+	struct heap *heap = explainer->heap;
+
+	return saved_class(explainer, heap_decode_class(heap, details->lock_class))
+		       ?: heap_class(heap, saved_object(explainer, details->lock));
+}
+
+/* The class that the task waits for, or whose own lock. */
+static const struct java_class *awaited_class(const struct explainer *explainer)
+{
+	return saved_class(explainer,
+			   classes_at(explainer->heap->classes, explainer->details->lock_klass));
 }
 
 static const char *awaited_lock_name(struct explainer *explainer)
@@ -28,9 +44,11 @@ static const char *awaited_lock_name(struct explainer *explainer)
 		name = awaited_type(explainer)
 			       ? synchronizer_name(explainer->vm, awaited_type(explainer))
 			       : NULL;
+	else if (details->lock_klass && !awaited_class(explainer))
+		name = NULL;
 	else if (details->lock_class)
 		name = threads_class_lock_name(explainer->vm, awaited_type(explainer),
-					       classes_at(heap->classes, details->lock_klass));
+					       awaited_class(explainer));
 	else
 		name = threads_lock_name(heap, saved_object(explainer, details->lock));
 	for (unsigned i = 0; i < stack->frame_count && (!frame || frame->origin == ORIGIN_RUNTIME);
@@ -115,12 +133,9 @@ static bool may_be_in_progress(const struct explainer *explainer)
 
 static struct lock_wait class_wait(const struct explainer *explainer)
 {
-	const struct java_class *class =
-		classes_at(explainer->heap->classes, explainer->details->lock_klass);
-
 	return (struct lock_wait){
 		.waiting = true,
-		.lock = threads_class_lock_name(explainer->vm, class, NULL),
+		.lock = threads_class_lock_name(explainer->vm, awaited_class(explainer), NULL),
 		.address = explainer->details->lock_klass,
 		.owner = saved_thread(explainer),
 	};

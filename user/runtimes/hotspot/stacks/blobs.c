@@ -27,14 +27,14 @@ bool code_map_has(const struct code_map *map, uint64_t pc)
 }
 
 /* Each byte of a heap's segment map says how far to step back towards the start of the block. */
-uint64_t blobs_start(const struct vm *vm, const struct code_map *map, uint64_t pc)
+uint64_t blobs_block_start(const struct vm *vm, const struct code_map *map, uint64_t address)
 {
-	const struct code_heap *heap = find_heap(map, pc);
+	const struct code_heap *heap = find_heap(map, address);
 	uint64_t index;
 
 	if (!heap)
 		return 0;
-	index = (pc - heap->low) >> heap->segment_shift;
+	index = (address - heap->low) >> heap->segment_shift;
 	for (int i = 0; i < MAX_HOPS; i++) {
 		uint8_t step;
 
@@ -42,10 +42,51 @@ uint64_t blobs_start(const struct vm *vm, const struct code_map *map, uint64_t p
 		    step == FREE_SEGMENT || step > index)
 			break;
 		if (!step)
-			return heap->low + (index << heap->segment_shift) + vm->at.code.block_size;
+			return heap->low + (index << heap->segment_shift);
 		index -= step;
 	}
 	return 0;
+}
+
+uint64_t blobs_start(const struct vm *vm, const struct code_map *map, uint64_t pc)
+{
+	uint64_t block = blobs_block_start(vm, map, pc);
+
+	if (!block || !vm_number(vm, block + vm->at.code.block_used, sizeof(bool)))
+		return 0;
+	return block + vm->at.code.block_size;
+}
+
+bool blobs_read_block(const struct vm *vm, const struct code_heap *heap, uint64_t address,
+		      struct code_block *block_ret)
+{
+	const struct offsets *at = &vm->at;
+	uint8_t copy[2 * STRUCT_MAX_BYTES];
+	const uint8_t *blob = copy + at->code.block_size;
+	uint64_t size;
+
+	if (!target_read(vm->target, address, copy, at->code.block_size + at->nmethod.size))
+		return false;
+	size = (uint64_t)(uint32_t)copied_int(copy, at->code.block_length) << heap->segment_shift;
+	*block_ret = (struct code_block){
+		.blob = address + at->code.block_size,
+		.next = size && size < heap->high - address ? address + size : 0,
+	};
+	if (copy[at->code.block_used] &&
+	    copied_short(blob, at->blob.header_size) == at->nmethod.size)
+		block_ret->id = copied_int(blob, at->nmethod.id);
+	return true;
+}
+
+/* The end of the part in use, and the list of free blocks, come after the size of a segment. */
+uint64_t blobs_heap_version(const struct vm *vm, const struct code_heap *heap)
+{
+	uint64_t words[5], version = 1;
+
+	target_value(vm->target, heap->address + vm->at.code.segment_shift, &words);
+	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+		version = hash_mix(version, words[i]);
+	return version;
 }
 
 bool code_map_init(struct code_map *map, const struct vm *vm)
@@ -64,6 +105,7 @@ bool code_map_init(struct code_map *map, const struct vm *vm)
 		uint64_t heap = vm_word(vm, heaps + i * sizeof(uint64_t));
 
 		map->heaps[i] = (struct code_heap){
+			.address = heap,
 			.low = vm_word(vm, heap + at->code.memory + at->code.low),
 			.high = vm_word(vm, heap + at->code.memory + at->code.high_boundary),
 			.segment_map = vm_word(vm, heap + at->code.segment_map + at->code.low),

@@ -13,7 +13,7 @@ struct code_map {
 	uint64_t barrier_blob; /* has the stub that a frame returns to if its caller is frozen */
 	unsigned heap_count;
 	struct code_heap {
-		uint64_t low, high, segment_map;
+		uint64_t address, low, high, segment_map;
 		unsigned segment_shift;
 	} heaps[CODE_HEAPS];
 };
@@ -51,8 +51,23 @@ struct blob {
 bool blobs_find(const struct vm *vm, const struct code_map *map, uint64_t pc,
 		struct blob *blob_ret);
 
-/* Only its address; 0 if there is none. */
+/* Only its address; 0 if there is none, or if it has been freed. */
 uint64_t blobs_start(const struct vm *vm, const struct code_map *map, uint64_t pc);
+
+/* A heap is a row of blocks, each free or with one blob. */
+struct code_block {
+	uint64_t blob;
+	int32_t id;    /* 0 unless that is a compiled method or a wrapper */
+	uint64_t next; /* 0 at the heap's end */
+};
+
+/* The block that @address is in; 0 if there is none. */
+uint64_t blobs_block_start(const struct vm *vm, const struct code_map *map, uint64_t address);
+bool blobs_read_block(const struct vm *vm, const struct code_heap *heap, uint64_t address,
+		      struct code_block *block_ret);
+
+/* A number that is likely to change when the heap gains or loses a blob. */
+uint64_t blobs_heap_version(const struct vm *vm, const struct code_heap *heap);
 
 /*
  * The offset of the innermost scope at @pc; 0 if there is none. Only calls and safepoints have

@@ -1,5 +1,8 @@
 #include "runtimes/hotspot/stacks/code.h"
 
+#include "runtimes/hotspot/stacks/ages.h"
+#include "runtimes/hotspot/vm/eras.h"
+
 #define MAX_INLINED 256
 #define MAX_CACHED_BYTES (8 << 20) /* room for about 10,000 methods */
 
@@ -12,7 +15,10 @@ struct entry {
 	unsigned generation;
 	const struct method *method; /* if interpreted */
 	uint64_t blob;
-	int32_t id;
+	int32_t id;	     /* 0 for a stub */
+	bool locks_constant; /* which is read from the blob at each use */
+	uint64_t seen_ns;
+	uint64_t era; /* the latest in which it is known to have been there */
 };
 
 /* An entry while it is put together. */
@@ -37,12 +43,13 @@ static void entry_destroy(void *pointer)
 
 struct code *code_create(struct heap *heap, const struct code_map *map)
 {
-	struct code *code = g_new(struct code, 1);
+	struct code *code = g_new0(struct code, 1);
 
 	code->vm = heap->vm;
 	code->heap = heap;
 	code->methods = methods_create(heap);
 	code->map = *map;
+	code->ages = ages_create(code->vm, &code->map);
 	code->by_key = g_hash_table_new(NULL, NULL);
 	code->entries = g_ptr_array_new_with_free_func(entry_destroy);
 	return code;
@@ -54,6 +61,7 @@ void code_destroy(struct code *code)
 		return;
 	g_hash_table_unref(code->by_key);
 	g_ptr_array_unref(code->entries);
+	ages_destroy(code->ages);
 	methods_destroy(code->methods);
 	g_free(code);
 }
@@ -61,6 +69,8 @@ void code_destroy(struct code *code)
 /* Code refers to methods and those to classes, so all go together. */
 void code_trim(struct code *code)
 {
+	eras_poll(code->vm);
+	ages_poll(code->ages);
 	if (code->vm->cached_bytes < MAX_CACHED_BYTES || !vm_is_readable(code->vm))
 		return;
 	g_hash_table_remove_all(code->by_key);
@@ -72,7 +82,7 @@ void code_trim(struct code *code)
 	code->vm->cached_bytes = 0;
 }
 
-static const struct code_info *remember(struct code *code, uint64_t key, const struct draft *draft)
+static struct entry *remember(struct code *code, uint64_t key, const struct draft *draft)
 {
 	struct entry *entry = g_memdup2(&draft->entry, sizeof(*entry));
 	struct code_info *info = &entry->info;
@@ -89,7 +99,7 @@ static const struct code_info *remember(struct code *code, uint64_t key, const s
 	g_ptr_array_add(code->entries, entry);
 	g_hash_table_insert(code->by_key, (void *)key, entry);
 	code->recent = (struct recent){ 0 };
-	return info;
+	return entry;
 }
 
 static void add_method(struct code *code, struct draft *draft, const struct method *method,
@@ -108,6 +118,7 @@ static void add_lock(struct draft *draft, const struct blob *blob, struct place 
 {
 	struct code_info *info = &draft->entry.info;
 
+	draft->entry.locks_constant |= place.kind == PLACE_CONSTANT;
 	draft->locks[info->lock_count++] = (struct code_lock){
 		.holder = info->frame_count,
 		.place = place,
@@ -160,7 +171,25 @@ static bool add_compiled(struct code *code, struct draft *draft, const struct bl
 	return true;
 }
 
-static const struct code_info *read_info(struct code *code, uint64_t key, uint64_t pc, bool exact)
+static bool has_its_id(const struct code *code, const struct entry *entry)
+{
+	return vm_int(code->vm, entry->blob + code->vm->at.nmethod.id) == entry->id;
+}
+
+/* A freed blob keeps its bytes, so ask the map too. Stubs have no id: read those again. */
+static bool is_in_place(const struct code *code, const struct entry *entry, uint64_t pc)
+{
+	struct blob blob;
+
+	if (entry->id)
+		return blobs_start(code->vm, &code->map, pc) == entry->blob &&
+		       has_its_id(code, entry);
+	return blobs_find(code->vm, &code->map, pc, &blob) && blob.address == entry->blob &&
+	       blob.kind == entry->info.kind && blob.anchor == entry->info.offset &&
+	       blob.frame_bytes == entry->info.frame_bytes;
+}
+
+static struct entry *read_entry(struct code *code, uint64_t key, uint64_t pc, bool exact)
 {
 	struct draft draft;
 	struct code_info *info = &draft.entry.info;
@@ -175,6 +204,7 @@ static const struct code_info *read_info(struct code *code, uint64_t key, uint64
 		.info.offset = blob.anchor,
 		.blob = blob.address,
 		.id = blob.id,
+		.seen_ns = ages_seen_ns(code->ages, &blob),
 	};
 	if (blob.kind == BLOB_COMPILED &&
 	    (pc == blob.deoptimized[0] || pc == blob.deoptimized[1])) {
@@ -183,30 +213,40 @@ static const struct code_info *read_info(struct code *code, uint64_t key, uint64
 	} else if (blob.method && !add_compiled(code, &draft, &blob, pc, exact)) {
 		return NULL;
 	}
-	return remember(code, key, &draft);
+	/* It may have been freed while it was read. */
+	return is_in_place(code, &draft.entry, pc) ? remember(code, key, &draft) : NULL;
 }
 
-/* A freed blob keeps its bytes, so ask the map too. Stubs have no id: read those again. */
+/* Whether @entry describes the code of vm->moment, if it is old enough to. */
 static bool is_current(struct code *code, struct entry *entry, uint64_t pc)
 {
 	const struct vm *vm = code->vm;
-	struct blob blob;
-	bool current;
+	bool is_stale = entry->generation != vm->generation, current;
 
-	if (entry->generation == vm->generation)
-		return true;
-	if (entry->info.roles & ROLE_PROVISIONAL)
-		current = false;
-	else if (entry->id)
-		current = vm_int(vm, entry->blob + vm->at.nmethod.id) == entry->id &&
-			  blobs_start(vm, &code->map, pc) == entry->blob;
-	else
-		current = blobs_find(vm, &code->map, pc, &blob) && blob.address == entry->blob &&
-			  blob.kind == entry->info.kind && blob.anchor == entry->info.offset &&
-			  blob.frame_bytes == entry->info.frame_bytes;
-	if (!current && vm_is_readable(vm))
+	if (is_stale && entry->info.roles & ROLE_PROVISIONAL && vm_is_readable(vm))
 		return false;
-	entry->generation = vm->generation;
+	if (!entry->id)
+		current = !is_stale || is_in_place(code, entry, pc) || !vm_is_readable(vm);
+	else if (!same_era(entry->era, vm->moment.code_era))
+		current = is_in_place(code, entry, pc);
+	else
+		current = !entry->locks_constant || !vm->moment.before_collection ||
+			  has_its_id(code, entry) || !vm_is_readable(vm);
+	if (current)
+		entry->generation = vm->generation;
+	return current;
+}
+
+/* It comes after @entry was found in its place. A stub gives no frames, so it needs no proof. */
+static bool existed(struct code *code, struct entry *entry)
+{
+	const struct moment *moment = &code->vm->moment;
+
+	if (!entry->id || same_era(entry->era, moment->code_era))
+		return true;
+	if (entry->seen_ns > moment->time_ns && !eras_kept_code(code->vm))
+		return false;
+	entry->era = moment->code_era;
 	return true;
 }
 
@@ -217,8 +257,9 @@ const struct code_info *code_at(struct code *code, uint64_t pc, bool exact)
 
 	if (pc & (KEY_INEXACT | KEY_BYTECODE))
 		return NULL;
-	return entry && is_current(code, entry, pc) ? &entry->info
-						    : read_info(code, key, pc, exact);
+	if (!entry || !is_current(code, entry, pc))
+		entry = read_entry(code, key, pc, exact);
+	return entry && existed(code, entry) ? &entry->info : NULL;
 }
 
 static const struct code_info *read_bytecode_info(struct code *code, uint64_t key,
@@ -232,7 +273,7 @@ static const struct code_info *read_bytecode_info(struct code *code, uint64_t ke
 	draft.entry = (struct entry){ .info.kind = BLOB_COMPILED, .method = method };
 	add_method(code, &draft, method,
 		   is_native ? BCI_UNKNOWN : (int32_t)(bytecode - method->code));
-	return remember(code, key, &draft);
+	return &remember(code, key, &draft)->info;
 }
 
 const struct code_info *code_at_bytecode(struct code *code, uint64_t method_address,

@@ -32,6 +32,7 @@ struct code {
 	/* The rest is private to code.c. */
 	struct heap *heap;
 	struct methods *methods;
+	struct ages *ages;
 	GHashTable *by_key;
 	struct recent recent;
 	GPtrArray *entries; /* also those that were replaced, which may still be in use */
@@ -40,12 +41,16 @@ struct code {
 struct code *code_create(struct heap *heap, const struct code_map *map);
 void code_destroy(struct code *code);
 
-/* Empties the caches of code, methods and classes if they are over their limit. */
+/*
+ * For each poll. Empties the caches of code, methods and classes if they are over their limit, and
+ * notes the age of eras and of new code.
+ */
 void code_trim(struct code *code);
 
 /*
- * These come after heap_begin(), and give NULL for garbage. An @exact pc is one that a call in
- * Java code returns to. Any other gets the frames of the nearest call or safepoint.
+ * These come after heap_begin(), and say what was there at vm->moment. They give NULL for garbage,
+ * and for what may have been freed since. An @exact pc is one that a call in Java code returns to.
+ * Any other gets the frames of the nearest call or safepoint.
  */
 const struct code_info *code_at(struct code *code, uint64_t pc, bool exact);
 const struct code_info *code_at_bytecode(struct code *code, uint64_t method_address,

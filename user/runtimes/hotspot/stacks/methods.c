@@ -143,6 +143,16 @@ static void name_method(struct methods *methods, struct entry *entry, uint64_t p
 		sizeof(frame) + strlen(function) + strlen(file ?: "") + 3 * CACHE_ENTRY_BYTES;
 }
 
+/* The pool of a freed method can point at a new class. An agent leaves a class several pools. */
+static bool is_pool_of(struct methods *methods, uint64_t pool, const struct java_class *holder)
+{
+	const struct vm *vm = methods->heap->vm;
+
+	return classes_is_boot(methods->heap->classes, holder) ||
+	       vm_word(vm, holder->address + vm->at.klass.pool) == pool ||
+	       vm_number(vm, vm->at.can_redefine, sizeof(bool));
+}
+
 static struct entry *read_method(struct methods *methods, uint64_t address)
 {
 	const struct vm *vm = methods->heap->vm;
@@ -161,7 +171,7 @@ static struct entry *read_method(struct methods *methods, uint64_t address)
 	g_autofree char *name = NULL, *signature = NULL;
 	struct entry *entry;
 
-	if (!holder || size < lines ||
+	if (!holder || size < lines || !is_pool_of(methods, pool, holder) ||
 	    !(name = classes_pool_symbol(vm, pool, copied_short(copy, at->const_method.name))))
 		return NULL;
 	size = flags & HAS_LINE_TABLE ? MIN(size - lines, MAX_LINE_TABLE_BYTES) : 0;
@@ -191,19 +201,25 @@ static struct entry *read_method(struct methods *methods, uint64_t address)
 }
 
 /* An unloaded class keeps its bytes for a while, so follow every link from the method anew. */
-static bool is_current(struct methods *methods, struct entry *entry)
+static bool is_unchanged(struct methods *methods, const struct entry *entry)
 {
 	const struct vm *vm = methods->heap->vm;
 	uint8_t copy[STRUCT_MAX_BYTES];
 
+	return vm_word(vm, entry->method.address + vm->at.method.constant) == entry->constant &&
+	       read_constant(vm, entry->constant, copy) == entry->fingerprint &&
+	       vm_word(vm, copied_word(copy, vm->at.const_method.pool) + vm->at.pool.holder) ==
+		       entry->holder->address &&
+	       classes_at(methods->heap->classes, entry->holder->address) == entry->holder;
+}
+
+static bool is_current(struct methods *methods, struct entry *entry)
+{
+	const struct vm *vm = methods->heap->vm;
+
 	if (entry->generation == vm->generation)
 		return true;
-	if ((entry->method.roles & ROLE_PROVISIONAL ||
-	     vm_word(vm, entry->method.address + vm->at.method.constant) != entry->constant ||
-	     read_constant(vm, entry->constant, copy) != entry->fingerprint ||
-	     vm_word(vm, copied_word(copy, vm->at.const_method.pool) + vm->at.pool.holder) !=
-		     entry->holder->address ||
-	     classes_at(methods->heap->classes, entry->holder->address) != entry->holder) &&
+	if ((entry->method.roles & ROLE_PROVISIONAL || !is_unchanged(methods, entry)) &&
 	    vm_is_readable(vm))
 		return false;
 	entry->generation = vm->generation;
@@ -213,16 +229,26 @@ static bool is_current(struct methods *methods, struct entry *entry)
 const struct method *methods_at(struct methods *methods, uint64_t address)
 {
 	struct entry *entry = g_hash_table_lookup(methods->by_address, (void *)address);
+	struct classes *classes = methods->heap->classes;
 
-	if (entry && is_current(methods, entry))
-		return &entry->method;
+	if (entry && is_current(methods, entry)) {
+		if (classes_existed(classes, entry->holder))
+			return &entry->method;
+		if (classes_is_loaded(classes, entry->holder))
+			return NULL;
+	}
 	if (!address || address % sizeof(uint64_t) || !(entry = read_method(methods, address)))
 		return NULL;
+	/* Only if this holds after the reading were its names and lines not freed meanwhile. */
+	if (!is_unchanged(methods, entry) || !classes_is_loaded(classes, entry->holder)) {
+		entry_destroy(entry);
+		return NULL;
+	}
 	g_ptr_array_add(methods->entries, entry);
 	methods->heap->vm->cached_bytes +=
 		sizeof(*entry) + entry->line_table_size + CACHE_ENTRY_BYTES;
 	g_hash_table_insert(methods->by_address, (void *)address, entry);
-	return &entry->method;
+	return classes_existed(classes, entry->holder) ? &entry->method : NULL;
 }
 
 const struct frame *methods_frame(struct methods *methods, const struct method *method, int32_t bci)

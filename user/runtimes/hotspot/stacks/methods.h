@@ -26,7 +26,10 @@ struct method {
 struct methods *methods_create(struct heap *heap);
 void methods_destroy(struct methods *methods);
 
-/* NULL if there is no Method at @address. It comes after heap_begin(). */
+/*
+ * The Method that was at @address at vm->moment, which each walk sets. NULL if there was none, or
+ * if it may have been freed since. It comes after heap_begin().
+ */
 const struct method *methods_at(struct methods *methods, uint64_t address);
 
 #define BCI_UNKNOWN INT32_MIN

@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/stacks/walk.h"
 
+#include "runtimes/hotspot/vm/eras.h"
+
 #define MAX_CHUNKS 4096
 #define MAX_COPY_BYTES (1 << 20)
 #define MAX_LOCK_HISTORY 16384
@@ -45,8 +47,13 @@ void walker_clear(struct walker *walker)
 	native_stack_clear(&walker->native_stack);
 }
 
-static struct java_stack *start_walk(struct walker *walker)
+/* Of the stack in @sample, or with NULL of one as it is now. */
+static struct java_stack *start_walk(struct walker *walker, const struct sample *sample)
 {
+	if (sample)
+		eras_enter_sample(walker->vm, sample, walker->heap->epoch);
+	else
+		eras_enter_now(walker->vm);
 	unwind_reset(&walker->stack);
 	return &walker->stack;
 }
@@ -108,7 +115,7 @@ static oop first_chunk(struct heap *heap, oop task)
 
 const struct stack *walk_task(struct walker *walker, oop task)
 {
-	struct java_stack *stack = start_walk(walker);
+	struct java_stack *stack = start_walk(walker, NULL);
 	oop chunk = first_chunk(walker->heap, task);
 
 	add_chunks(walker, chunk, stack);
@@ -157,7 +164,7 @@ const struct stack *walk_thread(struct walker *walker, const struct java_thread 
 	struct hotspot_anchor anchor = read_anchor(vm, thread->address);
 	uint64_t end =
 		thread->entry ? thread->entry + sizeof(struct hotspot_entry) : thread->stack_high;
-	struct java_stack *stack = start_walk(walker);
+	struct java_stack *stack = start_walk(walker, NULL);
 	struct span span = { .address = anchor.sp - 16 };
 	const struct unwind unwind = { walker->code, &span, thread->entry, stack };
 	g_autofree uint8_t *bytes = NULL;
@@ -268,7 +275,7 @@ static enum unwind_result unwind_running(struct walker *walker, const struct sam
 struct java_stack *walk_sample(struct walker *walker, const struct sample *sample)
 {
 	const struct hotspot_details *details = hotspot_details_of(sample);
-	struct java_stack *stack = start_walk(walker);
+	struct java_stack *stack = start_walk(walker, sample);
 	struct span span = { .address = details->anchor.sp ? details->anchor.sp - 16
 							   : sample->position.sp };
 	const struct unwind unwind = { walker->code, &span, details->entry, stack };

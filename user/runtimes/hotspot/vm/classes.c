@@ -1,5 +1,8 @@
 #include "runtimes/hotspot/vm/classes.h"
 
+#include "base/duration.h"
+#include "runtimes/hotspot/vm/eras.h"
+#include "runtimes/hotspot/vm/loaders.h"
 #include "runtimes/hotspot/vm/streams.h"
 
 #define MAX_DEPTH 100
@@ -8,16 +11,20 @@
 #define WELL_KNOWN_CLASSES 128
 #define MAX_USED_CLASSES 256
 #define SHORT_SYMBOL 200
+#define TAG_UTF8 1
 
 struct entry {
 	struct java_class class;
 	uint64_t symbol, symbol_hash; /* of its name; with the loader, they identify it */
+	uint64_t serial, seen_ns;
+	uint64_t era; /* the latest in which it is known to have been loaded */
 	unsigned generation;
 	GHashTable *fields; /* its own, read when first wanted */
 };
 
 struct classes {
 	struct vm *vm;
+	struct loaders *loaders;
 	GHashTable *by_address;
 	GPtrArray *entries;  /* also those of unloaded classes, which others may still point to */
 	GHashTable *boot;    /* names, to the addresses of classes */
@@ -42,6 +49,7 @@ struct classes *classes_create(struct vm *vm)
 	struct classes *classes = g_new0(struct classes, 1);
 
 	classes->vm = vm;
+	classes->loaders = loaders_create(vm);
 	classes->by_address = g_hash_table_new(NULL, NULL);
 	classes->entries = g_ptr_array_new_with_free_func(entry_destroy);
 	classes->boot = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -53,6 +61,7 @@ void classes_destroy(struct classes *classes)
 {
 	if (!classes)
 		return;
+	loaders_destroy(classes->loaders);
 	g_hash_table_unref(classes->by_address);
 	g_ptr_array_unref(classes->entries);
 	g_hash_table_unref(classes->boot);
@@ -78,12 +87,18 @@ static char *read_symbol(const struct vm *vm, uint64_t symbol)
 	length = MIN(length, sizeof(copy) - body);
 	if (body + length > got && !target_read(vm->target, symbol, copy, body + length))
 		return NULL;
-	return length ? text_from_modified_utf8(copy + body, length) : NULL;
+	/* A live one has references, and modified UTF-8 has no zero byte. */
+	if (!length || !copied_short(copy, 0) || memchr(copy + body, 0, length))
+		return NULL;
+	return text_from_modified_utf8(copy + body, length);
 }
 
 char *classes_pool_symbol(const struct vm *vm, uint64_t pool, unsigned index)
 {
-	if (!index)
+	uint64_t tags = vm_word(vm, pool + vm->at.pool.tags) + sizeof(uint32_t);
+
+	if (!index || index >= (uint32_t)vm_int(vm, pool + vm->at.pool.length) ||
+	    vm_number(vm, tags + index, sizeof(uint8_t)) != TAG_UTF8)
 		return NULL;
 	return read_symbol(vm, vm_word(vm, pool + vm->at.pool.size + index * sizeof(uint64_t)));
 }
@@ -121,19 +136,53 @@ static uint64_t read_symbol_hash(const struct vm *vm, uint64_t symbol)
 	return (uint32_t)vm_int(vm, symbol) >> 16;
 }
 
+static bool is_unchanged(const struct vm *vm, const struct entry *entry)
+{
+	uint8_t copy[STRUCT_MAX_BYTES];
+
+	return target_read(vm->target, entry->class.address, copy, vm->at.klass.size) &&
+	       copied_word(copy, vm->at.klass.name) == entry->symbol &&
+	       copied_word(copy, vm->at.klass.loader) == entry->class.loader &&
+	       loaders_serial(vm, copy) == entry->serial &&
+	       (entry->serial || read_symbol_hash(vm, entry->symbol) == entry->symbol_hash);
+}
+
 static bool is_current(struct classes *classes, struct entry *entry)
 {
 	const struct vm *vm = classes->vm;
-	const struct java_class *class = &entry->class;
 
-	if (entry->generation == vm->generation || classes_is_boot(classes, class))
+	if (entry->generation == vm->generation || classes_is_boot(classes, &entry->class))
 		return true;
-	if ((vm_word(vm, class->address + vm->at.klass.name) != entry->symbol ||
-	     vm_word(vm, class->address + vm->at.klass.loader) != class->loader ||
-	     read_symbol_hash(vm, entry->symbol) != entry->symbol_hash) &&
-	    vm_is_readable(vm))
+	if (!is_unchanged(vm, entry) && vm_is_readable(vm))
 		return false;
 	entry->generation = vm->generation;
+	return true;
+}
+
+bool classes_is_loaded(struct classes *classes, const struct java_class *class)
+{
+	const struct entry *entry = container_of(class, struct entry, class);
+
+	return classes_is_boot(classes, class) ||
+	       (loaders_have(classes->loaders, class->loader, class->address, entry->serial) &&
+		is_unchanged(classes->vm, entry));
+}
+
+bool classes_existed(struct classes *classes, const struct java_class *class)
+{
+	const struct vm *vm = classes->vm;
+	const struct moment *moment = &vm->moment;
+	struct entry *entry = container_of(class, struct entry, class);
+	bool is_older;
+
+	if (same_era(entry->era, moment->class_era))
+		return true;
+	is_older =
+		entry->seen_ns <= moment->time_ns ||
+		(entry->serial && entry->serial <= MAX(moment->class_serial, vm->serial_at_attach));
+	if (!classes_is_loaded(classes, class) || (!is_older && !eras_kept_classes(vm)))
+		return false;
+	entry->era = moment->class_era;
 	return true;
 }
 
@@ -157,6 +206,7 @@ static const struct java_class *class_at(struct classes *classes, uint64_t addre
 		.class.loader = copied_word(copy, vm->at.klass.loader),
 		.class.layout_helper = copied_int(copy, vm->at.klass.layout_helper),
 		.symbol = copied_word(copy, vm->at.klass.name),
+		.serial = loaders_serial(vm, copy),
 		.generation = vm->generation,
 	};
 	super = copied_word(copy, vm->at.klass.super);
@@ -168,9 +218,13 @@ static const struct java_class *class_at(struct classes *classes, uint64_t addre
 		return NULL;
 	if (!(name = read_class_name(vm, entry.symbol)))
 		return NULL;
+	entry.symbol_hash = read_symbol_hash(vm, entry.symbol);
+	/* This comes last: if the class is loaded now, its name was not freed while it was read. */
+	if (!classes_is_loaded(classes, &entry.class))
+		return NULL;
+	entry.seen_ns = monotonic_ns();
 	vm->cached_bytes += sizeof(entry) + strlen(name) + CACHE_ENTRY_BYTES;
 	entry.class.name = g_steal_pointer(&name);
-	entry.symbol_hash = read_symbol_hash(vm, entry.symbol);
 
 	cached = g_memdup2(&entry, sizeof(entry));
 	g_ptr_array_add(classes->entries, cached);

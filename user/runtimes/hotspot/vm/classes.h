@@ -24,8 +24,14 @@ void classes_destroy(struct classes *classes);
 /* Empties the cache, but keeps the index of classes_find(). */
 void classes_clear(struct classes *classes);
 
-/* NULL if there is no class at @address. */
+/* NULL if there is no loaded class at @address. */
 const struct java_class *classes_at(struct classes *classes, uint64_t address);
+
+/* Whether @class is still loaded. It costs a few reads. */
+bool classes_is_loaded(struct classes *classes, const struct java_class *class);
+
+/* Whether @class is certain to have been at its address at vm->moment. Cheap to ask again. */
+bool classes_existed(struct classes *classes, const struct java_class *class);
 
 /* A class of the boot loader; NULL if it is not loaded yet, which is cheap to ask again. */
 const struct java_class *classes_find(struct classes *classes, const char *name);

@@ -46,6 +46,8 @@ static const struct row rows[] = {
 	STATIC(well_known_classes,
 	       "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"),
 	STATIC(vm_symbols, "Symbol::_vm_symbols[0]"),
+	STATIC(counters, "PerfMemory::_start"),
+	STATIC(can_redefine, "JvmtiExport::_can_hotswap_or_post_breakpoint"),
 	ALWAYS(symbol.length, "Symbol::_length"),
 	ALWAYS(symbol.body, "Symbol::_body"),
 
@@ -61,6 +63,12 @@ static const struct row rows[] = {
 	ALWAYS(klass.init_thread, "InstanceKlass::_init_thread"),
 	STATIC(klass.of_mirror, "java_lang_Class::_klass_offset"),
 	ALWAYS(loader_classes, "ClassLoaderData::_klasses"),
+	STATIC(loader.first, "ClassLoaderDataGraph::_head"),
+	ALWAYS(loader.size, "sizeof ClassLoaderData"),
+	ALWAYS(loader.next, "ClassLoaderData::_next"),
+	ALWAYS(loader.is_hidden, "ClassLoaderData::_has_class_mirror_holder"),
+	ALWAYS(pool.tags, "ConstantPool::_tags"),
+	ALWAYS(pool.length, "ConstantPool::_length"),
 	ALWAYS(pool.size, "sizeof ConstantPool"),
 	ALWAYS(pool.holder, "ConstantPool::_pool_holder"),
 	ALWAYS(pool.classes, "ConstantPool::_resolved_klasses"),
@@ -130,6 +138,8 @@ static const struct row rows[] = {
 	ALWAYS(code.low, "VirtualSpace::_low"),
 	ALWAYS(code.high_boundary, "VirtualSpace::_high_boundary"),
 	ALWAYS(code.block_size, "sizeof HeapBlock"),
+	ALWAYS(code.block_length, "HeapBlock::Header::_length"),
+	ALWAYS(code.block_used, "HeapBlock::Header::_used"),
 	ALWAYS(code.wrapper_anchor, "JavaCallWrapper::_anchor"),
 
 	ALWAYS(blob.name, "CodeBlob::_name"),
@@ -199,5 +209,6 @@ bool versions_describe(const struct tables *tables, int version, const char *nam
 	}
 	if (jdk_ret->entry_before_held && at_ret->thread.held > jdk_ret->entry_before_held)
 		at_ret->thread.entry = at_ret->thread.held - jdk_ret->entry_before_held;
+	at_ret->loader.unloading = MAX(at_ret->loader.is_hidden, 1) - 1;
 	return true;
 }

@@ -8,7 +8,7 @@
 
 /* Offsets of fields, unless a name says otherwise. 0 where this version has no such thing. */
 struct offsets {
-	uint64_t well_known_classes, vm_symbols; /* addresses */
+	uint64_t well_known_classes, vm_symbols, counters, can_redefine; /* addresses */
 	struct {
 		uint64_t length, body;
 	} symbol;
@@ -19,7 +19,11 @@ struct offsets {
 	} klass;
 	uint64_t loader_classes;
 	struct {
-		uint64_t size, holder, classes, source_file;
+		uint64_t first; /* an address */
+		uint64_t size, next, is_hidden, unloading;
+	} loader;
+	struct {
+		uint64_t size, holder, classes, source_file, tags, length;
 	} pool;
 	struct {
 		uint64_t constant, access;
@@ -51,7 +55,8 @@ struct offsets {
 	struct {
 		uint64_t heaps, interpreter, call_stub_return, thaw; /* addresses */
 		uint64_t array_length, array_data, stubs, stubs_size;
-		uint64_t memory, segment_map, segment_shift, low, high_boundary, block_size;
+		uint64_t memory, segment_map, segment_shift, low, high_boundary;
+		uint64_t block_size, block_length, block_used;
 		uint64_t wrapper_anchor;
 	} code;
 	struct {

@@ -8,6 +8,7 @@ struct vm *vm_create(struct target *target, struct catalog *catalog)
 
 	vm->target = target;
 	vm->catalog = catalog;
+	vm->moment.time_ns = UINT64_MAX;
 	vm->names = g_string_chunk_new(STRING_MAX_BYTES);
 	vm->carrier_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return vm;

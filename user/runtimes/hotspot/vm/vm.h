@@ -14,6 +14,19 @@ typedef uint64_t oop;
 /* About what an entry of a cache takes besides its contents, in tables and in the allocator. */
 #define CACHE_ENTRY_BYTES 64
 
+/* When the addresses that are being looked up were on a stack. eras.h explains eras. */
+struct moment {
+	uint64_t time_ns; /* monotonic; the stack was no different at this time, or came later */
+	uint64_t class_era, code_era;
+	uint64_t class_serial;	/* classes up to this one were made before */
+	bool before_collection; /* there may have been one since */
+};
+
+/* An era, and a time by which it had begun. */
+struct era {
+	uint64_t number, seen_ns;
+};
+
 struct vm {
 	struct target *target;
 	struct catalog *catalog;
@@ -22,6 +35,9 @@ struct vm {
 	struct hotspot_layout layout; /* what the inspector knows */
 	/* Cached metadata is checked again when this changes, as a collection can free it. */
 	unsigned generation;
+	struct moment moment;
+	struct era class_era, code_era; /* as of the latest poll */
+	uint64_t serial_at_attach;	/* classes up to this one are older than any sample */
 	size_t cached_bytes; /* of all the metadata, with the frames that it references */
 	GStringChunk *names; /* of threads and tasks, which are too many for the catalog */
 	GHashTable *carrier_names;
