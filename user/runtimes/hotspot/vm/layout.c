@@ -1,6 +1,8 @@
 #include "runtimes/hotspot/vm/layout.h"
 
 #include "bpf/glibc.h"
+#include "runtimes/hotspot/vm/eras.h"
+#include "runtimes/hotspot/vm/loaders.h"
 
 #define THREADS_CHECKED 16
 
@@ -246,6 +248,9 @@ bool layout_from_process(struct heap *heap, GError **error)
 
 	if (!describe_classes(heap, error))
 		return false;
+	eras_describe(heap->vm);
+	loaders_describe(heap->vm, heap_decode_class(heap, heap->vm->layout.task_class)->address);
+	classes_clear(heap->classes); /* they were read without their serials */
 	threads = threads_read_all(heap);
 	if (!threads->len || !holds_for_most(heap, threads, is_plausible))
 		return fail(error, "its threads are laid out in another way");
