@@ -10,6 +10,7 @@
 #include "trace/site_key.h"
 
 #define SITE_SAMPLES 3
+#define SITE_PATHS 16
 
 struct session {
 	struct session_event about;
@@ -57,9 +58,19 @@ struct process {
 	bool hung; /* and a pin of that time has not ended: no timeout or spare carrier helped */
 };
 
+/* The pins of a site that were at one line of its frame, and held and awaited the same locks. */
+struct site_path {
+	uint64_t count, total_ns;
+	uint64_t
+		missed_ns; /* the most that it can have had besides, before there was room for it */
+	const struct stack *stack; /* the one with over half of its time, if there is such a one */
+	struct event *longest;	   /* of its pins */
+	uint64_t key, lead_ns;	   /* private to paths.c */
+};
+
 struct site {
-	unsigned index; /* in order of first appearance; it never changes, unlike the rank */
-	struct site_key key;
+	unsigned index;	     /* in order of first appearance; it never changes, unlike the rank */
+	struct site_key key; /* its frames and its lock are those of site_stack() */
 	struct distribution durations;
 	uint64_t operations[OPERATION_COUNT]; /* how many pins blocked in each */
 	uint64_t ongoing;		      /* pins that had not ended when tracing did */
@@ -69,9 +80,9 @@ struct site {
 	double score; /* what the ranking goes by: pinned, all-held and queued time, summed */
 	bool startup; /* it pinned only while its processes started */
 	const struct process *process; /* that of the longest pin */
-	/*
-	 * The longest pins of different tasks, longest first. samples[0].stack is the one to show.
-	 */
+	struct site_path *paths;       /* by falling time; with many, some pins are in none */
+	unsigned path_count;
+	/* The longest pins of different tasks, longest first. */
 	struct pin samples[SITE_SAMPLES];
 	const struct session *sample_sessions[SITE_SAMPLES];
 	unsigned sample_count;
@@ -131,6 +142,12 @@ struct observer {
 	void (*all_held)(struct observer *observer, const struct process *process,
 			 uint64_t start_ns, uint64_t end_ns);
 };
+
+/* The stack to show for a site: that of the path with the most time. */
+static inline const struct stack *site_stack(const struct site *site)
+{
+	return site->path_count ? site->paths[0].stack : site->samples[0].stack;
+}
 
 /* What most of a site's pins blocked in. */
 static inline enum operation site_operation(const struct site *site)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/paths.h"
 #include "base/duration.h"
 
 #define STARTUP_NS (30 * SECOND)
@@ -13,7 +14,7 @@
 struct tracked_site {
 	struct site site;
 	struct event *samples[SITE_SAMPLES];
-	const struct stack *first_stack; /* which the key points into until there is a sample */
+	const struct stack *first_stack; /* which the key points into until there is a path */
 	size_t bytes;
 	uint64_t held_until_ns;		    /* by any of its pins, final or not */
 	bool after_startup;		    /* some pin came too late to be part of it */
@@ -100,11 +101,8 @@ static void offer_sample(struct sites *sites, struct tracked_site *state, const 
 	state->samples[at] = copy;
 	site->samples[at] = copy->pin;
 	site->sample_sessions[at] = process->session;
-	if (at == 0) {
-		site->key =
-			site_key_of(pin->stack, pin->reason); /* the same id, but its own lines */
+	if (at == 0)
 		site->process = process;
-	}
 }
 
 static uint64_t process_age(const struct process *process, uint64_t time_ns)
@@ -134,6 +132,7 @@ void sites_add(struct sites *sites, struct site *site, const struct event *event
 	site->first_wall_ns = MIN(site->first_wall_ns, wall_ns + pin->start_ns);
 	site->last_wall_ns = MAX(site->last_wall_ns, wall_ns + state->last_end_ns);
 	offer_sample(sites, state, event, process);
+	paths_add(site, event, sites->memory);
 }
 
 /* An early pin may be the first of many, unless its kind happens once or a long quiet followed. */
@@ -188,6 +187,7 @@ static void free_site(struct sites *sites, struct tracked_site *state)
 	g_hash_table_remove(sites->by_id, state->site.key.id);
 	for (unsigned i = 0; i < SITE_SAMPLES; i++)
 		release_event(sites->memory, &state->samples[i]);
+	paths_clear(&state->site, sites->memory);
 	stack_unref(state->first_stack);
 	distribution_clear(&state->site.durations);
 	memory_refund(sites->memory, state->bytes);

@@ -33,6 +33,42 @@ const struct frame *stack_lock_holder(const struct stack *stack, const struct he
 	return lock->holder >= 0 ? stack->frames[lock->holder] : lock->taken_at;
 }
 
+/* The same line can be inlined in one place and not in another. */
+static bool same_line(const struct frame *a, const struct frame *b)
+{
+	return a == b || (a && b && a->line && a->line == b->line && a->function == b->function);
+}
+
+static unsigned list_lock(struct listed_lock *locks, unsigned count, struct listed_lock lock)
+{
+	for (unsigned i = 0; i < count; i++) {
+		if (locks[i].name == lock.name && same_line(locks[i].taken_by, lock.taken_by)) {
+			locks[i].count++;
+			return count;
+		}
+	}
+	locks[count] = lock;
+	return count + 1;
+}
+
+unsigned stack_list_locks(const struct stack *stack, struct listed_lock locks_ret[STACK_MAX_LOCKS])
+{
+	unsigned count = 0;
+
+	for (int own = true; own >= false; own--) {
+		for (unsigned i = stack->lock_count; i--;) {
+			const struct held_lock *held = &stack->locks[i];
+			const struct listed_lock lock = {
+				held->name, held->taken_at ?: stack_lock_holder(stack, held), 1
+			};
+
+			if (lock_is_own(&lock) == own)
+				count = list_lock(locks_ret, count, lock);
+		}
+	}
+	return count;
+}
+
 static void add_name(GString *names, const struct frame *frame)
 {
 	g_string_append_c(names, '\n');
@@ -51,15 +87,19 @@ static void add_name(GString *names, const struct frame *frame)
 	}
 }
 
+void site_key_point_at(struct site_key *key, const struct stack *stack)
+{
+	key->frame = site_frame(stack);
+	key->lock = stack->lock_count ? &stack->locks[stack->lock_count - 1] : NULL;
+	key->holder = key->lock ? stack_lock_holder(stack, key->lock) : NULL;
+}
+
 struct site_key site_key_of(const struct stack *stack, enum reason reason)
 {
-	struct site_key key = { .reason = reason, .frame = site_frame(stack) };
+	struct site_key key = { .reason = reason };
 	g_autoptr(GString) names = g_string_new(reason_names[reason]);
 
-	if (stack->lock_count) {
-		key.lock = &stack->locks[stack->lock_count - 1];
-		key.holder = stack_lock_holder(stack, key.lock);
-	}
+	site_key_point_at(&key, stack);
 	add_name(names, key.holder);
 	add_name(names, key.frame);
 

@@ -15,6 +15,9 @@ struct site_key {
 /* Costs a SHA-256: keep the result, by stack id and reason, where pins come fast. */
 struct site_key site_key_of(const struct stack *stack, enum reason reason);
 
+/* Takes the frames and the lock of another stack of the same site, which costs no hash. */
+void site_key_point_at(struct site_key *key, const struct stack *stack);
+
 /* Only the key's frame, which costs no hash. */
 const struct frame *site_frame(const struct stack *stack);
 
@@ -23,6 +26,21 @@ int stack_first_app_frame(const struct stack *stack);
 
 /* The frame that holds @lock, else the one that took it, else NULL. */
 const struct frame *stack_lock_holder(const struct stack *stack, const struct held_lock *lock);
+
+/* The locks of one name that one line took. */
+struct listed_lock {
+	const char *name;	      /* NULL when unknown */
+	const struct frame *taken_by; /* likewise */
+	unsigned count;
+};
+
+static inline bool lock_is_own(const struct listed_lock *lock)
+{
+	return lock->taken_by && lock->taken_by->origin == ORIGIN_APP;
+}
+
+/* The application's come first, and then the innermost. Returns how many there are. */
+unsigned stack_list_locks(const struct stack *stack, struct listed_lock locks_ret[STACK_MAX_LOCKS]);
 
 /* Whether the pin lasted longer than its duration says. */
 static inline bool pin_is_lower_bound(const struct pin *pin)

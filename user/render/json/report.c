@@ -21,6 +21,33 @@ json_t *site_name_json(const struct site *site)
 			 operation_json(site_operation(site)));
 }
 
+static json_t *path_json(const struct site_path *path)
+{
+	const struct pin *longest = &path->longest->pin;
+
+	return merge_json(json_pack("{s:o, s:o, s:o, s:o, s:o, s:s?}", "count",
+				    count_json(path->count), "total_ns", count_json(path->total_ns),
+				    "max_ns", count_json(longest->duration_ns), "missed_ns",
+				    count_json(path->missed_ns), "frame",
+				    frame_json(site_frame(path->stack)), "awaited_lock",
+				    longest->waiting_for.lock),
+			  stack_json(path->stack));
+}
+
+static json_t *paths_json(const struct site *site)
+{
+	uint64_t pins = site->durations.count, total_ns = site->durations.total_ns;
+	json_t *paths = json_array();
+
+	for (unsigned i = 0; i < site->path_count; i++) {
+		json_array_append_new(paths, path_json(&site->paths[i]));
+		pins -= site->paths[i].count;
+		total_ns -= site->paths[i].total_ns;
+	}
+	return json_pack("{s:o, s:{s:o, s:o}}", "paths", paths, "other_paths", "count",
+			 count_json(pins), "total_ns", count_json(total_ns));
+}
+
 static json_t *listed_site(const void *item)
 {
 	const struct site *site = item;
@@ -43,7 +70,8 @@ static json_t *listed_site(const void *item)
 		   json_pack("{s:o, s:s?, s:o, s:s, s:o}", "frame", frame_json(key->frame), "lock",
 			     key->lock ? key->lock->name : NULL, "holder", frame_json(key->holder),
 			     "advice", advice, "samples", samples));
-	return merge_json(object, stack_json(site->samples[0].stack));
+	merge_json(object, stack_json(site->samples[0].stack));
+	return merge_json(object, paths_json(site));
 }
 
 static json_t *listed_carrier(const void *item)

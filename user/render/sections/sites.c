@@ -5,6 +5,8 @@
 #include "trace/names.h"
 
 #define LOCKS_SHOWN 4
+#define LOCKS_IN_PATH 3
+#define PATHS_SHOWN 4
 #define SITES_LISTED 30 /* after those that are shown in full */
 #define SITES_IN_OVERVIEW 50
 
@@ -47,22 +49,117 @@ static void add_cause(struct block *parent, const struct site *site)
 		add_field(parent, "why", "the task %s (%s)", meaning, name);
 }
 
-static void add_lock(struct block *parent, const struct stack *stack, const struct held_lock *lock)
+static void add_lock(struct block *parent, const struct listed_lock *lock)
 {
-	const struct frame *taken_at = lock->taken_at ?: stack_lock_holder(stack, lock);
+	const struct frame *taken_by = lock->taken_by;
 	g_autoptr(GString) text = g_string_new(lock->name ?: "one without a name");
 
-	if (taken_at) {
-		g_autofree char *frame = describe_frame(taken_at);
+	if (lock->count > 1)
+		g_string_append_printf(text, " (%u times)", lock->count);
+	if (taken_by) {
+		g_autofree char *frame = describe_frame(taken_by);
 
 		g_string_append_printf(text, ", taken by %s", frame);
-		if (taken_at->module && taken_at->line)
-			g_string_append_printf(text, " in %s", taken_at->module);
-		if (taken_at->origin != ORIGIN_APP)
+		if (taken_by->module && taken_by->line)
+			g_string_append_printf(text, " in %s", taken_by->module);
+		if (taken_by->origin != ORIGIN_APP)
 			g_string_append_printf(text, ", which is %s code",
-					       origin_names[taken_at->origin]);
+					       origin_names[taken_by->origin]);
 	}
 	add_field(parent, "lock", "%s", text->str);
+}
+
+static void add_locks(struct block *parent, const struct stack *stack, bool all)
+{
+	struct listed_lock locks[STACK_MAX_LOCKS];
+	unsigned count = stack_list_locks(stack, locks), left = stack->lock_count;
+
+	for (unsigned i = 0; i < (all ? count : MIN(count, LOCKS_SHOWN)); i++) {
+		add_lock(parent, &locks[i]);
+		left -= locks[i].count;
+	}
+	if (left)
+		add_field(parent, "lock", "and %u more, marked in the stack", left);
+}
+
+/* Enough of them to tell one path from another. */
+static void append_locks(GString *text, const struct stack *stack)
+{
+	struct listed_lock locks[STACK_MAX_LOCKS];
+	unsigned count = stack_list_locks(stack, locks);
+
+	for (unsigned i = 0; i < MIN(count, LOCKS_IN_PATH); i++) {
+		const struct frame *frame = locks[i].taken_by;
+
+		g_string_append_printf(text, "%s %s", i ? "," : ", holding",
+				       locks[i].name ?: "a lock without a name");
+		if (frame && frame != site_frame(stack) && frame->file && frame->line)
+			g_string_append_printf(text, " (%s:%u)", frame->file, frame->line);
+	}
+	if (count > LOCKS_IN_PATH)
+		g_string_append_printf(text, " and %u more", count - LOCKS_IN_PATH);
+}
+
+static void add_path(struct block *parent, const struct site *site, unsigned index)
+{
+	const struct site_path *path = &site->paths[index];
+	const struct frame *frame = site_frame(path->stack);
+	const char *awaited = path->longest->pin.waiting_for.lock;
+	g_autofree char *where = frame ? describe_frame(frame) : g_strdup("no stack");
+	g_autofree char *label = g_strdup_printf("path %u", index + 1);
+	g_autoptr(GString) text = g_string_new(where);
+
+	append_locks(text, path->stack);
+	if (awaited)
+		g_string_append_printf(text, ", waiting for %s", awaited);
+	add_field(parent, label, "%s%s of the time, in %s: %s", path->missed_ns ? "at least " : "",
+		  PERCENT(path->total_ns, site->durations.total_ns), QUANTITY(path->count, "pin"),
+		  text->str);
+}
+
+/* A site with one path needs no list of them. */
+static bool has_several_paths(const struct site *site)
+{
+	return site->path_count && site->paths[0].count < site->durations.count;
+}
+
+static void add_paths(struct block *parent, const struct site *site, bool all)
+{
+	uint64_t pins = site->durations.count, total_ns = site->durations.total_ns;
+
+	for (unsigned i = 0; i < MIN(site->path_count, all ? SITE_PATHS : PATHS_SHOWN); i++) {
+		add_path(parent, site, i);
+		pins -= site->paths[i].count;
+		total_ns -= site->paths[i].total_ns;
+	}
+	if (pins)
+		add_field(parent, "others", "%s of the time, in %s",
+			  PERCENT(total_ns, site->durations.total_ns), QUANTITY(pins, "pin"));
+}
+
+static void add_lock_wait(struct block *parent, const struct site *site)
+{
+	bool several = has_several_paths(site);
+	const struct pin *pin = several ? &site->paths[0].longest->pin : &site->samples[0];
+	g_autofree char *wait = describe_lock_wait(&pin->waiting_for);
+
+	if (wait)
+		add_field(parent, "wait", "%s (as the longest pin%s began)", wait,
+			  several ? " of path 1" : "");
+}
+
+static void add_stacks(struct block *parent, const struct site *site, bool full)
+{
+	if (!has_several_paths(site)) {
+		add_gap(parent);
+		add_stack(parent, site_stack(site), full);
+		return;
+	}
+	for (unsigned i = 0; i < MIN(site->path_count, full ? PATHS_SHOWN : 1); i++) {
+		add_gap(parent);
+		add_paragraph(parent, STYLE_DIM, "A stack of path %u:", i + 1);
+		add_stack(parent, site->paths[i].stack, full);
+	}
 }
 
 static void add_harm(struct block *parent, const struct harm *harm)
@@ -120,22 +217,19 @@ struct block *add_site_title(struct block *parent, const char *label, const stru
 void add_site(struct block *parent, const struct report *report, const struct site *site,
 	      unsigned rank, bool full_stack, GHashTable *advised)
 {
-	const struct stack *stack = site->samples[0].stack;
-	g_autofree char *wait = describe_lock_wait(&site->samples[0].waiting_for);
 	g_autofree char *label = g_strdup_printf("%2u.", rank);
 	struct block *entry = add_site_title(parent, label, site);
 
 	add_durations(entry, site, report);
 	add_cause(entry, site);
-	for (unsigned i = 0; i < MIN(stack->lock_count, LOCKS_SHOWN); i++)
-		add_lock(entry, stack, &stack->locks[stack->lock_count - 1 - i]);
-	if (wait)
-		add_field(entry, "wait", "%s (as the longest pin began)", wait);
+	add_locks(entry, site_stack(site), full_stack);
+	add_lock_wait(entry, site);
+	if (has_several_paths(site))
+		add_paths(entry, site, full_stack);
 	add_harm(entry, &site->harm);
 	for (unsigned i = 0; i < site->sample_count; i++)
 		add_sample(entry, &site->samples[i], site->sample_sessions[i]->about.wall_ns);
-	add_gap(entry);
-	add_stack(entry, stack, full_stack);
+	add_stacks(entry, site, full_stack);
 	add_gap(entry);
 	add_advice(entry, site, rank, advised);
 }

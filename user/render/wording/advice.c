@@ -1,4 +1,6 @@
 /* What holds for any runtime is here. What one runtime offers comes from its adapter. */
+#include <string.h>
+
 #include "render/wording/describe.h"
 
 #define SHRINK_THE_SCOPE                                                                           \
@@ -7,6 +9,10 @@
 #define NOT_OUR_LOCK                                                                               \
 	"The lock is not the application's own, so shrink what runs under it: make the blocking "  \
 	"call before entering the code that takes it, or look for a newer version of that code."
+#define BOTH_LOCKS                                                                                 \
+	"The application's lock and one that other code takes inside or around it each hold the "  \
+	"task. Shrink the scope of the application's first; the pin ends only once the blocking "  \
+	"call is outside the other too."
 #define FIX_THE_HOLDER                                                                             \
 	"This task only waits its turn, so look at what the lock's owner does while it holds it, " \
 	"and move any blocking call out from under the lock."
@@ -53,6 +59,8 @@ static const struct advice {
 		.first = "CPU-heavy work belongs on a bounded pool of ordinary threads, where it "
 			 "cannot keep other tasks from their carriers.",
 		.otherwise = "If it has to stay, yield between its pieces.",
+		.last = "But if it is a loop that waits for something, make it park on a queue, a "
+			"future or a condition: one that yields still burns a CPU.",
 	},
 	[REASON_CRITICAL_SECTION] = {
 		.first = "Move the blocking call out of the pinned section: end the pin, wait, "
@@ -65,15 +73,95 @@ static const struct advice {
 	[REASON_MUTEX] = { .first = SHRINK_THE_SCOPE, .last = STILL_SERIAL },
 };
 
+static const struct advice computes_in_class_loading = {
+	.first = "The task computes while a class is loaded or initialized, and cannot leave its "
+		 "carrier there. Load the class, or make the library's first call, on an ordinary "
+		 "thread before tasks need it.",
+};
+
+static const struct advice spins = {
+	.first = "This loop waits for something. Make it park on a queue, a future or a condition, "
+		 "which frees both the carrier and the CPU.",
+};
+
+/* Parts of the names of functions. A trace says no more of a CPU pin than its stack does. */
+static const char *const class_loading[] = {
+	".<clinit>",
+	"ClassLoader.loadClass",
+	"ClassLoader.defineClass",
+	"ClassLoader.findBootstrapClass",
+	"java.lang.Class.forName",
+	"java.lang.invoke.MethodHandleNatives.link",
+	NULL,
+};
+static const char *const spinning[] = { "Thread.onSpinWait", "pthread_spin_lock", "hint::spin_loop",
+					NULL };
+
+static bool passes_through(const struct stack *stack, const char *const *parts)
+{
+	for (unsigned i = 0; i < stack->frame_count; i++) {
+		const char *function = stack->frames[i]->function;
+
+		for (const char *const *part = parts; function && *part; part++) {
+			if (strstr(function, *part))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool holds_own_lock(const struct stack *stack)
+{
+	struct listed_lock locks[STACK_MAX_LOCKS];
+
+	return stack_list_locks(stack, locks) && lock_is_own(&locks[0]);
+}
+
+static const char *lock_advice(const struct site *site)
+{
+	const struct stack *stack = site_stack(site);
+	struct listed_lock locks[STACK_MAX_LOCKS];
+	unsigned count = stack_list_locks(stack, locks);
+	uint64_t own_ns = 0;
+	bool foreign = false;
+
+	for (unsigned i = 0; i < count; i++)
+		foreign |= locks[i].taken_by && !lock_is_own(&locks[i]);
+	if (!foreign)
+		return SHRINK_THE_SCOPE;
+	/* Several callers can each take a lock of their own around the same library's. */
+	for (unsigned i = 0; i < site->path_count; i++)
+		own_ns += holds_own_lock(site->paths[i].stack) ? site->paths[i].total_ns : 0;
+	return holds_own_lock(stack) || own_ns > site->durations.total_ns / 2 ? BOTH_LOCKS
+									      : NOT_OUR_LOCK;
+}
+
+static struct advice choose_advice(const struct site *site, const char **remedy_ret)
+{
+	const char *const *remedies = site->process->about.remedies;
+	enum reason reason = site->key.reason;
+	struct advice advice = advices[reason];
+
+	if (reason == REASON_CPU && passes_through(site_stack(site), class_loading)) {
+		*remedy_ret = remedies[REASON_CLASS_INIT];
+		return computes_in_class_loading;
+	}
+	if (reason == REASON_CPU && passes_through(site_stack(site), spinning)) {
+		*remedy_ret = NULL;
+		return spins;
+	}
+	if (reason == REASON_MONITOR || reason == REASON_MUTEX)
+		advice.first = lock_advice(site);
+	*remedy_ret = remedies[reason] ?: advice.otherwise;
+	return advice;
+}
+
 char *site_advice(const struct site *site)
 {
-	const struct advice *advice = &advices[site->key.reason];
-	const char *remedy = site->process->about.remedies[site->key.reason] ?: advice->otherwise;
-	const char *last = advice->last;
-	const struct frame *holder = site->key.holder;
-	bool under_lock = site->key.reason == REASON_MONITOR || site->key.reason == REASON_MUTEX;
-	bool foreign = under_lock && holder && holder->origin != ORIGIN_APP;
-	GString *text = g_string_new(foreign ? NOT_OUR_LOCK : advice->first);
+	const char *remedy;
+	const struct advice advice = choose_advice(site, &remedy);
+	const char *last = advice.last;
+	GString *text = g_string_new(advice.first);
 
 	if (site->startup)
 		last = "It happened only at start-up, so it matters only if the first requests do.";
