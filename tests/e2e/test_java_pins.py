@@ -1,12 +1,13 @@
 """Each way for a virtual thread to hold its carrier, and each way that only looks like one."""
 
+import collections
 import functools
 from typing import NamedTuple
 
 import pytest
 
 import jvm
-from harness import MS, functions, needs_root, through
+from harness import MS, functions, needs_root, pinsnoop, report, through
 from jvm import each_jdk
 
 pytestmark = needs_root
@@ -52,6 +53,7 @@ CASES = {
     ),
     "FifoRead": Expected("FILE_IO", "readAuditRecord"),
     "CpuHog": Expected("CPU", "rankSearchResults"),
+    "StaticInitComputes": Expected("CPU", "build"),
 }
 NEGATIVES = [
     "NegReentrantLockSleep",
@@ -62,7 +64,7 @@ NEGATIVES = [
     "NegPlatformThreads",
     "NegGcChurn",
 ]
-OTHERS = ["UnicodeNames", "ManyShortPins", "DeepStacks"]
+OTHERS = ["UnicodeNames", "ManyShortPins", "DeepStacks", "SelectorBlocks", "TwoPaths"]
 
 
 @functools.cache
@@ -116,6 +118,41 @@ def test_no_other_task_is_blamed(version):
     culprits = {task for case in (*CASES, *OTHERS) for task in jvm.tasks(run.output, case)}
     others = [pin for pin in run.pins if pin["task"]["id"] not in culprits]
     assert [pin for pin in others if pin["duration_ns"] >= jvm.NOISE_NS] == []
+
+
+def site_of(version, pin):
+    only = ["--task", pin["task"]["id"], "--site", pin["site"]]
+    (site,) = report(traced(version).trace, *only)["sites"]
+    return site
+
+
+@each_jdk
+def test_a_selector_pins_until_jdk_24_and_the_advice_says_so(version):
+    found = traced(version).pins_of("SelectorBlocks")
+    assert [pin["reason"] for pin in found] == (["NATIVE"] if version < 24 else [])
+    for pin in found:
+        assert "Selector.select, JDK 24 or later frees" in site_of(version, pin)["advice"]
+
+
+@each_jdk
+def test_only_a_computation_that_can_yield_is_told_to(version):
+    assert "Thread.yield()" in site_of(version, only_pin(version, "CpuHog"))["advice"]
+    assert "yield" not in site_of(version, only_pin(version, "StaticInitComputes"))["advice"]
+
+
+def test_a_site_is_shown_by_the_path_with_most_of_its_time():
+    found = through(traced(21).pins_of("TwoPaths", 1 * MS), "TwoPaths.ship")
+    site = site_of(21, found[0])
+    expected = collections.Counter()
+    for pin in found:
+        expected[pin["locks"][0]["name"]] += pin["duration_ns"]
+    paths = [(path["locks"][0]["name"], path["total_ns"]) for path in site["paths"]]
+    assert paths == expected.most_common() and {"TwoPaths$Stock", "TwoPaths$Audit"} <= {*expected}
+    assert (site["lock"], site["frame"]) == (paths[0][0], site["paths"][0]["frame"])
+    assert site["other_paths"] == {"count": 0, "total_ns": 0}
+    for form in ("text", "markdown", "html"):
+        shown = pinsnoop("report", traced(21).trace, "--site", site["id"], "--format", form).stdout
+        assert "path 2" in shown and "A stack of path 1" in shown
 
 
 def test_inlined_frames_have_their_own_lines():

@@ -6,8 +6,7 @@ static const char *const common_remedies[REASON_COUNT] = {
 			      "kind of pinning.",
 	[REASON_FILE_IO] = "No JDK unmounts a virtual thread for a file, though the scheduler may "
 			   "add a spare carrier meanwhile.",
-	[REASON_NATIVE] = "A newer JDK will not help: 24 ended pinning by monitors, but not by JNI "
-			  "and FFM calls.",
+	[REASON_NATIVE] = "No JDK up to 25 unmounts a virtual thread in a JNI or FFM call.",
 	[REASON_CRITICAL_SECTION] = "The section is between Continuation.pin() and unpin(); if it "
 				    "is the JDK's own, its lock is contended.",
 	[REASON_CPU] = "No JDK preempts a virtual thread: if the work has to stay, call "
@@ -27,6 +26,10 @@ static const char legacy_locking_remedy[] =
 	"Or drop -XX:LockingMode=1: with its default locking this JDK does not pin on monitors.";
 static const char native_locking_remedy[] =
 	"This JDK pins on a monitor only if JNI or the VM takes it, so take it in Java code.";
+
+static const char selector_remedy[] =
+	"If the call is Selector.select, JDK 24 or later frees the carrier; for other JNI and FFM "
+	"calls no JDK up to 25 does.";
 
 static char *read_text(const struct vm *vm, const struct tables *tables, const char *name)
 {
@@ -102,4 +105,6 @@ void description_remedies(const struct vm *vm, const struct tables *tables,
 			remedy = legacy ? legacy_locking_remedy : native_locking_remedy;
 		remedies_ret[reason] = remedy ?: common_remedies[reason];
 	}
+	if (!vm->jdk.selectors_unmount)
+		remedies_ret[REASON_NATIVE] = selector_remedy;
 }

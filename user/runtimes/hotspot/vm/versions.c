@@ -42,6 +42,7 @@ static const struct row rows[] = {
 	TRAIT(21, 21, idle_worker_mask, 1U << 31),
 	TRAIT(22, INT_MAX, idle_worker_mask, 1U << 16),
 	TRAIT(24, INT_MAX, monitors_unmount, true),
+	TRAIT(24, INT_MAX, selectors_unmount, true),
 
 	STATIC(well_known_classes,
 	       "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"),

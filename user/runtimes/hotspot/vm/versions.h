@@ -78,6 +78,7 @@ struct jdk_traits {
 	uint64_t metadata_place;	/* enum metadata_place */
 	uint64_t idle_worker_mask;	/* in ForkJoinPool.WorkQueue.phase */
 	uint64_t monitors_unmount;	/* a task that holds or waits for one frees its carrier */
+	uint64_t selectors_unmount;	/* and so does one in Selector.select */
 };
 
 /* Where a compiled method lists the methods that it refers to. */
