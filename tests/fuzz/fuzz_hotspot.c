@@ -139,7 +139,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.call_stub_return = WORD_AT(33),
 		.barrier_blob = WORD_AT(34),
 		.heap_count = 1,
-		.heaps = { { ARENA, WORD_AT(ARENA_WORDS), WORD_AT(ARENA_WORDS / 2), 7 } },
+		.heaps = { { WORD_AT(6), ARENA, WORD_AT(ARENA_WORDS), WORD_AT(ARENA_WORDS / 2),
+			     7 } },
 	};
 
 	if (!arena) {

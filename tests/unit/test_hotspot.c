@@ -399,7 +399,7 @@ static void compile(const struct metadata *method)
 		.length = 1,
 		.used = true,
 		.blob = { "native nmethod", method, sizeof(block.blob), sizeof(block.blob),
-			  block.blob.id + 1 },
+			  block.blob.id + 1, 0 },
 	};
 }
 
