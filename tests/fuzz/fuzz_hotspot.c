@@ -163,7 +163,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	walker = walker_create(heap, code, context.native, "/jdk");
 	waits = waits_create(heap, walker);
 	read_garbage(arena, data[0]);
-	code_trim(code);
+	code_poll(code);
 	walker_clear(walker);
 	catalog_collect(context.catalog);
 	explain_garbage(arena, data[0]);

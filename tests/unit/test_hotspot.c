@@ -326,7 +326,7 @@ static int destroy_jvm(void **state G_GNUC_UNUSED)
 
 static void collect(void)
 {
-	code_trim(code);
+	code_poll(code);
 	walker_clear(walker);
 	catalog_collect(catalog);
 }

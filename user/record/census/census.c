@@ -22,11 +22,11 @@
 #define MIN_GROWTH 3 /* tasks, from one look to the next */
 #define RETRIES 3 /* of a look that a collection has spoilt */
 
-/* The time for which a snapshot looks, if its process has a cycle, a crowd or a standing queue. */
-#define SNAPSHOT_CYCLE_NS (200 * MILLISECOND)
+/* How long a snapshot looks at a crowd, which may be growing, and at anything suspicious. */
 #define SNAPSHOT_CROWD_NS (450 * MILLISECOND)
 #define SNAPSHOT_MOST_NS (800 * MILLISECOND)
 #define CROWD 20
+#define SLOW_TO_LIST 30000 /* tasks */
 
 /* What may be spent ahead of the budget: the first few looks at a large process. */
 #define CREDIT_NS (10 * SECOND)
@@ -288,8 +288,9 @@ bool census_is_undecided(const struct census *census)
 		return false;
 	if (!last)
 		return true;
-	if (last->cycles->len)
-		return watched_ns < SNAPSHOT_CYCLE_NS;
+	/* Nothing is graver than a deadlock, so the rest is not worth a long wait. */
+	if (last->cycles->len && last->listing.total >= SLOW_TO_LIST)
+		return false;
 	if (census->suspicious_looks || census->grew)
 		return watched_ns < SNAPSHOT_MOST_NS;
 	return last->listing.total >= CROWD && watched_ns < SNAPSHOT_CROWD_NS;

@@ -87,7 +87,7 @@ static bool is_yield_loop(const struct finding *finding)
 {
 	uint64_t yielding = 0;
 
-	array_for_each(const struct finding_group, group, finding->holders)
+	array_for_each(const struct finding_group, group, finding->waiters)
 		yielding += group->about.yields ? group->about.tasks : 0;
 	return 2 * yielding > finding->resource.waiting;
 }

@@ -210,7 +210,7 @@ static void poll_vm(struct runtime *runtime, uint64_t time_ns G_GNUC_UNUSED,
 	struct hotspot *hotspot = hotspot_of(runtime);
 
 	vm_release_names(hotspot->vm);
-	code_trim(hotspot->code);
+	code_poll(hotspot->code);
 	update_inspector(hotspot);
 	classes_index(hotspot->heap->classes, CLASSES_PER_POLL);
 }

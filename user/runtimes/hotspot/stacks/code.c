@@ -67,7 +67,7 @@ void code_destroy(struct code *code)
 }
 
 /* Code refers to methods and those to classes, so all go together. */
-void code_trim(struct code *code)
+void code_poll(struct code *code)
 {
 	eras_poll(code->vm);
 	ages_poll(code->ages);
@@ -78,7 +78,7 @@ void code_trim(struct code *code)
 	g_ptr_array_set_size(code->entries, 0);
 	methods_destroy(code->methods);
 	code->methods = methods_create(code->heap);
-	classes_clear(code->heap->classes);
+	heap_forget_classes(code->heap);
 	code->vm->cached_bytes = 0;
 }
 

@@ -45,7 +45,7 @@ void code_destroy(struct code *code);
  * For each poll. Empties the caches of code, methods and classes if they are over their limit, and
  * notes the age of eras and of new code.
  */
-void code_trim(struct code *code);
+void code_poll(struct code *code);
 
 /*
  * These come after heap_begin(), and say what was there at vm->moment. They give NULL for garbage,

@@ -84,6 +84,12 @@ void heap_begin(struct heap *heap)
 	heap->round++;
 }
 
+void heap_forget_classes(struct heap *heap)
+{
+	classes_clear(heap->classes);
+	*heap->recent = (struct heap_recent){ 0 };
+}
+
 bool heap_is_unmoved(struct heap *heap, uint64_t epoch)
 {
 	uint64_t stale_bits;

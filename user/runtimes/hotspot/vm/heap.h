@@ -38,6 +38,9 @@ void heap_destroy(struct heap *heap);
 
 void heap_begin(struct heap *heap);
 
+/* As classes_clear(), for this cache too. */
+void heap_forget_classes(struct heap *heap);
+
 /* True if no object moved and no read failed since heap_begin(). It costs a read. */
 bool heap_is_valid(struct heap *heap);
 

@@ -250,7 +250,7 @@ bool layout_from_process(struct heap *heap, GError **error)
 		return false;
 	eras_describe(heap->vm);
 	loaders_describe(heap->vm, heap_decode_class(heap, heap->vm->layout.task_class)->address);
-	classes_clear(heap->classes); /* they were read without their serials */
+	heap_forget_classes(heap); /* they were read without their serials */
 	threads = threads_read_all(heap);
 	if (!threads->len || !holds_for_most(heap, threads, is_plausible))
 		return fail(error, "its threads are laid out in another way");
