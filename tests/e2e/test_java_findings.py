@@ -109,7 +109,7 @@ def test_a_lost_wakeup_and_a_backlog_have_no_holders(version, collector):
 
 
 def test_a_cycle_of_three_among_100000_tasks(bench):
-    process = stall(bench, 25, "ThreeWayCycle", options=["-Dsleepers=100000"])
+    process = stall(bench, 25, "Sleepers", "ThreeWayCycle", options=["-Dsleepers=100000"])
     finding = only(verdict_with(process, {"deadlock"}), "deadlock")
     assert names(finding["holders"]) == ["booker", "repricer", "restocker"]
 

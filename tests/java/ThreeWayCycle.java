@@ -43,7 +43,6 @@ class ThreeWayCycle extends Stall {
 
     @Override
     void run() throws InterruptedException {
-        spawn(Integer.getInteger("sleepers", 0), "sleeper", Stall::forever);
         spawn("booker", ThreeWayCycle::book);
         spawn("restocker", ThreeWayCycle::restock);
         Thread repricer = platform("repricer", ThreeWayCycle::reprice);

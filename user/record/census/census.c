@@ -244,10 +244,11 @@ static bool is_possible(const struct census *census)
 void census_step(struct census *census)
 {
 	uint64_t now = context_now(census->program->context);
+	bool wants_stacks = census->suspicious_looks || census->program->adapter.options->snapshot;
 
 	if (!is_possible(census))
 		return;
-	if (census->suspicious_looks && !census->asked &&
+	if (wants_stacks && !census->asked &&
 	    now + SAMPLES_COME_IN_NS >= census->due_ns) {
 		running_ask(census->running, carriers_count(census->carriers));
 		census->asked = true;

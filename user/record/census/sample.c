@@ -10,89 +10,107 @@
 
 #include "target/copies.h"
 
+#define ENOUGH 200 /* of a stratum that is too large to read whole */
 #define SPARE_ATTEMPTS 4 /* in a stratum, for tasks that have gone on since they were listed */
 
 struct candidate {
-	uint64_t stratum, rank;
+	uint64_t rank;
 	const struct listed_task *task;
 };
 
 struct stratum {
-	const struct candidate *first;
 	unsigned size;
+	GArray *candidates; /* at least those of the lowest ranks that a quota can ask for */
+	uint64_t cutoff;    /* the rank from which on none is among those */
 };
 
-static int compare_candidates(const void *left, const void *right)
+static void stratum_destroy(void *data)
+{
+	g_array_unref(((struct stratum *)data)->candidates);
+	g_free(data);
+}
+
+static int by_rank(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	if (a->stratum != b->stratum)
-		return a->stratum < b->stratum ? -1 : 1;
 	return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-static uint64_t stratum_of(const struct look *look, const struct listed_task *task)
+static void add_candidate(struct stratum *stratum, struct candidate candidate, unsigned limit)
 {
-	const struct resource *resource = look_resource(look, task->resource);
-	uint64_t state = hash_mix(task->shape, task->activity << 1 | !task->task_id);
+	unsigned wanted = limit + SPARE_ATTEMPTS;
 
-	return hash_mix(state, resource && resource->sampled ? task->resource : 0);
+	if (candidate.rank > stratum->cutoff)
+		return;
+	g_array_append_val(stratum->candidates, candidate);
+	if (stratum->candidates->len < 2 * wanted)
+		return;
+	g_array_sort(stratum->candidates, by_rank);
+	g_array_set_size(stratum->candidates, wanted);
+	stratum->cutoff = g_array_index(stratum->candidates, struct candidate, wanted - 1).rank;
 }
 
-static GArray *sorted_candidates(const struct look *look)
+static void *stratum_key(const struct look *look, const struct listed_task *task)
 {
-	GArray *candidates =
-		g_array_sized_new(false, false, sizeof(struct candidate), look->listing.tasks->len);
+	const struct resource *resource = task->resource ? look_resource(look, task->resource) : NULL;
+	uint64_t state = hash_mix(task->shape, (uint64_t)task->activity << 33 | (uint64_t)!task->task_id << 32);
 
-	array_for_each(const struct listed_task, task, look->listing.tasks) {
-		const struct candidate candidate = {
-			stratum_of(look, task),
-			hash_mix(hash_mix(task->task_id ?: (uint64_t)task->tid, 1), 1),
-			task,
-		};
-
-		if (!look_entry(look, task))
-			g_array_append_val(candidates, candidate);
-	}
-	g_array_sort(candidates, compare_candidates);
-	return candidates;
-}
-
-static GArray *find_strata(const GArray *candidates)
-{
-	GArray *strata = g_array_new(false, false, sizeof(struct stratum));
-	struct stratum *last = NULL;
-
-	array_for_each(const struct candidate, candidate, candidates) {
-		if (!last || last->first->stratum != candidate->stratum) {
-			g_array_append_vals(strata, &(struct stratum){ .first = candidate }, 1);
-			last = &g_array_index(strata, struct stratum, strata->len - 1);
-		}
-		last->size++;
-	}
-	return strata;
+	return GSIZE_TO_POINTER(hash_mix(state, resource && resource->sampled ? task->resource : 0));
 }
 
 static int smaller_first(const void *left, const void *right)
 {
-	const struct stratum *a = left, *b = right;
+	const struct stratum *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return (a->size > b->size) - (a->size < b->size);
 }
 
 /* With more strata than @limit, the smallest become one, so that each can have a task examined. */
-static GArray *merge_smallest(GArray *candidates, GArray *strata, unsigned limit)
+static void merge_smallest(GPtrArray *strata, unsigned limit)
 {
-	for (unsigned i = 0; i + limit / 2 < strata->len; i++) {
-		const struct stratum *small = &g_array_index(strata, struct stratum, i);
+	struct stratum *merged = strata->pdata[0];
+	unsigned end = strata->len - limit / 2;
 
-		for (unsigned j = 0; j < small->size; j++)
-			((struct candidate *)small->first)[j].stratum = 0;
+	for (unsigned i = 1; i < end; i++) {
+		const struct stratum *small = strata->pdata[i];
+
+		merged->size += small->size;
+		array_for_each(const struct candidate, candidate, small->candidates)
+			add_candidate(merged, *candidate, limit);
 	}
-	g_array_unref(strata);
-	g_array_sort(candidates, compare_candidates);
-	strata = find_strata(candidates);
-	g_array_sort(strata, smaller_first);
+	g_ptr_array_remove_range(strata, 1, end - 1);
+	g_ptr_array_sort(strata, smaller_first);
+}
+
+/* Of the tasks that are not examined yet; the smallest first. */
+static GPtrArray *find_strata(const struct look *look, unsigned limit)
+{
+	GPtrArray *strata = g_ptr_array_new_with_free_func(stratum_destroy);
+	g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
+
+	array_for_each(const struct listed_task, task, look->listing.tasks) {
+		void *key = stratum_key(look, task);
+		struct stratum *stratum = g_hash_table_lookup(by_key, key);
+		uint64_t rank = hash_mix(hash_mix(task->task_id ?: (uint64_t)task->tid, 1), 1);
+
+		if (look_entry(look, task))
+			continue;
+		if (!stratum) {
+			stratum = g_new(struct stratum, 1);
+			*stratum = (struct stratum){
+				.candidates = g_array_new(false, false, sizeof(struct candidate)),
+				.cutoff = UINT64_MAX,
+			};
+			g_hash_table_insert(by_key, key, stratum);
+			g_ptr_array_add(strata, stratum);
+		}
+		stratum->size++;
+		add_candidate(stratum, (struct candidate){ rank, task }, limit);
+	}
+	g_ptr_array_sort(strata, smaller_first);
+	if (strata->len > limit)
+		merge_smallest(strata, limit);
 	return strata;
 }
 
@@ -109,8 +127,10 @@ static unsigned sample_stratum(struct look *look, const struct stratum *stratum,
 {
 	unsigned first = look->entries->len, tried = 0, as_listed = 0;
 
-	while (tried < MIN(stratum->size, quota + SPARE_ATTEMPTS) && as_listed < quota) {
-		const struct entry *entry = look_examine(look, stratum->first[tried++].task);
+	g_array_sort(stratum->candidates, by_rank);
+	while (tried < MIN(stratum->candidates->len, quota + SPARE_ATTEMPTS) && as_listed < quota) {
+		const struct entry *entry = look_examine(
+			look, g_array_index(stratum->candidates, struct candidate, tried++).task);
 
 		as_listed += entry && is_as_listed(entry);
 	}
@@ -136,18 +156,13 @@ static double listing_scale(const struct look *look)
 
 void sample_tasks(struct look *look, unsigned limit)
 {
-	g_autoptr(GArray) candidates = sorted_candidates(look);
-	g_autoptr(GArray) strata = find_strata(candidates);
+	g_autoptr(GPtrArray) strata = find_strata(look, limit);
 	double scale = listing_scale(look);
-	unsigned strata_left;
+	unsigned strata_left = strata->len;
 
-	g_array_sort(strata, smaller_first);
-	if (strata->len > limit)
-		strata = merge_smallest(candidates, strata, limit);
-	strata_left = strata->len;
 	/* What a small stratum leaves of its quota goes to the larger ones. */
-	array_for_each(const struct stratum, stratum, strata) {
-		unsigned quota = MAX(limit / strata_left, 1);
+	list_for_each(const struct stratum, stratum, strata) {
+		unsigned quota = CLAMP(limit / strata_left, 1, stratum->size > limit ? ENOUGH : UINT_MAX);
 		unsigned found = sample_stratum(look, stratum, quota, scale);
 
 		limit -= MIN(found, limit);

@@ -102,6 +102,31 @@ static void read_nodes(struct listing *listing, GArray *nodes)
 	g_array_set_size(nodes, keys);
 }
 
+/* The quick way, for all the bins of a map that does not grow. */
+static void add_all_bins(struct listing *listing, oop table, uint32_t bins, GArray *nodes)
+{
+	oop heads[BINS_PER_STEP];
+
+	for (uint32_t first = 0; first < bins && step(listing); first += BINS_PER_STEP) {
+		heap_elements(listing->heap, table, first, BINS_PER_STEP, heads);
+		for (int i = 0; i < BINS_PER_STEP; i++) {
+			if (heads[i])
+				g_array_append_val(nodes, heads[i]);
+		}
+	}
+}
+
+static void add_some_bins(struct listing *listing, oop table, uint32_t bins, uint64_t period,
+			  GArray *nodes)
+{
+	for (uint32_t i = 0; i * period < bins && (i % BINS_PER_STEP || step(listing)); i++) {
+		uint64_t bin = i * period + (period > 1 ? g_random_int() % period : 0);
+
+		if (bin < bins)
+			add_bin(listing, table, (uint32_t)bin, 0, nodes);
+	}
+}
+
 /* Each key of a map with a chance of one in @period. The caller frees the array. */
 static GArray *sample_keys(struct listing *listing, oop map, uint64_t period)
 {
@@ -110,12 +135,11 @@ static GArray *sample_keys(struct listing *listing, oop map, uint64_t period)
 	uint32_t bins = heap_length(listing->heap, table);
 
 	listing->map_grows = heap_field(listing->heap, map, "nextTable");
-	for (uint32_t i = 0; i * period < bins && (i % BINS_PER_STEP || step(listing)); i++) {
-		uint64_t bin = i * period + (period > 1 ? g_random_int() % period : 0);
-
-		if (bin < bins)
-			add_bin(listing, table, (uint32_t)bin, 0, keys);
-	}
+	if (period == 1 && !listing->map_grows)
+		add_all_bins(listing, table, bins, keys);
+	else
+		add_some_bins(listing, table, bins, period, keys);
+	heap_sort(keys);
 	read_nodes(listing, keys);
 	return keys;
 }

@@ -123,6 +123,7 @@ struct task_scan *task_scan_create(struct heap *heap)
 
 	scan->records = g_array_sized_new(false, false, sizeof(struct task_record), count);
 	scan->lockers = g_array_new(false, false, sizeof(oop));
+	heap_sort(list->tasks);
 	for (unsigned i = 0; i < count; i += HEAP_BATCH)
 		read_batch(&reading, &g_array_index(list->tasks, oop, i),
 			   MIN(count - i, HEAP_BATCH));

@@ -17,7 +17,7 @@ static inline bool task_is_virtual(struct heap *heap, oop thread)
 	return heap_is_a(heap, thread, "java.lang.VirtualThread");
 }
 
-#define THREAD_BYTES 192 /* about those of a VirtualThread */
+#define THREAD_BYTES 224 /* about those of a VirtualThread */
 
 enum task_state task_state(struct heap *heap, oop task);
 

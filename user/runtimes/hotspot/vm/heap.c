@@ -4,15 +4,21 @@
 
 /* A read of the target costs the same up to about this size, and a line never spans two pages. */
 #define LINE_BYTES 512
-#define LINES 2048
+#define LINES 1024
+#define INDEX_SIZE 16384
 #define RECENT_BITS 6
 
 /* Code and classes are freed by a collection, but not always within its epoch. */
 #define GENERATION_US (200 * G_TIME_SPAN_MILLISECOND)
 
-struct heap_line {
-	uint64_t address, round;
-	uint8_t bytes[LINE_BYTES];
+/* Lines are used in turn, so that neighbours in the target can be read as one piece. */
+struct heap_cache {
+	unsigned next;
+	uint16_t index[INDEX_SIZE]; /* by address: the line that may have it */
+	struct {
+		uint64_t address, round;
+	} tags[LINES];
+	uint8_t lines[LINES][LINE_BYTES];
 };
 
 /* A pass over many objects asks for the same few classes and fields again and again. */
@@ -35,7 +41,7 @@ struct heap *heap_create(struct vm *vm, const struct tables *tables)
 
 	heap->vm = vm;
 	heap->classes = classes_create(vm);
-	heap->lines = g_new0(struct heap_line, LINES);
+	heap->cache = g_new0(struct heap_cache, 1);
 	heap->recent = g_new0(struct heap_recent, 1);
 	if (vm->layout.traits & HOTSPOT_NARROW_CLASSES) {
 		heap->class_base = vm_word(vm, vm->at.heap.class_base);
@@ -51,7 +57,7 @@ void heap_destroy(struct heap *heap)
 	if (!heap)
 		return;
 	g_free(heap->recent);
-	g_free(heap->lines);
+	g_free(heap->cache);
 	classes_destroy(heap->classes);
 	g_free(heap);
 }
@@ -102,56 +108,114 @@ bool heap_is_valid(struct heap *heap)
 	return !heap->read_failed && heap_is_unmoved(heap, heap->epoch);
 }
 
+static inline uint8_t *find_line(const struct heap *heap, uint64_t start)
+{
+	struct heap_cache *cache = heap->cache;
+	unsigned line = cache->index[start / LINE_BYTES % INDEX_SIZE];
+
+	return cache->tags[line].address == start && cache->tags[line].round == heap->round
+		       ? cache->lines[line]
+		       : NULL;
+}
+
+/* The caller fills it, or else calls drop_lines(). */
+static uint8_t *claim_line(const struct heap *heap, uint64_t start)
+{
+	struct heap_cache *cache = heap->cache;
+	unsigned line = cache->next++ % LINES;
+
+	cache->index[start / LINE_BYTES % INDEX_SIZE] = line;
+	cache->tags[line].address = start;
+	cache->tags[line].round = heap->round;
+	return cache->lines[line];
+}
+
+static void drop_lines(const struct heap *heap, const uint8_t *first, size_t size)
+{
+	size_t line = (first - heap->cache->lines[0]) / LINE_BYTES;
+
+	for (size_t i = 0; i < size / LINE_BYTES; i++)
+		heap->cache->tags[line + i].address = UINT64_MAX;
+}
+
+static const uint8_t *read_line(struct heap *heap, uint64_t start)
+{
+	uint8_t *line = claim_line(heap, start);
+
+	if (!target_read(heap->vm->target, start, line, LINE_BYTES)) {
+		drop_lines(heap, line, LINE_BYTES);
+		heap->read_failed = true;
+	}
+	return line;
+}
+
 bool heap_read(struct heap *heap, uint64_t address, void *out, size_t size)
 {
 	uint64_t start = address & -LINE_BYTES;
-	struct heap_line *line = &heap->lines[address / LINE_BYTES % LINES];
 	bool read;
 
 	if (address - start + size > LINE_BYTES) {
 		read = target_read(heap->vm->target, address, out, size);
-	} else {
-		read = (line->address == start && line->round == heap->round) ||
-		       target_read(heap->vm->target, start, line->bytes, LINE_BYTES);
-		line->address = start;
-		line->round = read ? heap->round : 0;
-		memcpy(out, line->bytes + (address - start), size);
+		heap->read_failed |= !read;
+		return read;
 	}
-	heap->read_failed |= !read;
-	return read;
+	memcpy(out, (find_line(heap, start) ?: read_line(heap, start)) + (address - start), size);
+	return find_line(heap, start);
 }
 
 void heap_prefetch(struct heap *heap, const uint64_t *addresses, unsigned count, size_t size)
 {
+	struct iovec pieces[2 * HEAP_BATCH], asked[2 * HEAP_BATCH], *last = NULL;
 	uint64_t starts[2 * HEAP_BATCH];
-	struct iovec pieces[2 * HEAP_BATCH];
-	unsigned wanted = 0;
+	unsigned used = 0;
 
 	for (unsigned i = 0; i < 2 * MIN(count, HEAP_BATCH); i++) {
-		uint64_t address = addresses[i / 2] + (i % 2 ? size - 1 : 0);
-		struct heap_line *line = &heap->lines[address / LINE_BYTES % LINES];
+		uint64_t start = (addresses[i / 2] + (i % 2 ? size - 1 : 0)) & -LINE_BYTES;
+		uint8_t *line;
 
-		if (!addresses[i / 2] ||
-		    (line->address == (address & -LINE_BYTES) && line->round == heap->round))
+		if (!addresses[i / 2] || find_line(heap, start))
 			continue;
-		/* Of two that share a line the later is read last, so the line is as it says. */
-		line->address = starts[wanted] = address & -LINE_BYTES;
-		line->round = heap->round;
-		pieces[wanted++] = (struct iovec){ line->bytes, LINE_BYTES };
+		line = claim_line(heap, start);
+		if (last && start == starts[used - 1] + last->iov_len &&
+		    line == (uint8_t *)last->iov_base + last->iov_len) {
+			last->iov_len += LINE_BYTES;
+			continue;
+		}
+		starts[used] = start;
+		last = &asked[used++];
+		*last = (struct iovec){ line, LINE_BYTES };
 	}
-	if (wanted)
-		target_read_pieces(heap->vm->target, pieces, starts, wanted);
-	for (unsigned i = 0; i < wanted; i++) {
+	if (!used)
+		return;
+	target_read_pieces(heap->vm->target, memcpy(pieces, asked, used * sizeof(*asked)), starts, used);
+	for (unsigned i = 0; i < used; i++) {
 		if (!pieces[i].iov_len)
-			heap->lines[starts[i] / LINE_BYTES % LINES].round = 0;
+			drop_lines(heap, asked[i].iov_base, asked[i].iov_len);
 	}
 }
 
-static uint64_t read_number(struct heap *heap, uint64_t address, size_t size)
+static int by_address(const void *left, const void *right)
 {
+	oop a = *(const oop *)left, b = *(const oop *)right;
+
+	return (a > b) - (a < b);
+}
+
+void heap_sort(GArray *objects)
+{
+	g_array_sort(objects, by_address);
+}
+
+/* Numbers are aligned to their size, so a true one lies within a line. */
+static inline uint64_t read_number(struct heap *heap, uint64_t address, size_t size)
+{
+	const uint8_t *line = address % size ? NULL : find_line(heap, address & -LINE_BYTES);
 	uint64_t value = 0;
 
-	heap_read(heap, address, &value, size);
+	if (line)
+		memcpy(&value, line + address % LINE_BYTES, size);
+	else
+		heap_read(heap, address, &value, size);
 	return value;
 }
 
@@ -240,12 +304,14 @@ const struct java_class *heap_class(struct heap *heap, oop object)
 {
 	const struct java_class *class;
 	__u64 header[2] = {};
-	/* An object with a compact header can end after its first word. */
-	size_t size = heap->vm->layout.traits & HOTSPOT_COMPACT_HEADERS ? sizeof(*header)
-									: sizeof(header);
 
-	if (!object || !heap_read(heap, object, header, size))
+	if (!object)
 		return NULL;
+	/* An object with a compact header can end after its first word. */
+	if (heap->vm->layout.traits & HOTSPOT_COMPACT_HEADERS)
+		header[0] = read_number(heap, object, sizeof(*header));
+	else
+		header[1] = read_number(heap, object + sizeof(*header), sizeof(*header));
 	class = heap_decode_class(heap, hotspot_header_class(&heap->vm->layout, header));
 	heap->read_failed |= !class;
 	return class;
@@ -314,11 +380,15 @@ static const struct java_field *find_field(struct heap *heap, const struct java_
 
 oop heap_field(struct heap *heap, oop object, const char *name)
 {
+	if (!object)
+		return 0;
 	return heap_field_at(heap, object, find_field(heap, heap_class(heap, object), name, false));
 }
 
 int64_t heap_integer(struct heap *heap, oop object, const char *name)
 {
+	if (!object)
+		return 0;
 	return integer_of(heap, object, find_field(heap, heap_class(heap, object), name, false));
 }
 
@@ -350,15 +420,26 @@ uint32_t heap_length(struct heap *heap, oop array)
 	return MAX(length, 0);
 }
 
-oop heap_element(struct heap *heap, oop array, uint32_t index)
+void heap_elements(struct heap *heap, oop array, uint32_t first, unsigned count, oop *elements_ret)
 {
 	const struct java_class *class = heap_class(heap, array);
+	uint32_t length = heap_length(heap, array);
 	uint64_t size =
 		heap->vm->layout.traits & HOTSPOT_NARROW_OOPS ? sizeof(uint32_t) : sizeof(uint64_t);
 
-	if (index >= heap_length(heap, array) || !strchr("L[", class->name[1]))
-		return 0;
-	return read_reference(heap, array + classes_array_start(class) + index * size);
+	if (length && !strchr("L[", class->name[1]))
+		length = 0;
+	for (uint64_t i = first; i < (uint64_t)first + count; i++)
+		*elements_ret++ =
+			i < length ? read_reference(heap, array + classes_array_start(class) + i * size) : 0;
+}
+
+oop heap_element(struct heap *heap, oop array, uint32_t index)
+{
+	oop element;
+
+	heap_elements(heap, array, index, 1, &element);
+	return element;
 }
 
 char *heap_string(struct heap *heap, oop string)

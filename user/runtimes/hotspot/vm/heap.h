@@ -28,7 +28,7 @@ struct heap {
 	uint64_t stale_bits;
 	bool read_failed; /* in this round; reading nonsense counts too */
 	int64_t generation_began_us;
-	struct heap_line *lines;
+	struct heap_cache *cache;
 	struct heap_recent *recent;
 };
 
@@ -47,11 +47,14 @@ bool heap_is_valid(struct heap *heap);
 /* Whether an oop that the inspector saw at @epoch is still valid. It costs a read. */
 bool heap_is_unmoved(struct heap *heap, uint64_t epoch);
 
-#define HEAP_BATCH 128
+#define HEAP_BATCH 64
 
 /* Caches @size bytes, at most 512, at up to HEAP_BATCH @addresses in one system call. It skips 0.
  */
 void heap_prefetch(struct heap *heap, const uint64_t *addresses, unsigned count, size_t size);
+
+/* Puts a GArray of oop in order of address, in which they are quicker to read. */
+void heap_sort(GArray *objects);
 
 const struct java_class *heap_class(struct heap *heap, oop object);
 
@@ -77,6 +80,7 @@ oop heap_static_of(struct heap *heap, const struct java_class *class, const char
 
 uint32_t heap_length(struct heap *heap, oop array);
 oop heap_element(struct heap *heap, oop array, uint32_t index);
+void heap_elements(struct heap *heap, oop array, uint32_t first, unsigned count, oop *elements_ret);
 
 /* A java.lang.String as UTF-8 to be freed, cut to what the catalog keeps; or NULL. */
 char *heap_string(struct heap *heap, oop string);
