@@ -53,7 +53,8 @@ struct dice {
 	struct catalog *catalog;
 	uint64_t now_ns;
 	struct waiter waiters[3];
-	struct census_group groups[3];
+	struct census_group groups[3], mounted[3];
+	struct census_queue queues[3];
 };
 
 static unsigned roll(struct dice *dice, unsigned sides)
@@ -133,6 +134,33 @@ static struct pin any_pin(struct dice *dice)
 			     roll(dice, 2) * any_number(dice) };
 }
 
+static struct census_group any_group(struct dice *dice)
+{
+	return (struct census_group){ roll(dice, WAIT_KIND_COUNT),
+				      any_text(dice),
+				      any_stack(dice),
+				      any_number(dice),
+				      any_number(dice),
+				      roll(dice, ACTIVITY_COUNT),
+				      roll(dice, 4),
+				      roll(dice, 4),
+				      roll(dice, 2),
+				      any_number(dice),
+				      any_number(dice),
+				      { any_task_ref(dice), any_task_ref(dice),
+					any_task_ref(dice) } };
+}
+
+static struct census_queue any_queue(struct dice *dice)
+{
+	return (struct census_queue){ roll(dice, 4),	  roll(dice, WAIT_KIND_COUNT),
+				      any_text(dice),	  any_text(dice),
+				      any_text(dice),	  any_number(dice),
+				      any_number(dice),	  any_number(dice),
+				      any_task_ref(dice), roll(dice, 2),
+				      roll(dice, 2) };
+}
+
 static struct event any_event(struct dice *dice, enum event_type type)
 {
 	struct event event = { .type = type, .time_ns = dice->now_ns += roll(dice, MILLISECOND) };
@@ -141,11 +169,12 @@ static struct event any_event(struct dice *dice, enum event_type type)
 	for (int i = 0; i < 8; i++)
 		n[i] = any_number(dice);
 	for (int i = 0; i < 3; i++) {
-		dice->waiters[i] = (struct waiter){ any_task_ref(dice), roll(dice, ACTIVITY_COUNT),
-						    any_stack(dice), any_wait(dice) };
-		dice->groups[i] =
-			(struct census_group){ roll(dice, WAIT_KIND_COUNT), any_text(dice),
-					       any_stack(dice), n[i], n[i + 3] };
+		dice->waiters[i] =
+			(struct waiter){ any_task_ref(dice), roll(dice, ACTIVITY_COUNT),
+					 any_stack(dice), any_wait(dice), roll(dice, 2) };
+		dice->groups[i] = any_group(dice);
+		dice->mounted[i] = any_group(dice);
+		dice->queues[i] = any_queue(dice);
 	}
 	if (type == EVENT_SESSION)
 		event.session =
@@ -190,8 +219,17 @@ static struct event any_event(struct dice *dice, enum event_type type)
 						  n[3],
 						  any_stack(dice) };
 	else if (type == EVENT_CENSUS)
-		event.census =
-			(struct census_event){ 1, n[0], n[1], n[2], roll(dice, 4), dice->groups };
+		event.census = (struct census_event){ 1,
+						      n[0],
+						      n[1],
+						      n[2],
+						      roll(dice, 4),
+						      dice->groups,
+						      roll(dice, 2),
+						      roll(dice, 4),
+						      roll(dice, 4),
+						      dice->mounted,
+						      dice->queues };
 	else if (type == EVENT_EXIT)
 		event.exited_pid = (int)roll(dice, 9);
 	return event;

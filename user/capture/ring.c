@@ -26,7 +26,7 @@
 #define CHUNK_BYTES (1 << 20)
 #define MAX_BACKLOG_BYTES (32 << 20)
 #define MAX_BACKLOG_AGE_NS (10 * SECOND) /* names get harder to find as a sample ages */
-#define STALL_NS (20 * MILLISECOND)	 /* longer than the reader ever sleeps */
+#define STALL_NS (20 * MILLISECOND)
 #define STANDBY_INTERVAL_NS (5 * MILLISECOND)
 
 /* Records end to end, each after its size and padded to 8 bytes. */
@@ -206,8 +206,14 @@ void ring_wait(struct ring *ring, uint64_t timeout_ns)
 {
 	struct pollfd readable = { .fd = ring->fd, .events = POLLIN };
 
-	if (!backlog_size(ring))
-		ppoll(&readable, 1, &(struct timespec){ .tv_nsec = (long)timeout_ns }, NULL);
+	if (backlog_size(ring))
+		return;
+	/* A long sleep is no stall. The drain that follows sets the timer back. */
+	if (timeout_ns > STALL_NS / 2) {
+		set_timer(ring, timeout_ns + STALL_NS);
+		ring->put_off_ns = 0;
+	}
+	ppoll(&readable, 1, &(struct timespec){ .tv_nsec = (long)timeout_ns }, NULL);
 }
 
 struct ring *ring_create(int fd, GError **error)

@@ -11,7 +11,9 @@
 #include "record/pins.h"
 #include "record/tracee.h"
 
-#define LONGEST_STEP_NS (10 * MILLISECOND)
+#define STEP_NS (10 * MILLISECOND)
+#define QUIET_STEP_NS (30 * MILLISECOND) /* waking up is most of what a quiet session costs */
+#define QUIET_AFTER_NS (2 * SECOND)
 #define TOTALS_INTERVAL_NS SECOND
 #define RUNTIME_START_NS (5 * SECOND)
 
@@ -27,6 +29,7 @@ struct recorder {
 	unsigned selected;
 	struct capture_losses emitted_losses;
 	uint64_t totals_due_ns, collection_due_ns, timeout_ns;
+	uint64_t quiet_since_ns; /* 0: the source has just reported something */
 };
 
 static struct recorder *recorder_of(struct capture_listener *listener)
@@ -62,6 +65,7 @@ static void on_change(struct capture_listener *listener, int pid, enum process_c
 	struct recorder *recorder = recorder_of(listener);
 	struct tracee *tracee = find_or_add_tracee(recorder, pid);
 
+	recorder->quiet_since_ns = 0;
 	tracee_changed(tracee, change);
 	if (change != PROCESS_EXITED)
 		return;
@@ -78,12 +82,14 @@ static void on_sample(struct capture_listener *listener, const struct sample *sa
 		tracee_sample(tracee, sample);
 	else if (sample->flags & SAMPLE_ENDED)
 		context_emit(&recorder->context, .type = EVENT_LOSS, .loss.pins = 1);
+	recorder->quiet_since_ns = 0;
 }
 
 static enum want on_progress(struct capture_listener *listener, const struct progress *progress)
 {
 	struct tracee *tracee = find_open_tracee(recorder_of(listener), progress->pid);
 
+	recorder_of(listener)->quiet_since_ns = 0;
 	return tracee ? pins_progress(tracee->pins, progress) : WANT_NOTHING;
 }
 
@@ -285,13 +291,24 @@ static void collect_catalog(struct recorder *recorder)
 	malloc_trim(0); /* or the heap would stay as large as its worst moment */
 }
 
+/* The first pin that ends wakes the recorder; a longer step only finds a lasting one later. */
+static uint64_t longest_step_ns(struct recorder *recorder)
+{
+	const struct runtime_options *options = &recorder->context.options->runtime;
+	uint64_t now = monotonic_ns();
+
+	if (!recorder->quiet_since_ns || options->tasks)
+		recorder->quiet_since_ns = now;
+	return now - recorder->quiet_since_ns < QUIET_AFTER_NS ? STEP_NS : QUIET_STEP_NS;
+}
+
 void recorder_step(struct recorder *recorder)
 {
 	struct capture *capture = recorder->context.capture;
 	GHashTableIter iter;
 
 	capture->ops->poll(capture, recorder->timeout_ns);
-	recorder->timeout_ns = LONGEST_STEP_NS;
+	recorder->timeout_ns = longest_step_ns(recorder);
 	table_for_each(struct tracee, tracee, &iter, recorder->tracees) {
 		uint64_t timeout_ns = tracee_step(tracee);
 

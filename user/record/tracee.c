@@ -277,8 +277,7 @@ uint64_t tracee_step(struct tracee *tracee)
 	carriers_step(tracee->carriers, pins_last_seen_ns(tracee->pins));
 	if (!program->adapter.options->snapshot)
 		graph_step(tracee->graph);
-	census_step(tracee->census);
-	return UINT64_MAX;
+	return census_step(tracee->census);
 }
 
 bool tracee_is_undecided(const struct tracee *tracee)

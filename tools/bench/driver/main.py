@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import libraries
+import stall_cost
 import target_cost
 import tracer_cost
 
@@ -14,7 +15,8 @@ BENCHMARKS = {
     for benchmark in (
         target_cost.handoff, target_cost.bystander, target_cost.http,
         tracer_cost.start, tracer_cost.storm, tracer_cost.churn, tracer_cost.size,
-        tracer_cost.scale, libraries.tags, libraries.fibers,
+        tracer_cost.scale, stall_cost.watch, stall_cost.snapshot,
+        libraries.tags, libraries.fibers,
     )
 }
 

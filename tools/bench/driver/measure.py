@@ -43,15 +43,15 @@ def figures(text: str) -> dict[str, float]:
     return {key: float(value) for key, value in re.findall(r"(\w+)=(-?[\d.]+)", text)}
 
 
-def jdk(tool: str) -> Path:
-    """JDK 21, whose monitors pin."""
-    return Path(output(sys.executable, ROOT / "tools/jdk.py", 21).strip()) / "bin" / tool
+def jdk(tool: str, version: int = 21) -> Path:
+    """By default JDK 21, whose monitors pin."""
+    return Path(output(sys.executable, ROOT / "tools/jdk.py", version).strip()) / "bin" / tool
 
 
-def java(program: str, *options: str) -> list[object]:
+def java(program: str, *options: str, version: int = 21) -> list[object]:
     if not scratch(f"{program}.class").exists():
         output(jdk("javac"), "-d", SCRATCH.name, ROOT / f"tools/bench/java/{program}.java")
-    return [jdk("java"), *options, "-cp", SCRATCH.name, program]
+    return [jdk("java", version), *options, "-cp", SCRATCH.name, program]
 
 
 def report(trace: Path) -> Any:

@@ -7,8 +7,11 @@ struct census *census_create(struct program *program, struct carriers *carriers,
 			     struct graph *graph);
 void census_destroy(struct census *census);
 
-/* Emits a census if one is due and affordable. Does nothing for a runtime that lists no tasks. */
-void census_step(struct census *census);
+/*
+ * Emits a census if one is due and affordable, and returns how long the next step can wait. Does
+ * nothing for a runtime that lists no tasks.
+ */
+uint64_t census_step(struct census *census);
 
 /* Emits the last one, or a note if there could be none. */
 void census_finish(struct census *census);
