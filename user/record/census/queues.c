@@ -8,6 +8,8 @@
 
 #define MAX_QUEUES 64
 #define MAX_REMEMBERED 4096
+#define MAX_MISSES 32 /* tasks in a row with one stack, after which no more are tried as holders   \
+		       */
 #define WAITERS_COMPARED 4 /* stacks, in the search for holders */
 
 struct queue_ids {
@@ -229,21 +231,25 @@ static void identify(struct look *look, struct draft *draft, struct queue_ids *i
 
 static void find_holders_for(struct look *look, const struct entry *waiter, bool only_runnable)
 {
-	g_autoptr(GHashTable) ruled_out = g_hash_table_new(NULL, NULL); /* stacks */
+	g_autoptr(GHashTable) misses_by_stack = g_hash_table_new(NULL, NULL);
 
 	list_for_each(struct entry, entry, look->entries) {
+		void *stack = (void *)entry->state.stack;
+		unsigned misses = GPOINTER_TO_UINT(g_hash_table_lookup(misses_by_stack, stack));
 		enum holding holding;
 
 		if (entry->holds || entry->state.internal || entry == waiter ||
 		    (only_runnable && entry->state.activity != ACTIVITY_RUNNABLE) ||
-		    g_hash_table_contains(ruled_out, entry->state.stack))
+		    misses >= MAX_MISSES)
 			continue;
 		holding = look_ops(look)->holds(look->program->runtime, &waiter->state,
 						&entry->state);
 		if (holding == HOLDING_PROBABLY)
 			entry->holds = waiter->awaits;
-		else if (holding == HOLDING_NEVER)
-			g_hash_table_add(ruled_out, (void *)entry->state.stack);
+		misses = holding == HOLDING_NEVER ? MAX_MISSES
+			 : holding == HOLDING_NO  ? misses + 1
+						  : 0;
+		g_hash_table_insert(misses_by_stack, stack, GUINT_TO_POINTER(misses));
 	}
 }
 

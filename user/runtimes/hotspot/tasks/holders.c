@@ -148,11 +148,13 @@ enum holding holders_match(struct heap *heap, const struct holder_signs *signs,
 
 	if (!signs->pool && signs->kind != WAIT_SEMAPHORE)
 		return match_future(heap, signs, thread);
-	if (!signs->pool && by_code)
-		reference = find_reference(heap, thread, 2, signs->blocker, semaphore_reference);
-	else if (signs->pool && !strcmp(signs->pool->name, "HikariCP"))
+	if (signs->pool && !strcmp(signs->pool->name, "HikariCP"))
 		reference = find_reference(heap, thread, by_code, signs->blocker, hikari_reference);
-	if (reference != REFERS_TO_NONE)
-		return reference == REFERS_TO_IT ? HOLDING_PROBABLY : HOLDING_NO;
-	return by_code ? HOLDING_PROBABLY : HOLDING_NEVER;
+	else if (!by_code)
+		return HOLDING_NEVER;
+	else if (!signs->pool)
+		reference = find_reference(heap, thread, 2, signs->blocker, semaphore_reference);
+	if (reference == REFERS_TO_NONE)
+		return by_code ? HOLDING_PROBABLY : HOLDING_NO;
+	return reference == REFERS_TO_IT ? HOLDING_PROBABLY : HOLDING_NO;
 }
