@@ -45,8 +45,10 @@ def test_the_readme_lists_every_page():
 @needs_root
 def test_the_walk_through(bench):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.S)
-    script = "".join(blocks).replace("sudo ", "").replace("-d 3s", "-d 1s")
+    script = "".join(blocks).replace("sudo ", "").replace("-d 3s -o pinned", "-d 1s -o pinned")
     os.symlink(BUILD, bench.folder / "build")
+    for folder in ("samples", "tools"):
+        os.symlink(ROOT / folder, bench.folder / folder)
     shell = bench.start("bash", "-ec", script)
     shell.finish()
-    assert "BETTER" in shell.output and "PASSED" in shell.output
+    assert all(words in shell.output for words in ("BLOCKED", "BETTER", "PASSED", "call_gateway"))

@@ -16,7 +16,7 @@ static const struct command *const commands[] = {
 const char *argp_program_version = "pinsnoop " PINSNOOP_VERSION;
 
 static const char doc[] =
-	"Find the tasks that pin their carrier threads: virtual threads, fibers, async tasks.\v"
+	"Say why a service on virtual threads, fibers or async tasks has stalled.\v"
 	"Examples:\n"
 	"  sudo pinsnoop attach 4121 -d 30s -o shop.pinsnoop\n"
 	"  sudo pinsnoop snapshot 4121\n"

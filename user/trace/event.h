@@ -242,8 +242,7 @@ struct census_event {
 	uint64_t examined; /* if fewer than tasks, the groups are scaled up from these */
 	unsigned count;
 	const struct census_group *groups; /* the tasks without a carrier */
-	/* Every task's wait was read, so no queue or cycle is missing. Its stack may not have been.
-	 */
+	/* Every task's wait was read, if not its stack: no queue or cycle is missing. */
 	bool complete;
 	unsigned mounted_count, queue_count;
 	const struct census_group *mounted; /* the other tasks; and threads that await or hold */

@@ -107,8 +107,7 @@ static struct finding *make_finding(const struct watch *watch, const struct plac
 	struct finding *finding = watch_begin_finding(watch, FINDING_BACKLOG, NULL);
 	struct census_queue resource = { .waiting = state->tasks };
 
-	census_for_each(group, &watch->census->census)
-	{
+	census_for_each(group, &watch->census->census) {
 		if (group->stack != state->stack || !is_waiting(group))
 			continue;
 		if (queues_explain(watch, group->awaits)) {

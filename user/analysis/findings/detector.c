@@ -192,8 +192,7 @@ static void remember_run_queue(struct detector *detector, const struct watch *wa
 {
 	struct finding *queue = watch_begin_finding(watch, FINDING_PINS, NULL);
 
-	census_for_each(group, &watch->census->census)
-	{
+	census_for_each(group, &watch->census->census) {
 		if (group->activity != ACTIVITY_RUNNABLE)
 			continue;
 		finding_add_waiters(queue, group);

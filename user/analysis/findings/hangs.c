@@ -2,7 +2,7 @@
 
 #include "trace/copy.h"
 
-/* A timeout ends a cycle, and most are short. So does a spare carrier, or a pin that was only slow.
+/* Most timeouts end a cycle sooner. A spare carrier, or a pin that was only slow, ends the other.
  */
 #define TIMED_CYCLE_NS (10 * SECOND)
 #define NO_CARRIER_NS (500 * MILLISECOND)
@@ -188,8 +188,7 @@ static void add_queues(const struct watch *watch, struct finding *finding, GArra
 		if (queue->waiting > finding->resource.waiting)
 			finding_set_resource(finding, queue);
 		g_array_append_vals(added, queue, 1);
-		census_for_each(group, census)
-		{
+		census_for_each(group, census) {
 			if (group->awaits == queue->id)
 				finding_add_waiters(finding, group);
 		}
@@ -221,9 +220,10 @@ static struct finding *make_finding(const struct watch *watch, uint64_t for_ns)
 		add_queues(watch, finding, queues);
 	for (unsigned i = 0; i < hang->graph->graph.count; i++) {
 		const struct waiter *waiter = waiter_at(hang, i);
-		const struct census_group group =
+		struct census_group group =
 			group_of_task(&waiter->who, waiter->activity, waiter->stack);
 
+		group.name = waiter->waiting_for.waiting ? waiter->waiting_for.lock : NULL;
 		if (is_in_the_way(hang, i))
 			finding_add_holders(finding, &group, true);
 		if (is_stuck(hang, i) && !is_counted(queues, &waiter->waiting_for))

@@ -36,8 +36,7 @@ static void end_episode(struct watch *watch, struct queue_watch *state)
 
 static bool has_holders(const struct census_event *census, const struct census_queue *queue)
 {
-	census_for_each(group, census)
-	{
+	census_for_each(group, census) {
 		if (group->holds == queue->id)
 			return true;
 	}
@@ -99,8 +98,7 @@ static void remember_holders(const struct watch *watch, struct queue_watch *stat
 				       : state->history->start_ns + HISTORY_NS < watch->now_ns))
 		g_clear_pointer(&state->history, finding_destroy);
 	state->history = state->history ?: watch_begin_finding(watch, FINDING_LOCK_QUEUE, NULL);
-	census_for_each(group, census)
-	{
+	census_for_each(group, census) {
 		if (is_in_the_way(group, queue) && is_pool)
 			finding_add_holders(state->history, group, false);
 		else if (is_in_the_way(group, queue))
@@ -208,8 +206,8 @@ static bool all_carriers_are_pinned(const struct watch *watch)
 {
 	uint64_t pinned = 0;
 
-	census_for_each(group, &watch->census->census) pinned +=
-		group->activity == ACTIVITY_PINNED ? group->tasks : 0;
+	census_for_each(group, &watch->census->census)
+		pinned += group->activity == ACTIVITY_PINNED ? group->tasks : 0;
 	return watch->capacity && MAX(pinned, g_hash_table_size(watch->pins)) >= watch->capacity;
 }
 
@@ -220,8 +218,7 @@ static bool is_stranded(const struct watch *watch, const struct census_queue *qu
 
 	if (task_ref_is_known(&queue->owner) || queue->waited_ns < watch_needed_ns(watch, SECOND))
 		return false;
-	census_for_each(group, &watch->census->census)
-	{
+	census_for_each(group, &watch->census->census) {
 		pinned_waits |= group->awaits == queue->id && group->activity == ACTIVITY_PINNED;
 		if (group->holds != queue->id || group->awaits == queue->id)
 			continue;
@@ -240,8 +237,7 @@ static void add_stranded(const struct watch *watch, struct finding **finding,
 		finding_set_resource(*finding, queue);
 		(*finding)->start_ns = watch->now_ns - MIN(watch->now_ns, queue->waited_ns);
 	}
-	census_for_each(group, &watch->census->census)
-	{
+	census_for_each(group, &watch->census->census) {
 		if (group->awaits == queue->id)
 			finding_add_waiters(*finding, group);
 		else if (group->holds == queue->id)

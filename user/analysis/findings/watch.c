@@ -50,8 +50,7 @@ struct finding *watch_begin_finding(const struct watch *watch, enum finding_kind
 	if (!queue)
 		return finding;
 	finding_set_resource(finding, queue);
-	census_for_each(group, &watch->census->census)
-	{
+	census_for_each(group, &watch->census->census) {
 		if (group->awaits == queue->id)
 			finding_add_waiters(finding, group);
 	}

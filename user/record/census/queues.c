@@ -8,9 +8,10 @@
 
 #define MAX_QUEUES 64
 #define MAX_REMEMBERED 4096
-#define MAX_MISSES 32 /* tasks in a row with one stack, after which no more are tried as holders   \
-		       */
-#define WAITERS_COMPARED 4 /* stacks, in the search for holders */
+
+/* In the search for holders: the waiters' stacks to go by, and the tries for each other stack. */
+#define WAITERS_COMPARED 4
+#define MAX_MISSES 32
 
 struct queue_ids {
 	unsigned last;

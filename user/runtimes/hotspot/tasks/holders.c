@@ -18,9 +18,8 @@
 #define NEAR 64
 #define NEXT 16
 
-#define FUTURE_DEPTH                                                                               \
-	4 /* from a Runnable, by way of its executor's wrappers, to a waiter's node                \
-	   */
+/* From a Runnable, by way of its executor's wrappers, to a waiter's node. */
+#define FUTURE_DEPTH 4
 
 #define SEMAPHORE_SYNC "java.util.concurrent.Semaphore$Sync"
 #define HIKARI_CONNECTION "com.zaxxer.hikari.pool.ProxyConnection"

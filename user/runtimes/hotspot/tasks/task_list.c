@@ -75,8 +75,7 @@ static void add_bin(struct listing *listing, oop table, uint32_t index, int forw
 	}
 }
 
-/* Replaces each node by its key. A node's successor joins the end, so that it is read in a batch.
- */
+/* Replaces each node by its key. A node's successor joins the end, to be read in a batch. */
 static void read_nodes(struct listing *listing, GArray *nodes)
 {
 	struct heap *heap = listing->heap;
