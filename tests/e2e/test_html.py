@@ -152,7 +152,7 @@ def test_the_flame_graph_zooms_and_unfolds_by_keyboard(page):
 
 def test_a_hang_comes_right_after_the_verdict(page):
     page.synthesize("-n", 10, "--hang", "no-carrier")
-    assert page.texts("#verdict.hung + #graphs")
+    assert page.texts("#verdict.hung + #findings + #graphs")
     assert page.texts(".graph .lock") == ["shop.Journalfree; next in line is"]
     assert '"next-in-line"runnable, but has no carrier' in page.text(".graph")
     assert not page.texts(".graph .cycle")

@@ -73,6 +73,15 @@ def test_a_lost_wakeup_and_a_backlog_have_no_holders(version, collector):
     assert lost["holders"] == backlog["holders"] == []
 
 
+def test_an_owner_that_ended_and_holders_that_want_more(bench):
+    process = stall(bench, 25, "NeverUnlocked", "NestedPermits")
+    result = verdict_with(process, {"lock_queue", "pool_exhausted"})
+    lock, pool = only(result, "lock_queue"), only(result, "pool_exhausted")
+    assert lock["holders"] == [] and '"quitter", which was not found' in lock["details"][0]
+    assert names(pool["holders"]) == ["transfer-0", "transfer-1"]
+    assert pool["details"][-1] == "Each of them has one, and waits for a second."
+
+
 def test_a_cycle_of_three_among_100000_tasks(bench):
     process = stall(bench, 25, "Sleepers", "ThreeWayCycle", options=["-Dsleepers=100000"])
     finding = only(verdict_with(process, {"deadlock"}), "deadlock")

@@ -368,8 +368,11 @@ static enum severity after_deadlock(bool it_ended)
 	auto_scene scene = scene_create(3600 * SECOND);
 	struct pin stuck = pin_at(&scene, "stuck", 10, 0),
 		   later = pin_at(&scene, "later", 11, 3 * SECOND);
+	struct waiter member = TASK(1, PINNED, HELD_BY(1));
 
-	EMIT(&scene, EVENT_GRAPH, SECOND, .graph = *GRAPH(TASK(1, PINNED, HELD_BY(1))));
+	member.who = stuck.who;
+	member.stack = stuck.stack;
+	EMIT(&scene, EVENT_GRAPH, SECOND, .graph = { 1, 1, &member });
 	stuck.ongoing = !it_ended;
 	later.ongoing = true;
 	emit_pin(&scene, EVENT_PIN, stuck, 2 * SECOND);

@@ -238,8 +238,18 @@ static int compare_groups(const void *left, const void *right)
 		       ?: LARGER_FIRST(a->sightings, b->sightings);
 }
 
+static bool holders_wait_too(const struct finding *finding)
+{
+	array_for_each(const struct finding_group, group, finding->holders) {
+		if (!find_group(finding->waiters, group->about.stack))
+			return false;
+	}
+	return finding->holders->len;
+}
+
 void finding_finish(struct finding *finding)
 {
+	finding->holders_wait_too = holders_wait_too(finding);
 	g_array_sort(finding->waiters, compare_groups);
 	g_array_sort(finding->holders, compare_groups);
 	g_array_set_size(finding->waiters, MIN(finding->waiters->len, FINDING_MAX_GROUPS));

@@ -50,9 +50,10 @@ struct finding {
 	GArray *waiters, *holders;    /* of struct finding_group, the largest first */
 
 	unsigned carriers, busy_carriers; /* at that time; 0: unknown */
-	bool short_of_cpu;    /* saturated carriers mostly waited for a CPU themselves */
-	uint64_t grown, left; /* of a backlog, since start_ns */
-	struct event *graph;  /* that shows a hang, if one does */
+	bool short_of_cpu;     /* saturated carriers mostly waited for a CPU themselves */
+	bool holders_wait_too; /* all of them, for what they hold one of */
+	uint64_t grown, left;  /* of a backlog, since start_ns */
+	struct event *graph;   /* that shows a hang, if one does */
 	struct diagnosis *diagnosis;
 
 	GStringChunk *names;

@@ -286,6 +286,9 @@ static void add_queue(struct look *look, struct draft *draft, struct queue_ids *
 	if (owner && !about->pool) {
 		about->owner = owner->state.who;
 		owner->holds = owner->holds ?: about->id;
+	} else if (resource && about->kind == WAIT_MUTEX && look->listing.complete &&
+		   !look_find(look, &resource->lock.owner)) {
+		about->owner = resource->lock.owner; /* if it is known, it has ended */
 	} else {
 		find_probable_holders(look, draft);
 	}

@@ -19,7 +19,7 @@ enum block_type {
 	BLOCK_LINE,	 /* text that must not be wrapped, such as a frame, and a note */
 	BLOCK_FIELD,	 /* a label and its value */
 	BLOCK_TABLE,	 /* its children are rows */
-	BLOCK_ROW,	 /* its children are details, which go under its first cell */
+	BLOCK_ROW,	 /* its children are details, which go under its first name */
 	BLOCK_STACK,
 	BLOCK_GAP, /* a blank line on a terminal; other outputs space their blocks themselves */
 };

@@ -22,7 +22,7 @@ static const char *const type_names[] = {
 /* The classes of page.css. */
 static const char *const style_names[] = {
 	[STYLE_DIM] = "soft",  [STYLE_BAD] = "bad",   [STYLE_WARNING] = "warning",
-	[STYLE_GOOD] = "good", [STYLE_CODE] = "code",
+	[STYLE_GOOD] = "good", [STYLE_CODE] = "code", [STYLE_BOLD] = "bold",
 };
 
 static const char *const column_type_names[] = {

@@ -119,10 +119,11 @@ static void add_finding(struct block *parent, const struct report *report,
 			const struct finding *finding, const struct report_options *options)
 {
 	g_autofree char *advice = finding_advice(finding, report);
-	struct block *section = add_section(parent, SECTION_FINDINGS, NULL);
+	bool is_first = finding == report->findings->pdata[0];
+	struct block *section = add_section(parent, is_first ? SECTION_FINDINGS : NULL, NULL);
 
 	/* The verdict has said it of the first. */
-	if (finding != report->findings->pdata[0])
+	if (!is_first)
 		add_finding_text(section, finding);
 	add_finding_sides(section, finding, options);
 	add_gap(section);
@@ -148,7 +149,7 @@ void add_findings(struct block *parent, const struct report *report,
 			add_finding(parent, report, finding, options);
 	}
 	if (count > FINDINGS_SHOWN && options->top)
-		add_paragraph(add_section(parent, SECTION_FINDINGS, NULL), STYLE_DIM,
+		add_paragraph(add_section(parent, NULL, NULL), STYLE_DIM,
 			      "... and %s more; --top 0 shows them all.",
 			      QUANTITY(count - FINDINGS_SHOWN, "finding"));
 }

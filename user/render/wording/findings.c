@@ -220,8 +220,14 @@ static void add_lock_holders(const struct finding *finding, GPtrArray *sentences
 {
 	bool is_one = finding_count_tasks(finding->holders) == 1;
 	g_autofree char *holders = finding->holders->len ? describe_holders(finding, is_one) : NULL;
+	g_autofree char *owner = describe_task_ref(&finding->resource.owner);
 
-	if (!holders)
+	if (!holders && task_ref_is_known(&finding->resource.owner))
+		add_sentence(
+			sentences,
+			"Its owner is %s, which was not found: it has probably ended without unlocking.",
+			owner);
+	else if (!holders)
 		add_sentence(sentences, "Its owner is not known.");
 	else if (is_one)
 		add_sentence(sentences, "It %s held by %s.", finding->ongoing ? "is" : "was",
@@ -241,6 +247,8 @@ static void add_pool_holders(const struct finding *finding, GPtrArray *sentences
 		add_sentence(sentences, "No task was found to hold one: they may have leaked, %s.",
 			     finding->resource.pool ? "or the pool cannot open new ones"
 						    : "or be held by other code than the waiters'");
+	if (finding->holders_wait_too)
+		add_sentence(sentences, "Each of them has one, and waits for a second.");
 }
 
 static void add_runners(const struct finding *finding, GPtrArray *sentences)
@@ -359,5 +367,14 @@ char *finding_advice(const struct finding *finding, const struct report *report)
 			"A task that yields is runnable again at once, so a loop that waits this "
 			"way uses every carrier. Park instead: wait on a queue, a lock or a "
 			"future, or at least sleep between attempts.");
+	if (finding->kind == FINDING_POOL_EXHAUSTED && finding->holders_wait_too)
+		return g_strdup(
+			"Only a timeout ends this, and a higher limit only puts it off. Give the "
+			"first one back before asking for another, or pass it down to the code that asks.");
+	if (finding->kind == FINDING_LOCK_QUEUE && !finding->holders->len &&
+	    task_ref_is_known(&finding->resource.owner))
+		return g_strdup(
+			"Only a restart frees the lock. Find the way out of the locked code, such as "
+			"an exception, that skips the unlock; in Java, unlock in a finally block.");
 	return g_strdup(advices[finding->kind]);
 }

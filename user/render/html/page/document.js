@@ -13,7 +13,7 @@ function gaugeView(parts) {
 }
 
 /** The rows of a tree are indented with spaces, so that a copy of them keeps its shape. */
-function tableColumn({ title, type }, index, isTree) {
+function tableColumn({ title, type }, index, isTree, hasDetails) {
   if (type === "gauge") return {
     title: title.split(", ").flatMap((part, at) => [dot(GAUGE_COLOURS[at]), `${part}  `]),
     className: type,
@@ -26,7 +26,7 @@ function tableColumn({ title, type }, index, isTree) {
     show: (row) => {
       const { text = "", note, style = "" } = row.cells[index];
       const cell = [span(style, text), ...noteView(note)];
-      return index ? cell : [element(isTree ? "pre" : "div", {}, "  ".repeat(row.depth ?? 0), cell), ...childViews(row)];
+      return !hasDetails ? cell : [element(isTree ? "pre" : "div", {}, "  ".repeat(row.depth ?? 0), cell), ...childViews(row)];
     },
   };
 }
@@ -49,7 +49,8 @@ const blockViews = {
   field: (block) => [element("dt", {}, block.label), textView("dd", block.id ?? "", block)],
   table: (block) => {
     const rows = block.children ?? [], isTree = rows.some((row) => row.depth);
-    const columns = block.columns.map((column, index) => tableColumn(column, index, isTree));
+    const first = Math.max(block.columns.findIndex(({ type }) => type !== "numeric"), 0);
+    const columns = block.columns.map((column, index) => tableColumn(column, index, isTree, index === first));
     return [element("div", { className: "scroll" }, sortableTable(columns, rows).table), omittedView(block, "rows")];
   },
   stack: (block) => stackView(block.stack),
