@@ -8,6 +8,9 @@
 
 #include "native/native.h"
 #include "runtimes/hotspot/explain.h"
+#include "runtimes/hotspot/stacks/bytecode.h"
+#include "runtimes/hotspot/tasks/census.h"
+#include "runtimes/hotspot/tasks/references.h"
 #include "runtimes/hotspot/tasks/scheduler.h"
 #include "runtimes/hotspot/vm/eras.h"
 #include "runtimes/hotspot/vm/loaders.h"
@@ -128,6 +131,31 @@ static void read_garbage(const uint64_t *arena, uint8_t choice)
 	scheduler_read(heap, &(struct scheduler_event){});
 }
 
+/* Garbage seldom has a list of tasks, so one task is made up. */
+static void count_garbage(const uint64_t *arena, uint8_t choice)
+{
+	struct java_census *census = java_census_create(heap, walker, waits);
+	g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct listed_task));
+	g_autoptr(GArray) objects = NULL;
+	const struct listed_task task = { 1, .resource = arena[12], .handle = arena[13] };
+	const struct call_site site = { arena[14], (int)arena[15] };
+	struct examined_task examined;
+
+	if (java_census_begin(census, &(struct task_listing){ .tasks = tasks })) {
+		java_census_read_lock(census, &task);
+		if (java_census_examine(census, &task, &examined)) {
+			java_census_describe_queue(census, &examined, &(struct census_queue){});
+			java_census_holds(census, &examined, &examined);
+		}
+		java_census_end(census);
+	}
+	java_census_destroy(census);
+	objects = references_of_thread(heap, arena[13]);
+	references_extend(heap, objects, 2);
+	bytecode_find_guard(heap->vm, site, 64, choice & 1);
+	bytecode_is_in_loop(heap->vm, site);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct runtime_context context;
@@ -163,6 +191,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	walker = walker_create(heap, code, context.native, "/jdk");
 	waits = waits_create(heap, walker);
 	read_garbage(arena, data[0]);
+	count_garbage(arena, data[0]);
 	code_poll(code);
 	walker_clear(walker);
 	catalog_collect(context.catalog);
