@@ -105,6 +105,11 @@ def proceed(process):
     return process
 
 
+def start_stall(bench, version, *cases, options=(), carriers=2):
+    process = start_cases(bench, version, *cases, "Stay", options=options, carriers=carriers)
+    return proceed(process).expect("STUCK")
+
+
 def tasks(output, case):
     """The names of the tasks that a case started, by id."""
     return {int(id): name for id, name in re.findall(rf"^TASK {case} (\d+) (.*)$", output, re.M)}

@@ -7,7 +7,7 @@ import pytest
 import jvm
 from findings import kinds_of, names, only, tasks_in, verdict, verdict_with
 from harness import Bench, functions, needs_root, pinsnoop, report
-from jvm import each_jdk, each_jdk_and_zgc
+from jvm import each_jdk, each_jdk_and_zgc, start_stall
 
 pytestmark = needs_root
 
@@ -16,18 +16,13 @@ STALLS = ["ThreeWayCycle", "SlowLocks", "TakenPermits", "SilentUnlock", "Pileup"
 KINDS = {"deadlock", "lost_wakeup", "lock_queue", "pool_exhausted", "backlog"}
 
 
-def stall(bench, version, *cases, options=(), carriers=2):
-    process = jvm.start_cases(bench, version, *cases, "Stay", options=options, carriers=carriers)
-    return jvm.proceed(process).expect("STUCK")
-
-
 @functools.cache
 def stalled(version, collector):
     """One JVM with a stall of each kind. ZGC also shows that no BPF is needed."""
     bench = Bench(jvm.new_folder())
     try:
         options = [OPEN_LOCKS, f"-XX:+Use{collector}"]
-        process = stall(bench, version, *STALLS, options=options, carriers=3)
+        process = start_stall(bench, version, *STALLS, options=options, carriers=3)
         return verdict_with(process, KINDS, *(["--source", "proc"] if collector == "ZGC" else []))
     finally:
         bench.close()
@@ -74,7 +69,7 @@ def test_a_lost_wakeup_and_a_backlog_have_no_holders(version, collector):
 
 
 def test_an_owner_that_ended_and_holders_that_want_more(bench):
-    process = stall(bench, 25, "NeverUnlocked", "NestedPermits")
+    process = start_stall(bench, 25, "NeverUnlocked", "NestedPermits")
     result = verdict_with(process, {"lock_queue", "pool_exhausted"})
     lock, pool = only(result, "lock_queue"), only(result, "pool_exhausted")
     assert lock["holders"] == [] and '"quitter", which was not found' in lock["details"][0]
@@ -83,13 +78,13 @@ def test_an_owner_that_ended_and_holders_that_want_more(bench):
 
 
 def test_a_cycle_of_three_among_100000_tasks(bench):
-    process = stall(bench, 25, "Sleepers", "ThreeWayCycle", options=["-Dsleepers=100000"])
+    process = start_stall(bench, 25, "Sleepers", "ThreeWayCycle", options=["-Dsleepers=100000"])
     finding = only(verdict_with(process, {"deadlock"}), "deadlock")
     assert names(finding["holders"]) == ["booker", "repricer", "restocker"]
 
 
 def test_a_trace_and_the_live_view_have_the_findings_under_a_busy_collector(bench):
-    process = stall(bench, 25, "JoinCycle", "SlowMonitor", "Garbage", options=["-Xmx64m"])
+    process = start_stall(bench, 25, "JoinCycle", "SlowMonitor", "Garbage", options=["-Xmx64m"])
     tracer = bench.attach(process.pid)
     tracer.expect("HUNG: ").expect("BLOCKED: ").interrupt()
     result = report(tracer.trace)
@@ -108,7 +103,7 @@ def test_a_trace_and_the_live_view_have_the_findings_under_a_busy_collector(benc
     [("Yielders", "awaitReady", "yield loop"), ("Overload", "render", "busy")],
 )
 def test_saturated_carriers_have_the_stacks_that_run(bench, case, function, words):
-    result = verdict_with(stall(bench, 25, case, carriers=1), {"saturated"})
+    result = verdict_with(start_stall(bench, 25, case, carriers=1), {"saturated"})
     finding = only(result, "saturated")
     assert result["severity"] == "starved" and words in finding["summary"]
     assert f"{case}.{function}" in functions(finding["holders"][0])
@@ -120,7 +115,7 @@ def test_saturated_carriers_have_the_stacks_that_run(bench, case, function, word
     "case, holders", [("PinnedOnPermit", ["holder"]), ("PinnedOnFuture", ["supplier"] * 2)]
 )
 def test_pinned_tasks_that_wait_for_queued_ones_name_them(bench, version, case, holders):
-    result = verdict_with(stall(bench, version, case), {"no_carrier"})
+    result = verdict_with(start_stall(bench, version, case), {"no_carrier"})
     finding = only(result, "no_carrier")
     assert names(finding["holders"]) == holders
     assert names(finding["waiters"]) == ["pinned-0", "pinned-1"]
@@ -129,7 +124,7 @@ def test_pinned_tasks_that_wait_for_queued_ones_name_them(bench, version, case, 
 
 @each_jdk
 def test_a_healthy_service_has_no_finding(bench, version):
-    process = stall(bench, version, "NegQuietServer", "NegHotLocks", "NegTimedCycles")
+    process = start_stall(bench, version, "NegQuietServer", "NegHotLocks", "NegTimedCycles")
     tracer = bench.attach(process.pid, "-d", "2500ms", "--threshold", "10s")
     result = verdict(process, "--cpu-threshold", "0")
     tracer.finish()

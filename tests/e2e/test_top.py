@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+import jvm
 from harness import PATIENCE, PINSNOOP, SAMPLES, need_program, needs_root, pinsnoop, wait_until
 
 
@@ -112,3 +113,11 @@ def test_a_name_stays_text_and_wide_characters_are_whole(bench, terminal):
 
 def test_needs_a_terminal():
     assert "needs a terminal" in pinsnoop("top", os.getpid(), status=2).stderr
+
+
+@needs_root
+def test_leads_with_a_finding(bench, terminal):
+    terminal.top(jvm.start_stall(bench, 25, "TakenPermits").pid)
+    terminal.expect(r"^BLOCKED: 25 tasks wait for a permit of TakenPermits.DATABASE")
+    terminal.expect(r"Probably in the way: 3 tasks in TakenPermits.export")
+    terminal.expect(r"Waiting: 25 in TakenPermits.lookUp")

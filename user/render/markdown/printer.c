@@ -63,6 +63,12 @@ static void print_code_block(FILE *file, const struct block *block)
 
 static void print_row(FILE *file, const struct column *columns, const struct block *row)
 {
+	unsigned first_name = 0;
+
+	while (columns[first_name].title && columns[first_name].type == COLUMN_NUMBER)
+		first_name++;
+	if (!columns[first_name].title)
+		first_name = 0;
 	fputs("\n|", file);
 	for (unsigned i = 0; columns[i].title; i++) {
 		if (columns[i].type == COLUMN_GAUGE)
@@ -72,7 +78,8 @@ static void print_row(FILE *file, const struct column *columns, const struct blo
 			fputs("&emsp;", file);
 		put(file, "", row_cell(row, i)->text, "");
 		put(file, " (", row_cell(row, i)->note, ")");
-		for (unsigned detail = 0; i == 0 && detail < row->children->len; detail++) {
+		for (unsigned detail = 0; i == first_name && detail < row->children->len;
+		     detail++) {
 			put(file, "<br>", block_child(row, detail)->text, "");
 			put(file, " (", block_child(row, detail)->note, ")");
 		}
@@ -99,6 +106,8 @@ static void print_table(FILE *file, const struct block *table)
 /* Prints the block without its children, unless they are rows, and without its last newline. */
 static void print_block(FILE *file, const struct block *block)
 {
+	const char *bold = block->style == STYLE_BOLD ? "**" : "";
+
 	switch (block->type) {
 	case BLOCK_SECTION:
 		put(file, "## ", block->text, "");
@@ -129,7 +138,7 @@ static void print_block(FILE *file, const struct block *block)
 		print_code_block(file, block);
 		break;
 	default:
-		put(file, "", block->text, "");
+		put(file, bold, block->text, bold);
 	}
 	put(file, " (", block->note, ")");
 	fputc('\n', file);

@@ -108,6 +108,20 @@ void add_finding_text(struct block *parent, const struct finding *finding)
 		add_paragraph(entry, STYLE_PLAIN, "%s", detail);
 }
 
+void add_main_waiters(struct block *parent, const struct finding *finding)
+{
+	g_autoptr(GArray) places = merge_by_place(finding->waiters);
+	const struct place_row *most = (const void *)places->data;
+	g_autofree char *place = NULL;
+
+	/* The summary of a backlog has its place. */
+	if (!places->len || !most->first->place || finding->kind >= FINDING_BACKLOG)
+		return;
+	place = describe_frame(most->first->place);
+	add_text(parent, BLOCK_ITEM, STYLE_PLAIN, "Waiting: %s in %s%s.", COUNT(most->tasks), place,
+		 places->len > 1 ? ", and others elsewhere" : "");
+}
+
 void add_finding_sides(struct block *parent, const struct finding *finding,
 		       const struct report_options *options)
 {

@@ -33,6 +33,8 @@ void add_summary(struct block *parent, const struct report *report,
 	add_severity(section, verdict->severity, verdict->headline);
 	list_for_each(char, detail, verdict->details)
 		add_text(section, BLOCK_ITEM, STYLE_PLAIN, "%s", detail);
+	if (options->brief && report->findings->len)
+		add_main_waiters(section, report->findings->pdata[0]);
 	add_caveats(section, verdict->caveats);
 }
 

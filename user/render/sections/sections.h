@@ -42,6 +42,7 @@ void add_findings(struct block *parent, const struct report *report,
 
 /* The parts of one of those: its sentences, and who waits for whom. */
 void add_finding_text(struct block *parent, const struct finding *finding);
+void add_main_waiters(struct block *parent, const struct finding *finding); /* in one line */
 void add_finding_sides(struct block *parent, const struct finding *finding,
 		       const struct report_options *options);
 

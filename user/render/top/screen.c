@@ -190,8 +190,9 @@ static void add_all_graphs(struct block *document, const struct report *report, 
 			add_graph(document, process, true, full_stacks);
 	}
 	if (!document->children->len)
-		add_paragraph(add_section(document, SECTION_GRAPH, "Who waits for whom"),
-			      STYLE_PLAIN, "No pin has lasted long enough to look into.");
+		add_paragraph(
+			add_section(document, SECTION_GRAPH, "Who waits for whom"), STYLE_PLAIN,
+			"There is no cycle of waits, and no pin has lasted long enough to look into.");
 }
 
 static struct block *view_document(const struct screen *screen, const struct report *report)
