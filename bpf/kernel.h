@@ -86,6 +86,10 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct sched_info {
+	unsigned long long run_delay;
+};
+
 struct task_io_accounting {
 	__u64 syscr, syscw;
 };
@@ -115,6 +119,7 @@ struct task_struct {
 	struct sigpending pending;
 	sigset_t blocked;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct task_io_accounting ioac;
 	struct thread_struct thread;
 };
@@ -190,6 +195,14 @@ static __always_inline __u32 task_file_mode(struct task_struct *task, __u64 fd)
 	    bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd) || !file)
 		return 0;
 	return BPF_CORE_READ(file, f_inode, i_mode);
+}
+
+/* How long the thread has been on a CPU, or waited for one if the kernel counts that. */
+static __always_inline __u64 task_awake_ns(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->sched_info.run_delay))
+		return task->se.sum_exec_runtime;
+	return task->se.sum_exec_runtime + task->sched_info.run_delay;
 }
 
 /* A lower bound on how long a sleeping thread has slept, from its run queue's own clock. */

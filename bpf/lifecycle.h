@@ -75,6 +75,17 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	return 0;
 }
 
+static __always_inline void retire_thread(struct thread *thread)
+{
+	return_buffer(thread);
+	begin_change(thread);
+	enter_state(thread, THREAD_IDLE, bpf_ktime_get_ns());
+	end_change(thread);
+	order_stores();
+	thread->slot = SLOT_EXITED;
+}
+
+/* The thread goes on in a new entry, so that the totals of each entry belong to one program. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 {
@@ -89,17 +100,18 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 	struct thread *thread = thread_of(task);
 	struct process_entry *process = thread ? process_at(thread->process) : NULL;
 
-	if (!process)
+	if (!process || !after)
 		return 0;
-	name_thread(thread, task);
 	forget_probed_locks(task);
-	thread->carrier = thread->tls_announced = false;
-	thread->computation.last.mount_key = 0;
 	process->borrows_memory = false;
 	process->code_pages = 0;
 	process->announced.kind = INSPECTOR_NONE;
 	process->epoch++;
+	*after = 0;
+	/* In this order, or user space could take the process for gone. */
+	adopt_thread(task, thread->process);
 	send_notice(RECORD_EXEC, thread->process, process);
+	retire_thread(thread);
 	return 0;
 }
 
@@ -139,9 +151,6 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	cut_off_computation(thread, task);
 	forget_probed_locks(task);
 	*entry = 0;
-	return_buffer(thread);
-	enter_state(thread, THREAD_IDLE, bpf_ktime_get_ns());
-	order_stores();
-	thread->slot = SLOT_EXITED;
+	retire_thread(thread);
 	return 0;
 }

@@ -7,120 +7,11 @@
  * The scheduler orders switch-out, wake-up and switch-in of one thread, and a tick runs only on
  * the thread itself, so a struct thread needs no lock.
  */
-#include "inspect.h"
 #include "lifecycle.h"
+#include "sleeps.h"
 #include "ticks.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
-const volatile __u64 threshold_ns;
-
-static __always_inline bool moves_data(__s32 syscall)
-{
-	return syscall == SYS_read || syscall == SYS_write || syscall == SYS_readv ||
-	       syscall == SYS_writev;
-}
-
-/* Begins a wait, or resumes the last one if this sleep belongs to it. */
-static __always_inline void begin_wait(struct thread *thread, const struct process_entry *process,
-				       struct task_struct *task,
-				       const struct observation *observation, __u64 now)
-{
-	const struct position *position = &thread->position;
-	struct wait *wait = &thread->wait;
-	__u64 io_calls = task_io_calls(task);
-	/* One read or write can sleep many times. The count of calls tells it from the next. */
-	bool resumable = observation->wait_key || (task->__state & TASK_UNINTERRUPTIBLE) ||
-			 (io_calls && moves_data(position->syscall));
-	__u64 key = hash_mix(position->sp, observation->wait_key ?: observation->task_id);
-
-	if (!observation->wait_key)
-		key = hash_mix(hash_mix(key, position->args[0]), io_calls);
-	if (key == wait->key && thread_may_resume_wait(thread, now)) {
-		if (wait->slept_ns < threshold_ns) {
-			thread->short_count--;
-			thread->short_ns -= wait->slept_ns;
-		}
-	} else {
-		*wait = (struct wait){ .start_ns = now,
-				       .key = key,
-				       .keyed = observation->wait_key };
-		if (position->syscall != SYS_futex)
-			wait->file_mode = task_file_mode(task, position->args[0]);
-	}
-	wait->flags = resumable ? SAMPLE_MAY_RESUME : 0;
-	thread->task_id = observation->task_id;
-	if (!wait->saved)
-		wait->saved = save(thread, process);
-}
-
-static __always_inline __u32 fall_asleep(struct thread *thread, struct task_struct *task,
-					 __u32 task_state, __u64 now)
-{
-	struct process_entry *process = process_at(thread->process);
-	struct observation observation = { 0 };
-
-	if (!process || (task->flags & PF_EXITING))
-		return THREAD_IDLE;
-	report_new_code(thread, process, task);
-	if (task_is_halted(task, task_state))
-		return THREAD_PAUSED;
-	read_position(thread, task);
-	observe(config_of(process), &thread->position, &observation);
-	thread->carrier |= observation.carrier;
-	if (observation.occupancy == OCCUPANCY_PAUSED)
-		return THREAD_PAUSED;
-	if (observation.occupancy == OCCUPANCY_HELD) {
-		begin_wait(thread, process, task, &observation, now);
-		return THREAD_HELD;
-	}
-	thread->wait.flags = 0;
-	thread->computation.last.mount_key = 0;
-	return_buffer(thread);
-	if (observation.occupancy == OCCUPANCY_IDLE)
-		return THREAD_IDLE;
-	thread->task_id = 0;
-	thread->wait = (struct wait){
-		.start_ns = now,
-		.file_mode = task_file_mode(task, thread->position.args[0]),
-	};
-	return THREAD_UNKNOWN;
-}
-
-static __always_inline void wake(struct thread *thread, struct task_struct *task, __u64 now)
-{
-	struct wait *wait = &thread->wait;
-	bool held = thread_classified_state(thread) == THREAD_HELD;
-
-	if (held) {
-		wait->slept_ns += now - thread->since_ns;
-		wait->woke_at_running_ns = thread->total_ns[THREAD_RUNNING];
-		if (task_is_interrupted(task))
-			wait->flags |= SAMPLE_MAY_RESUME;
-	}
-	thread->state = thread_classified_state(thread);
-	enter_state(thread, THREAD_PREEMPTED, now);
-	if (!held)
-		return;
-	if (wait->slept_ns < threshold_ns) {
-		thread->short_count++;
-		thread->short_ns += wait->slept_ns;
-		return;
-	}
-
-	const struct timing timing = {
-		.start_ns = wait->start_ns,
-		.duration_ns = wait->slept_ns,
-		.now = now,
-		.flags = wait->flags | SAMPLE_ENDED | (task_is_dying(task) ? SAMPLE_CUT_OFF : 0),
-		.saved = wait->saved && !wait->submitted,
-	};
-
-	if (!submit(thread, &timing) && !wait->submitted)
-		__sync_fetch_and_add(&counters.lost_pins, 1);
-	wait->submitted = true;
-	thread->computation.last.mount_key = 0; /* so that two pins of one carrier never overlap */
-}
 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
@@ -141,8 +32,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		__u32 state = preempt ? TASK_RUNNING : prev->__state;
 
 		begin_change(out);
-		/* A thread adopted on its CPU has had no switch-in. */
-		out->state = THREAD_RUNNING;
+		ensure_running(out, prev, now);
 		enter_state(out, state ? fall_asleep(out, prev, state, now) : THREAD_PREEMPTED,
 			    now);
 		end_change(out);

@@ -25,6 +25,7 @@ struct wait {
 	__u64 slept_ns; /* in its finished sleeps */
 	__u64 key;
 	__u64 woke_at_running_ns; /* the thread's running time when the last sleep ended */
+	__u64 awake_ns;		  /* task_awake_ns() when the last sleep began */
 	__u32 flags;		  /* enum sample_flag */
 	__u32 file_mode;
 	bool keyed; /* by the runtime */
@@ -50,6 +51,7 @@ struct thread {
 	bool tls_announced; /* position.tls came from the thread, so keep it */
 	__u32 version;	    /* odd during a change, so that user space can take a whole copy */
 	__u32 tid;	    /* in the tracer's namespace */
+	__u32 epoch;	    /* its process's when it was adopted, which tells its program */
 	__u64 since_ns;
 	__u64 total_ns[THREAD_STATE_COUNT]; /* without the time since since_ns */
 	__u64 short_count, short_ns;

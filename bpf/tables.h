@@ -106,9 +106,14 @@ static __always_inline void name_thread(struct thread *thread, struct task_struc
 static __always_inline struct thread *adopt_thread(struct task_struct *task, __u32 process)
 {
 	__u16 *entry = tid_entry(task->pid);
-	__u32 index = process < MAX_PROCESSES
-			      ? allocate_index(&free_threads, &counters.threads_used, MAX_THREADS)
-			      : MAX_THREADS;
+	const struct process_entry *owner = process_at(process);
+	__u32 index = MAX_THREADS, epoch = 0;
+
+	if (owner) {
+		index = allocate_index(&free_threads, &counters.threads_used, MAX_THREADS);
+		epoch = owner->epoch;
+	}
+
 	struct thread *thread = bpf_map_lookup_elem(&threads, &index);
 
 	if (!thread || !entry) {
@@ -117,6 +122,7 @@ static __always_inline struct thread *adopt_thread(struct task_struct *task, __u
 	}
 	thread->kernel_tgid = task->tgid;
 	thread->process = process;
+	thread->epoch = epoch;
 	thread->state = THREAD_PREEMPTED;
 	thread->since_ns = bpf_ktime_get_ns();
 	name_thread(thread, task);

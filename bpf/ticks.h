@@ -1,7 +1,7 @@
 /* Reason CPU: a task computes if every tick finds it mounted without a break. */
 #pragma once
 
-#include "inspect.h"
+#include "sleeps.h"
 
 /* A stack can be unwalkable at one tick and fine at the next, so the first few all carry one. */
 #define EARLY_REPORTS 12
@@ -108,7 +108,7 @@ int on_tick(void *context __attribute__((unused)))
 	__u64 now = bpf_ktime_get_ns();
 
 	begin_change(thread);
-	thread->state = THREAD_RUNNING; /* as at a switch-out */
+	ensure_running(thread, task, now);
 	report_new_code(thread, process, task);
 	read_position(thread, task);
 	thread->position.syscall = SYSCALL_RUNNING;

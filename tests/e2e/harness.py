@@ -1,5 +1,7 @@
 """Starts real programs, traces them with the real binary, and reads the result."""
 
+import collections
+import functools
 import itertools
 import json
 import os
@@ -21,6 +23,8 @@ SERVICE = SAMPLES / "service"
 FIBERS = PROGRAMS / "fibers"
 MS = 1_000_000
 PATIENCE = 60  # seconds; only a hang comes near it
+IMAGINED_HOST = "shop-"  # of the traces that tests make up
+STATES = ["running_ns", "preempted_ns", "idle_ns", "pinned_ns", "paused_ns", "unknown_ns"]
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="loading the probes needs root")
@@ -45,9 +49,55 @@ def json_lines(text):
     return [json.loads(line) for line in text.split("\n") if line]
 
 
+def check_counts(lines):
+    """No time is counted twice: in the pins of a carrier, or in its totals.
+
+    A CPU pin can have a short wait within it, so each kind is checked by itself. Any duration can
+    be a lower bound, which only makes a pin end early here.
+    """
+    sessions = [line for line in lines if line["type"] == "session"]
+    if len(sessions) != 1 or sessions[0]["host"].startswith(IMAGINED_HOST):
+        return  # made up, or joined from several
+    found, totals = collections.defaultdict(list), collections.defaultdict(collections.Counter)
+    for line in lines:
+        if line["type"] == "pin":
+            state = "running_ns" if line["reason"] == "CPU" else "pinned_ns"
+            span = line["time_ns"], line["duration_ns"]
+            found[line["pid"], line["carrier"]["tid"], state].append(span)
+        elif line["type"] == "carrier":
+            totals[line["pid"], line["tid"]].update({state: line[state] for state in STATES})
+
+    # A trace that was cut short lacks the last totals, and a later file of a series the first.
+    whole = lines[-1]["type"] == "end" and not sessions[0]["time_ns"]
+    for (pid, tid, state), spans in found.items():
+        spans.sort()
+        overlaps = [pair for pair in zip(spans, spans[1:]) if sum(pair[0]) > pair[1][0]]
+        assert not overlaps, f"pins of carrier {tid} overlap"
+        if whole:
+            total = totals[pid, tid][state]
+            assert sum(ns for _, ns in spans) <= total, f"pins pass the {state} of carrier {tid}"
+    for (_, tid), spent in totals.items() if whole else ():
+        assert sum(spent.values()) <= lines[-1]["time_ns"], f"carrier {tid} outlasts the trace"
+
+
+@functools.lru_cache(maxsize=2)
+def checked_lines(trace, *_version):
+    text = pinsnoop("replay", trace, "--format", "json").stdout
+    check_counts(json_lines(text))
+    return text
+
+
+def replay(trace):
+    """The JSON of a whole trace, which is read and checked once for as long as it stays so."""
+    status = os.stat(trace)
+    return checked_lines(trace, status.st_size, status.st_mtime_ns)
+
+
 def events(trace, kind, *args):
-    lines = json_lines(pinsnoop("replay", trace, "--format", "json", *args).stdout)
-    return [event for event in lines if event["type"] == kind]
+    text = replay(trace)
+    if args:
+        text = pinsnoop("replay", trace, "--format", "json", *args).stdout
+    return [event for event in json_lines(text) if event["type"] == kind]
 
 
 def pins(trace, *args):
@@ -55,7 +105,10 @@ def pins(trace, *args):
 
 
 def report(*args):
-    return json.loads(pinsnoop("report", *args, "--format", "json").stdout)
+    summary = json.loads(pinsnoop("report", *args, "--format", "json").stdout)
+    if any(process["host"] == os.uname().nodename for process in summary["processes"]):
+        replay(args[0])
+    return summary
 
 
 def functions(pin):

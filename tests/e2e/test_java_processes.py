@@ -40,6 +40,13 @@ def test_the_shop_sample(bench, version):
     assert back_offs.count("MONITOR") == (5 if jvm.monitors_pin(version) else 0)
 
 
+def test_every_wait_of_256_carriers_is_one_whole_pin(bench):
+    trace = bench.run(*jvm.java(21, "SpareCarriers", 256, 8), options=["-q"]).trace
+    waits = through(pins(trace, "--reason", "MONITOR_WAIT"), "SpareCarriers.waitOften")
+    assert len({pin["carrier"]["tid"] for pin in waits}) == 256
+    assert len(waits) == 256 * 8 and {pin["stack"] for pin in waits} == {"whole"}
+
+
 def test_a_jdk_without_virtual_threads_is_told_so(bench):
     (bench.folder / "Idle.java").write_text(
         "class Idle { public static void main(String[] a) throws Exception {"

@@ -247,6 +247,42 @@ TEST(a_thread_in_the_middle_of_a_change_is_passed_over)
 	assert_events("progress a 310ms f");
 }
 
+TEST(and_its_pin_is_not_taken_to_be_over)
+{
+	fall_asleep(THREAD_HELD);
+	step(10);
+	kernel.thread.version++;
+	step(10);
+	kernel.thread.version++;
+	wake();
+	step(10);
+	assert_events("pin a 20ms f");
+}
+
+TEST(the_totals_of_a_thread_that_waits_to_be_released_count_once)
+{
+	script.shows_carriers = true;
+	fall_asleep(THREAD_HELD);
+	script.now_ns += 100 * MS;
+	wake_and_exit();
+	kernel.thread.carrier = kernel.flooded = true;
+	step(1000);
+	kernel.flooded = false;
+	step(10);
+	assert_events("pin a 100ms f; carrier pinned 100ms idle 0ms; exit a");
+}
+
+TEST(the_totals_of_a_thread_belong_to_the_program_that_it_ran)
+{
+	script.shows_carriers = true;
+	fall_asleep(THREAD_HELD);
+	script.now_ns += 100 * MS;
+	wake_and_exit();
+	notify(RECORD_EXEC);
+	step(10);
+	assert_events("pin a 100ms f; carrier pinned 100ms idle 0ms; process a tasks; exit a");
+}
+
 TEST(an_exit_comes_after_the_last_pin_that_was_still_in_the_ring)
 {
 	fall_asleep(THREAD_HELD);
@@ -300,6 +336,9 @@ int main(void)
 		SCRIPTED(a_sleep_that_the_probes_could_not_read_is_classified_once),
 		SCRIPTED(a_reading_of_a_thread_that_has_moved_on_is_dropped),
 		SCRIPTED(a_thread_in_the_middle_of_a_change_is_passed_over),
+		SCRIPTED(and_its_pin_is_not_taken_to_be_over),
+		SCRIPTED(the_totals_of_a_thread_that_waits_to_be_released_count_once),
+		SCRIPTED(the_totals_of_a_thread_belong_to_the_program_that_it_ran),
 		SCRIPTED(an_exit_comes_after_the_last_pin_that_was_still_in_the_ring),
 		SCRIPTED(nothing_is_over_until_the_ring_has_run_dry),
 		SCRIPTED(a_config_applies_only_to_the_program_that_it_was_made_for),

@@ -47,7 +47,8 @@ enum want {
 struct thread_totals {
 	int pid, tid;
 	const char *name; /* the kernel's, which need not be UTF-8 */
-	bool carrier, exited;
+	bool carrier;
+	bool exited; /* these are its last totals */
 	uint64_t ns[THREAD_STATE_COUNT];
 	uint64_t short_count, short_ns;
 };

@@ -13,7 +13,7 @@
 #include "capture/support.h"
 #include "probes.skel.h"
 
-#define LEAST_BUFFERS 128
+#define PIN_BUFFERS 256 /* a JDK's scheduler grows to that many carriers by itself */
 #define BUFFERS_PER_CPU 2
 #define TICKS_PER_THRESHOLD 12
 
@@ -37,7 +37,7 @@ static bool fail_to(const char *step, GError **error)
 
 static void configure(struct probes *skeleton, const struct capture_options *options)
 {
-	uint32_t buffers = MAX(LEAST_BUFFERS, BUFFERS_PER_CPU * g_get_num_processors());
+	uint32_t buffers = PIN_BUFFERS + BUFFERS_PER_CPU * g_get_num_processors();
 
 	skeleton->rodata->threshold_ns = options->threshold_ns;
 	skeleton->rodata->cpu_threshold_ns = options->cpu_threshold_ns;

@@ -19,8 +19,8 @@
 #define CLASSIFYING_NS (100 * MILLISECOND)
 
 struct watched {
-	struct target *target; /* NULL until it is configured */
-	uint32_t epoch;
+	struct target *target;	    /* NULL until it is configured */
+	uint32_t epoch, exec_epoch; /* of the latest notice, and of the latest exec */
 };
 
 struct source {
@@ -79,19 +79,68 @@ static uint64_t since(const struct thread *thread, uint64_t now)
 	return now > thread->since_ns ? now - thread->since_ns : 0;
 }
 
+/* The table is ahead of the ring, so it can have threads from both sides of an exec. */
+static bool is_of_current_program(const struct source *source, const struct thread *thread)
+{
+	const struct watched *watched = &source->watched[thread->process];
+
+	return thread->epoch >= watched->exec_epoch && thread->epoch <= watched->epoch;
+}
+
+/* @last: the thread has exited, and nothing more will be said of it. */
+static void report_totals(struct source *source, uint32_t index, bool last)
+{
+	uint64_t now = monotonic_ns();
+	struct thread thread;
+
+	if (!copy_thread(source, index, &thread) || !is_of_current_program(source, &thread))
+		return;
+
+	g_autofree char *name = g_strndup(thread.position.name, sizeof(thread.position.name));
+	struct thread_totals totals = {
+		.pid = (int)process_of(source, &thread)->pid,
+		.tid = (int)thread.tid,
+		.name = name,
+		.carrier = thread.carrier,
+		.exited = last,
+		.short_count = thread.short_count,
+		.short_ns = thread.short_ns,
+	};
+	uint32_t state = thread_classified_state(&thread);
+	uint64_t open_ns = thread.slot == SLOT_EXITED ? 0 : since(&thread, now);
+
+	for (int i = 0; i < THREAD_STATE_COUNT; i++)
+		totals.ns[i] = thread.total_ns[i];
+	if (state != THREAD_UNKNOWN || open_ns > CLASSIFYING_NS)
+		totals.ns[state] += open_ns;
+	source->capture.listener->totals(source->capture.listener, &totals);
+}
+
+static void report_last_totals(struct source *source, uint32_t process)
+{
+	for (uint32_t i = 0; i < thread_count(source); i++) {
+		const struct thread *thread = &source->loader->threads[i];
+
+		if (thread->slot != SLOT_FREE && thread->process == process)
+			report_totals(source, i, true);
+	}
+}
+
 static void handle_notice(struct source *source, const struct notice *notice)
 {
 	struct capture_listener *listener = source->capture.listener;
 	struct watched *watched = &source->watched[notice->process];
 	enum process_change change = PROCESS_MAPPED;
 
-	watched->epoch = notice->epoch;
 	if (notice->record_type == RECORD_ANNOUNCED)
 		change = PROCESS_ANNOUNCED;
 	if (notice->record_type == RECORD_EXEC) {
 		change = PROCESS_EXECED;
+		report_last_totals(source, notice->process);
 		watched->target = NULL;
+		watched->exec_epoch = notice->epoch;
 	}
+	watched->epoch = notice->epoch;
 	listener->changed(listener, (int)notice->pid, change);
 }
 
@@ -231,14 +280,15 @@ static void classify(struct source *source, uint32_t index, struct thread *copy,
 		thread->carrier = true;
 }
 
-static void scan_thread(struct source *source, uint32_t index)
+/* Returns false if the thread could not be read. */
+static bool scan_thread(struct source *source, uint32_t index)
 {
 	struct capture_listener *listener = source->capture.listener;
 	uint64_t now = monotonic_ns(); /* before the copy, so that no sleep is overstated */
 	struct thread thread;
 
 	if (!copy_thread(source, index, &thread))
-		return;
+		return false;
 	if (thread.state == THREAD_UNKNOWN)
 		classify(source, index, &thread, now);
 
@@ -256,34 +306,7 @@ static void scan_thread(struct source *source, uint32_t index)
 	if (thread.computation.last.mount_key && thread.computation.reports &&
 	    !(held && since(&thread, now) >= source->capture.options->threshold_ns))
 		listener->progress(listener, &computation);
-}
-
-static void report_totals(struct source *source, uint32_t index)
-{
-	uint64_t now = monotonic_ns();
-	struct thread thread;
-
-	if (!copy_thread(source, index, &thread))
-		return;
-
-	g_autofree char *name = g_strndup(thread.position.name, sizeof(thread.position.name));
-	struct thread_totals totals = {
-		.pid = (int)process_of(source, &thread)->pid,
-		.tid = (int)thread.tid,
-		.name = name,
-		.carrier = thread.carrier,
-		.exited = thread.slot == SLOT_EXITED,
-		.short_count = thread.short_count,
-		.short_ns = thread.short_ns,
-	};
-	uint32_t state = thread_classified_state(&thread);
-	uint64_t open_ns = totals.exited ? 0 : since(&thread, now);
-
-	for (int i = 0; i < THREAD_STATE_COUNT; i++)
-		totals.ns[i] = thread.total_ns[i];
-	if (state != THREAD_UNKNOWN || open_ns > CLASSIFYING_NS)
-		totals.ns[state] += open_ns;
-	source->capture.listener->totals(source->capture.listener, &totals);
+	return true;
 }
 
 static bool has_threads(const struct source *source, uint32_t process)
@@ -305,7 +328,7 @@ static void release_exited(struct source *source, const GArray *exited)
 
 	array_for_each(uint32_t, index, exited) {
 		had_exit[source->loader->threads[*index].process] = true;
-		report_totals(source, *index);
+		report_totals(source, *index, true);
 		loader_free_thread(source->loader, *index);
 	}
 	for (uint32_t i = 0; i < MAX_PROCESSES; i++) {
@@ -320,6 +343,7 @@ static void release_exited(struct source *source, const GArray *exited)
 static void scan(struct source *source)
 {
 	g_autoptr(GArray) exited = g_array_new(false, false, sizeof(uint32_t));
+	bool whole = true;
 
 	for (uint32_t i = 0; i < thread_count(source); i++) {
 		const struct thread *thread = &source->loader->threads[i];
@@ -328,14 +352,15 @@ static void scan(struct source *source)
 		if (slot == SLOT_EXITED)
 			g_array_append_val(exited, i);
 		else if (slot == SLOT_IN_USE && thread_classified_state(thread) != THREAD_IDLE)
-			scan_thread(source, i);
+			whole &= scan_thread(source, i);
 	}
 	/* The last sample of what the scan left out can still be in the ring. */
 	if (!drain(source, false))
 		return;
 	if (exited->len)
 		release_exited(source, exited);
-	source->capture.listener->scanned(source->capture.listener);
+	if (whole)
+		source->capture.listener->scanned(source->capture.listener);
 }
 
 static void probes_poll(struct capture *capture, uint64_t timeout_ns)
@@ -366,7 +391,7 @@ static void probes_read_totals(struct capture *capture)
 
 	for (uint32_t i = 0; i < thread_count(source); i++) {
 		if (source->loader->threads[i].slot != SLOT_FREE)
-			report_totals(source, i);
+			report_totals(source, i, false);
 	}
 }
 

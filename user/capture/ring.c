@@ -14,6 +14,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -43,6 +44,7 @@ struct chunk {
 
 struct ring {
 	int fd, timer;
+	void *positions; /* the kernel's two pages: how far it was read, and how far reserved */
 	GThread *standby;
 	struct batch current; /* the reader's */
 	uint64_t put_off_ns;
@@ -71,12 +73,32 @@ static int copy_record(void *context, void *record, size_t size)
 	return batch->bytes->len < batch->limit ? 0 : -1;
 }
 
-/* Returns whether the kernel's ring ran dry. */
+static size_t positions_size(void)
+{
+	return 2 * (size_t)getpagesize();
+}
+
+static unsigned long position(const struct ring *ring, int page)
+{
+	const char *pages = ring->positions;
+
+	if (pages == MAP_FAILED)
+		return 0;
+	return __atomic_load_n((const unsigned long *)(pages + (size_t)page * getpagesize()),
+			       __ATOMIC_ACQUIRE);
+}
+
+/*
+ * Returns whether the kernel's ring ran dry. libbpf also stops at a record that another CPU is
+ * still writing, and finished ones can lie behind that.
+ */
 static bool fill(struct ring *ring, struct batch *batch)
 {
+	unsigned long reserved = position(ring, 1);
+
 	g_byte_array_set_size(batch->bytes, 0);
 	ring->filling = batch;
-	return ring_buffer__consume(ring->buffer) >= 0;
+	return ring_buffer__consume(ring->buffer) >= 0 && position(ring, 0) >= reserved;
 }
 
 /* Returns whether there may be more to move. */
@@ -196,8 +218,8 @@ bool ring_drain(struct ring *ring, bool all, record_handler *handle, void *conte
 			put_off_standby(ring);
 			at += sizeof(*size) + padded(*size);
 		}
-		if (last)
-			return true;
+		if (last || !bytes->len)
+			return last;
 	}
 	return false;
 }
@@ -216,6 +238,7 @@ struct ring *ring_create(int fd, GError **error)
 
 	g_mutex_init(&ring->lock);
 	ring->fd = fd;
+	ring->positions = mmap(NULL, positions_size(), PROT_READ, MAP_SHARED, fd, 0);
 	ring->current = (struct batch){ g_byte_array_new(), BATCH_BYTES };
 	ring->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (ring->timer >= 0)
@@ -242,6 +265,8 @@ void ring_destroy(struct ring *ring)
 		g_thread_join(ring->standby);
 	}
 	ring_buffer__free(ring->buffer);
+	if (ring->positions != MAP_FAILED)
+		munmap(ring->positions, positions_size());
 	close_fd(&ring->timer);
 	g_queue_clear_full(&ring->backlog, g_free);
 	g_byte_array_unref(ring->current.bytes);

@@ -12,7 +12,8 @@ struct thread_account {
 	struct thread_totals totals, emitted;
 	uint64_t corrected_ns[THREAD_STATE_COUNT];
 	char *name;
-	bool named_by_runtime, carrier;
+	bool named_by_runtime, carrier, has_pinned;
+	bool was_carrier; /* to an earlier adapter, whose pins the next flush has to cover */
 };
 
 struct carriers {
@@ -127,8 +128,10 @@ void carriers_reset(struct carriers *carriers)
 {
 	GHashTableIter iter;
 
-	table_for_each(struct thread_account, account, &iter, carriers->accounts)
+	table_for_each(struct thread_account, account, &iter, carriers->accounts) {
+		account->was_carrier = account->has_pinned;
 		account->carrier = false;
+	}
 	carriers_list(carriers);
 }
 
@@ -149,7 +152,7 @@ void carriers_add_pin(struct carriers *carriers, const struct pin *pin)
 	rename_account(account, pin->who.thread_name);
 	if (!account->carrier)
 		carriers->scheduling.next_ns = 0;
-	account->carrier = true;
+	account->carrier = account->has_pinned = true;
 }
 
 void carriers_correct(struct carriers *carriers, int tid, enum thread_state state, uint64_t ns)
@@ -191,8 +194,9 @@ static void flush_account(struct carriers *carriers, struct thread_account *acco
 	struct thread_totals *emitted = &account->emitted;
 	uint64_t ns[THREAD_STATE_COUNT], sum = 0;
 
-	if (!account->carrier || !carriers->program->described)
+	if (!(account->carrier || account->was_carrier) || !carriers->program->described)
 		return;
+	account->was_carrier = false;
 	for (int state = 0; state < THREAD_STATE_COUNT; state++)
 		sum += ns[state] = advance(&emitted->ns[state], totals.ns[state]);
 

@@ -185,6 +185,9 @@ void pins_sample(struct pins *pins, const struct sample *sample)
 	extend(pins, open, sample->duration_ns);
 	if (sample->flags & SAMPLE_ENDED)
 		open->woke_at_ns = sample->duration_ns;
+	/* A scan overstates a sleep whose wake-up the probes learnt of late. */
+	if (sample->flags & SAMPLE_ENDED && open->state == THREAD_HELD && !open->progress_ns)
+		open->pin.duration_ns = sample->duration_ns;
 	open->pin.ongoing = sample->flags & SAMPLE_CUT_OFF;
 	if (open->pin.ongoing ||
 	    (sample->flags & (SAMPLE_ENDED | SAMPLE_MAY_RESUME)) == SAMPLE_ENDED) {
