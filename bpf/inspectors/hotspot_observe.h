@@ -81,6 +81,9 @@ shared_inline enum hotspot_activity hotspot_activity(const struct hotspot_layout
 {
 	__u32 state = hotspot_int(thread + layout->thread.state);
 
+	/* The VM's signal handler, in which a sampler such as JFR's holds a thread in any state. */
+	if (position->syscall == __NR_rt_sigsuspend)
+		return HOTSPOT_PAUSED;
 	if (state == HOTSPOT_BLOCKED)
 		return position->syscall < 0 ? HOTSPOT_PAUSED
 					     : hotspot_why_blocked(layout, position, thread);
