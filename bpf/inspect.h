@@ -115,6 +115,7 @@ static __always_inline void report_new_code(const struct thread *thread,
 
 	if (code_pages != process->code_pages && !process->borrows_memory) {
 		process->code_pages = code_pages;
+		process->code_changes++;
 		send_notice(RECORD_MAPPED, thread->process, process);
 	}
 }

@@ -24,6 +24,7 @@ static __always_inline void seed_sleeper(struct thread *thread, struct task_stru
 	thread->wait = (struct wait){
 		.start_ns = since_ns,
 		.flags = SAMPLE_BEGAN_EARLIER,
+		.interruptible = !(state & TASK_UNINTERRUPTIBLE),
 		.file_mode = task_file_mode(task, thread->position.args[0]),
 	};
 	if (thread->state != THREAD_PREEMPTED || thread->since_ns != since_ns)
@@ -55,6 +56,13 @@ int seed(struct bpf_iter__task *context)
 	return 0;
 }
 
+static __always_inline void begin_program(struct process_entry *process)
+{
+	process->code_pages = 0;
+	process->announced.kind = process->borrows_memory ? INSPECTOR_NONE : INSPECTOR_PENDING;
+	process->epoch++;
+}
+
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
@@ -68,8 +76,10 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 		__u32 index = adopt_process(child);
 		struct process_entry *process = process_at(index);
 
-		if (process)
+		if (process) {
 			process->borrows_memory = child->mm == parent->mm;
+			begin_program(process);
+		}
 		adopt_thread(child, index);
 	}
 	return 0;
@@ -79,7 +89,7 @@ static __always_inline void retire_thread(struct thread *thread)
 {
 	return_buffer(thread);
 	begin_change(thread);
-	enter_state(thread, THREAD_IDLE, bpf_ktime_get_ns());
+	enter_state(thread, THREAD_IDLE, monotonic_ns());
 	end_change(thread);
 	order_stores();
 	thread->slot = SLOT_EXITED;
@@ -104,9 +114,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 		return 0;
 	forget_probed_locks(task);
 	process->borrows_memory = false;
-	process->code_pages = 0;
-	process->announced.kind = INSPECTOR_NONE;
-	process->epoch++;
+	begin_program(process);
 	*after = 0;
 	/* In this order, or user space could take the process for gone. */
 	adopt_thread(task, thread->process);

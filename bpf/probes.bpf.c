@@ -25,7 +25,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 			return 0;
 	}
 
-	__u64 now = bpf_ktime_get_ns();
+	__u64 now = monotonic_ns();
 
 	if (out) {
 		/* A preempted thread may already have set a sleeping state. */
@@ -54,7 +54,7 @@ int BPF_PROG(on_wakeup, struct task_struct *task)
 
 	if (thread && thread_is_asleep(thread->state)) {
 		begin_change(thread);
-		wake(thread, task, bpf_ktime_get_ns());
+		wake(thread, task, monotonic_ns());
 		end_change(thread);
 	}
 	return 0;

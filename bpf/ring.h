@@ -27,7 +27,7 @@ __u64 last_sent_ns;
 static __always_inline void send_notice(enum record_type type, __u32 index,
 					const struct process_entry *process)
 {
-	struct notice notice = { type, index, process->pid, process->epoch };
+	struct notice notice = { type, index, process->pid, process->epoch, process->code_changes };
 
 	bpf_ringbuf_output(&ring, &notice, sizeof(notice), BPF_RB_FORCE_WAKEUP);
 }

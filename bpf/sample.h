@@ -38,6 +38,7 @@ enum sample_flag {
 	SAMPLE_SHED = 1 << 4,	       /* the segments were left out to keep up */
 	SAMPLE_CUT_OFF = 1 << 5,       /* ended by the death of the thread */
 	SAMPLE_PROFILE = 1 << 6,       /* no pin: a running task, as user space asked */
+	SAMPLE_EARLY = 1 << 7, /* any sleep, over before the runtime of its process was known */
 };
 
 /* A copy of the target's memory, at data + offset. */

@@ -40,9 +40,37 @@ static __always_inline void begin_wait(struct thread *thread, const struct proce
 	}
 	wait->flags = resumable ? SAMPLE_MAY_RESUME : 0;
 	wait->awake_ns = task_awake_ns(task);
+	wait->interruptible = !(task->__state & TASK_UNINTERRUPTIBLE);
 	thread->task_id = observation->task_id;
 	if (!wait->saved)
 		wait->saved = save(thread, process);
+}
+
+/* A program that is read as plain threads may just have loaded a runtime. */
+static __always_inline bool runtime_is_unknown(const struct process_entry *process)
+{
+	const struct inspector_config *config = config_of(process);
+
+	return config->kind == INSPECTOR_PENDING ||
+	       (config->kind == INSPECTOR_THREADS &&
+		((const struct threads_layout *)config->layout)->mode == THREADS_PLAIN &&
+		process->code_changes != process->code_changes_read);
+}
+
+/*
+ * A stack alone explains only runtimes that user space finds at its first look, so none is saved
+ * after that. An idle thread can keep its buffer for good, so only the spare ones are used.
+ */
+static __always_inline void save_early(struct thread *thread, const struct process_entry *process)
+{
+	thread->wait.early = true;
+	if (process->config_epoch == process->epoch || counters.early_buffers >= max_early_buffers)
+		return;
+	thread->wait.saved = save(thread, process);
+	if (!thread->wait.saved)
+		return;
+	thread->early_buffer = true;
+	__sync_fetch_and_add(&counters.early_buffers, 1);
 }
 
 static __always_inline __u32 fall_asleep(struct thread *thread, struct task_struct *task,
@@ -68,42 +96,51 @@ static __always_inline __u32 fall_asleep(struct thread *thread, struct task_stru
 	thread->wait.flags = 0;
 	thread->computation.last.mount_key = 0;
 	return_buffer(thread);
-	if (observation.occupancy == OCCUPANCY_IDLE)
+
+	/* A program begins with page faults, as it is loaded. */
+	bool early = runtime_is_unknown(process) && thread->position.syscall != SYSCALL_NONE;
+
+	if (observation.occupancy == OCCUPANCY_IDLE && !early)
 		return THREAD_IDLE;
 	thread->task_id = 0;
 	thread->wait = (struct wait){
 		.start_ns = now,
 		.file_mode = task_file_mode(task, thread->position.args[0]),
 	};
+	if (early)
+		save_early(thread, process);
 	return THREAD_UNKNOWN;
 }
 
 static __always_inline void wake(struct thread *thread, struct task_struct *task, __u64 now)
 {
 	struct wait *wait = &thread->wait;
-	bool held = thread_classified_state(thread) == THREAD_HELD;
+	__u32 state = thread_classified_state(thread);
+	bool held = state == THREAD_HELD, early = state == THREAD_UNKNOWN && wait->early;
 
+	if (early)
+		wait->slept_ns = thread_state_ns(thread, now);
 	if (held) {
-		wait->slept_ns += now - thread->since_ns;
+		wait->slept_ns += thread_state_ns(thread, now);
 		wait->woke_at_running_ns = thread->total_ns[THREAD_RUNNING];
 		if (task_is_interrupted(task))
 			wait->flags |= SAMPLE_MAY_RESUME;
 	}
-	thread->state = thread_classified_state(thread);
+	thread->state = state;
 	enter_state(thread, THREAD_PREEMPTED, now);
-	if (!held)
-		return;
-	if (wait->slept_ns < threshold_ns) {
+	if (held && wait->slept_ns < threshold_ns) {
 		thread->short_count++;
 		thread->short_ns += wait->slept_ns;
-		return;
 	}
+	if (!(held || early) || wait->slept_ns < threshold_ns)
+		return;
 
 	const struct timing timing = {
 		.start_ns = wait->start_ns,
 		.duration_ns = wait->slept_ns,
 		.now = now,
-		.flags = wait->flags | SAMPLE_ENDED | (task_is_dying(task) ? SAMPLE_CUT_OFF : 0),
+		.flags = wait->flags | SAMPLE_ENDED | (task_is_dying(task) ? SAMPLE_CUT_OFF : 0) |
+			 (early ? SAMPLE_EARLY : 0),
 		.saved = wait->saved && !wait->submitted,
 	};
 

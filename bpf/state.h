@@ -30,7 +30,9 @@ struct wait {
 	__u32 file_mode;
 	bool keyed; /* by the runtime */
 	bool submitted;
-	bool saved; /* in the thread's buffer */
+	bool saved;	    /* in the thread's buffer */
+	bool interruptible; /* its last sleep, when that began */
+	bool early;	    /* it began before the runtime was known */
 };
 
 /* One mount of a task that computes, as CPU ticks have seen it. */
@@ -48,6 +50,7 @@ struct thread {
 	__u16 buffer;	   /* index + 1; 0: none */
 	__u8 slot, state;
 	bool carrier;
+	bool early_buffer;  /* it was borrowed for an early sleep */
 	bool tls_announced; /* position.tls came from the thread, so keep it */
 	__u32 version;	    /* odd during a change, so that user space can take a whole copy */
 	__u32 tid;	    /* in the tracer's namespace */
@@ -62,6 +65,13 @@ struct thread {
 	__u64 classified_since_ns;
 	__u64 classified_state;
 
+	/*
+	 * How long user space found it frozen in the sleep that began at frozen_since_ns. While it
+	 * still is, the present time has to be added: so one store ends a freeze.
+	 */
+	__u64 frozen_since_ns;
+	__s64 frozen_ns;
+
 	struct wait wait;
 	struct computation computation;
 	struct position position; /* at its latest sleep */
@@ -69,9 +79,10 @@ struct thread {
 } __attribute__((aligned(64)));
 
 struct process_entry {
-	__u32 pid;	     /* in the tracer's namespace */
-	__u32 kernel_tgid;   /* tells a new thread from a new process */
-	__u64 code_pages;    /* as last noticed: a change means that a library came or went */
+	__u32 pid;	   /* in the tracer's namespace */
+	__u32 kernel_tgid; /* tells a new thread from a new process */
+	__u64 code_pages;  /* as last noticed: a change means that a library came or went */
+	__u32 code_changes, code_changes_read; /* counted by the probes; dealt with by user space */
 	bool borrows_memory; /* a vfork child, which would pass for its parent until it execs */
 	__s32 profile_ticks; /* how many more ticks on a running task are to send a sample */
 
@@ -98,11 +109,12 @@ enum record_type {
 struct notice {
 	__u32 record_type;
 	__u32 process; /* index */
-	__u32 pid, epoch;
+	__u32 pid, epoch, code_changes;
 };
 
 struct counters {
 	__u64 threads_used, processes_used, buffers_used; /* high-water marks */
+	__u64 early_buffers;				  /* in use now */
 	__u64 lost_pins, lost_threads;
 	__u64 lock_probe_hits;
 };
@@ -112,6 +124,22 @@ static inline __u32 thread_classified_state(const struct thread *thread)
 	if (thread->state == THREAD_UNKNOWN && thread->classified_since_ns == thread->since_ns)
 		return thread->classified_state;
 	return thread->state;
+}
+
+/* The time in its present state, less any in which it was found frozen. */
+static inline __u64 thread_state_ns(const struct thread *thread, __u64 now)
+{
+	__s64 ns = (__s64)(now - thread->since_ns);
+
+	if (thread->frozen_since_ns == thread->since_ns) {
+		__s64 frozen_ns = *(const volatile __s64 *)&thread->frozen_ns;
+
+		if (frozen_ns < 0)
+			frozen_ns += (__s64)now;
+		if (frozen_ns > 0)
+			ns -= frozen_ns;
+	}
+	return ns > 0 ? ns : 0;
 }
 
 static inline __u64 thread_running_ns(const struct thread *thread, __u64 now)

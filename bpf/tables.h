@@ -38,10 +38,17 @@ FREE_LIST(free_processes, MAX_PROCESSES);
 ARRAY(buffers, struct sample_buffer, 1, 0);
 FREE_LIST(free_buffers, 1);
 
-const volatile __u32 buffer_count;
+const volatile __u32 buffer_count, max_early_buffers;
+const volatile __s64 clock_offset_ns;
 
 struct counters counters;
 __u32 tracer_pid_level;
+
+/* The clock of user space, which a time namespace shifts from the kernel's. */
+static __always_inline __u64 monotonic_ns(void)
+{
+	return bpf_ktime_get_ns() + clock_offset_ns;
+}
 
 /* Returns a free index, or @count if there is none. */
 static __always_inline __u32 allocate_index(void *free_list, __u64 *used, __u32 count)
@@ -124,7 +131,7 @@ static __always_inline struct thread *adopt_thread(struct task_struct *task, __u
 	thread->process = process;
 	thread->epoch = epoch;
 	thread->state = THREAD_PREEMPTED;
-	thread->since_ns = bpf_ktime_get_ns();
+	thread->since_ns = monotonic_ns();
 	name_thread(thread, task);
 	order_stores();
 	thread->slot = SLOT_IN_USE;
@@ -146,11 +153,13 @@ static __always_inline void end_change(struct thread *thread)
 
 static __always_inline void enter_state(struct thread *thread, __u32 state, __u64 now)
 {
-	__u64 old = thread->state;
+	__u64 old = thread->state, ns = thread_state_ns(thread, now);
 
 	barrier_var(old);
-	if (old < THREAD_STATE_COUNT && now > thread->since_ns)
-		thread->total_ns[old] += now - thread->since_ns;
+	if (old < THREAD_STATE_COUNT && now > thread->since_ns) {
+		thread->total_ns[old] += ns;
+		thread->total_ns[THREAD_PAUSED] += now - thread->since_ns - ns;
+	}
 	thread->state = state;
 	thread->since_ns = now;
 }
@@ -180,5 +189,8 @@ static __always_inline void return_buffer(struct thread *thread)
 		return;
 	thread->buffer = 0;
 	thread->wait.saved = false;
+	if (thread->early_buffer)
+		__sync_fetch_and_add(&counters.early_buffers, -1);
+	thread->early_buffer = false;
 	bpf_map_push_elem(&free_buffers, &index, 0);
 }

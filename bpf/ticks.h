@@ -43,7 +43,7 @@ static __always_inline void report_computation(struct thread *thread,
  */
 static __always_inline void cut_off_computation(struct thread *thread, struct task_struct *task)
 {
-	struct timing timing = computation_timing(&thread->computation, bpf_ktime_get_ns());
+	struct timing timing = computation_timing(&thread->computation, monotonic_ns());
 	struct position last;
 
 	if (!thread->computation.last.mount_key || !thread->computation.reports ||
@@ -105,7 +105,7 @@ int on_tick(void *context __attribute__((unused)))
 	if (!process || (task->flags & PF_EXITING))
 		return 0;
 
-	__u64 now = bpf_ktime_get_ns();
+	__u64 now = monotonic_ns();
 
 	begin_change(thread);
 	ensure_running(thread, task, now);

@@ -47,6 +47,9 @@ shared_inline void inspector_save(const struct inspector_config *config,
 		name##_save((const void *)config->layout, buffer);                                 \
 		break;
 		EACH_INSPECTOR(SAVE)
+	case INSPECTOR_PENDING:
+		threads_save_pending(buffer);
+		break;
 	default:
 		break;
 	}
@@ -61,7 +64,7 @@ shared_inline bool inspector_announced(__u64 magic, __u64 address, __u64 current
 {
 	if (tagged_announced(magic, address, (void *)config->layout))
 		config->kind = INSPECTOR_TAGGED;
-	else if ((current == INSPECTOR_NONE || current == INSPECTOR_THREADS) &&
+	else if ((current == INSPECTOR_NONE || !inspector_is_conclusive(current)) &&
 		 threads_announced(magic, address, (void *)config->layout))
 		config->kind = INSPECTOR_THREADS;
 	else

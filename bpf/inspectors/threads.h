@@ -11,6 +11,8 @@
 #define THREAD_NAME_SIZE 16
 #define LOOP_IDLE_SYSCALLS 3
 #define MAX_THREAD_STACK (1ULL << 30)
+#define EXECUTABLE_TLS_BYTES                                                                       \
+	2048ULL /* next to the thread pointer, on a side that depends on the CPU */
 
 enum threads_mode {
 	THREADS_PLAIN,
@@ -78,15 +80,31 @@ shared_inline void threads_observe(const struct threads_layout *layout,
 		observation->occupancy = OCCUPANCY_HELD;
 }
 
-shared_inline void threads_save(const struct threads_layout *layout, struct sample_buffer *buffer)
+shared_inline void threads_save_stack(struct sample_buffer *buffer)
 {
-	struct threads_details *details = (struct threads_details *)buffer->sample.details;
 	const struct position *position = &buffer->sample.position;
 	/* glibc keeps a thread's own data just above its stack. The main stack ends by itself. */
 	__u64 size = position->tls - position->sp;
 
-	tagged_save_locks(&layout->tagged, buffer, &details->locks);
 	if (position->sp)
 		copy_segment(buffer, position->sp,
 			     size < MAX_THREAD_STACK ? size : SAMPLE_DATA_SIZE);
+}
+
+shared_inline void threads_save(const struct threads_layout *layout, struct sample_buffer *buffer)
+{
+	struct threads_details *details = (struct threads_details *)buffer->sample.details;
+
+	tagged_save_locks(&layout->tagged, buffer, &details->locks);
+	threads_save_stack(buffer);
+}
+
+/* With no layout yet: what lets threads_observe() and the adapter decide later, from the copy. */
+shared_inline void threads_save_pending(struct sample_buffer *buffer)
+{
+	__u64 tls = buffer->sample.position.tls, in_page = tls % SAMPLE_PAGE_SIZE;
+
+	if (tls && !copy_segment(buffer, tls - EXECUTABLE_TLS_BYTES, 2 * EXECUTABLE_TLS_BYTES))
+		copy_segment(buffer, tls - in_page, in_page + EXECUTABLE_TLS_BYTES);
+	threads_save_stack(buffer);
 }

@@ -203,6 +203,15 @@ class Bench:
         result.trace = trace
         return result
 
+    def run_ahead(self, *command, options=()):
+        """Like start(), for a command whose tracer is stopped until it is sent SIGCONT."""
+        trace, script = self.new_trace(), 'kill -STOP $PPID; echo "pid=$$"; exec "$@"'
+        tracer = self.start(
+            PINSNOOP, "run", "-o", trace, *options, "--", "sh", "-c", script, "sh", *command
+        )
+        tracer.trace = trace
+        return tracer.expect("pid=")
+
     def close(self):
         for process in self.processes:
             if process.poll() is None:

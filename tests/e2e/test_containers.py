@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 from harness import (
-    FIBERS, LAB, SERVICE, either_source, functions, json_lines, needs_root, pins, pinsnoop, through,
-    wait_until,
+    FIBERS, LAB, MS, PATIENCE, SERVICE, either_source, functions, json_lines, needs_root, pins,
+    pinsnoop, report, through, wait_until,
 )
 
 pytestmark = needs_root
@@ -70,6 +71,42 @@ def test_run_inside_a_pid_namespace_follows_children(bench):
     options = ["--source", "bpf"]
     (pin,) = pins(bench.run("sh", "-c", f"{LAB} pin; true", options=options, prefix=UNSHARE).trace)
     assert pin["pid"] < 10 and "charge_card" in functions(pin)
+
+
+def test_a_time_namespace_shifts_nothing(bench):
+    shifted = ["unshare", "--time", "--fork", "--monotonic=100000"]
+    trace = bench.run(LAB, "pin", options=["--source", "bpf"], prefix=shifted).trace
+    (pin,) = through(pins(trace), "charge_card")
+    assert pin["time_ns"] > 0 and report(trace)["traced_ns"] < PATIENCE * 1000 * MS
+
+
+@pytest.fixture
+def freezer():
+    """A version 1 cgroup. Ask for it before `bench`, whose processes have to end first."""
+    cgroup = Path("/sys/fs/cgroup/freezer", f"pinsnoop-test-{os.getpid()}")
+    if not cgroup.parent.is_dir():
+        pytest.skip("there is no version 1 freezer")
+    cgroup.mkdir()
+    yield cgroup
+    cgroup.rmdir()
+
+
+@either_source
+def test_time_in_a_version_1_freezer_is_no_part_of_a_pin(freezer, bench, source):
+    program = bench.start(FIBERS, "leave").expect("ready")
+    (freezer / "cgroup.procs").write_text(str(program.pid))
+    tracer = bench.attach(program.pid, "--source", source).expect("ongoing")
+    try:
+        (freezer / "freezer.state").write_text("FROZEN")
+        time.sleep(1)
+    finally:
+        (freezer / "freezer.state").write_text("THAWED")
+    tracer.interrupt()
+
+    summary = report(tracer.trace)
+    pinned_ns = sum(pin["duration_ns"] for pin in through(pins(tracer.trace), "pin_for_good"))
+    assert 0 < pinned_ns < summary["traced_ns"] - 500 * MS
+    assert max(carrier["paused_ns"] for carrier in summary["carriers"]) > 500 * MS
 
 
 def test_a_proc_of_another_namespace_is_refused(bench):

@@ -150,6 +150,16 @@ def test_a_thousand_threads_come_and_go(bench):
     assert report(trace)["lost"] == 0 and report(trace)["losses"]["threads"] == 0
 
 
+@either_source
+def test_a_process_that_cannot_be_opened_is_a_loss(bench, source):
+    script = f"for i in $(seq 60); do sleep 1 & done; {LAB} pin; wait"
+    options = ["-q", "--source", source]
+    trace = bench.run("sh", "-c", script, options=options, prefix=["prlimit", "--nofile=150"]).trace
+    assert report(trace)["losses"]["threads"] > 0
+    assert any("limit of 150 open files" in note["text"] for note in events(trace, "note"))
+    pinsnoop("check", trace, "--max-count", 100, status=3)
+
+
 def test_two_tracers_see_the_same_pin(bench):
     program = bench.start("sh", "-c", f"read go; exec {LAB} pin")
     tracers = [bench.attach(program.pid) for _ in range(2)]

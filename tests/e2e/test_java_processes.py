@@ -6,7 +6,9 @@ import signal
 import time
 
 import jvm
-from harness import AS_NOBODY, PINSNOOP, ROOT, functions, needs_root, pins, pinsnoop, through
+from harness import (
+    AS_NOBODY, PINSNOOP, ROOT, functions, needs_root, pins, pinsnoop, report, through,
+)
 from jvm import each_jdk
 
 pytestmark = needs_root
@@ -19,6 +21,14 @@ def test_run_sees_the_first_pin_and_the_last(bench, version):
         (pin,) = through(through(found, initializer), "FirstAndLast.nap")
         assert (pin["reason"], pin["task"]["name"]) == ("CLASS_INIT", "brief")
         assert not pin["ongoing"]
+
+
+def test_a_pin_from_before_the_jvm_is_recognised_is_lost(bench):
+    tracer = bench.run_ahead(*jvm.java(21, "Case", "SleepInSynchronized", "Healthy"))
+    tracer.expect("SERVING").send_signal(signal.SIGCONT)
+    jvm.proceed(tracer.expect("OpenJDK")).finish()
+    assert not through(pins(tracer.trace), "SleepInSynchronized.backOffBeforeRetry")
+    assert report(tracer.trace)["lost"] >= 1
 
 
 def test_run_follows_a_launcher_into_the_jvms_that_it_forks(bench):
@@ -70,6 +80,14 @@ def test_stopping_and_continuing_is_no_pin(bench, version):
     jvm.proceed(process).finish()
     tracer.finish()
     assert [pin for pin in pins(tracer.trace) if pin["duration_ns"] >= jvm.NOISE_NS] == []
+
+
+def test_a_thread_that_the_vm_suspends_to_sample_it_is_not_pinned(bench):
+    recording = "-XX:StartFlightRecording:settings=none,+jdk.ExecutionSample#enabled=true"
+    command = jvm.java(25, f"{recording},+jdk.ExecutionSample#period=1ms", "Case", "NegSampled")
+    trace = bench.run(*command, options=["-q", "--threshold", "1us"]).trace
+    assert [pin for pin in pins(trace) if pin["syscall"] == "rt_sigsuspend"] == []
+    assert sum(carrier["paused_ns"] for carrier in report(trace)["carriers"]) > 0
 
 
 def test_a_jdk_that_was_deleted_since_it_started(bench):

@@ -1,9 +1,12 @@
 """Unmodified release builds of a Tokio program."""
 
+import re
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, needs_root, pins
+from harness import PROGRAMS, events, needs_root, pins, pinsnoop, report, wait_until
 
 pytestmark = needs_root
 
@@ -58,6 +61,33 @@ def test_a_plain_release_build_gives_pins_without_ids(bench, program, flavour):
 
 def test_run_recognises_it_too(bench, program):
     check_pins(pins(bench.run(program, options=["--threshold", "40ms"], input="").trace))
+
+
+@pytest.mark.parametrize("flavour, carriers", [("multi-thread", 2), ("current-thread", 1)])
+def test_pins_from_before_it_is_recognised_are_kept(bench, program, flavour, carriers):
+    tracer = bench.run_ahead(program, flavour, "at-once", options=["--threshold", "40ms"])
+    tracer.expect("ready").send_signal(signal.SIGCONT)
+    tracer.expect("Tokio 1.").stdin.close()
+    tracer.finish()
+
+    found = pins(tracer.trace)
+    check_pins(found)
+    assert all(pin["task"]["id"] for pin in found)
+    assert events(tracer.trace, "loss") == []
+    assert report(tracer.trace)["processes"][0]["peak_carriers"] == carriers
+
+
+def test_or_are_lost_if_it_has_ended_by_then(bench, program):
+    tracer = bench.run_ahead(program, "at-once", options=["--threshold", "40ms"])
+    tracer.stdin.close()
+    status = Path("/proc", re.search(r"pid=(\d+)", tracer.output)[1], "status")
+    wait_until(lambda: re.search(r"zombie.*Threads:\t1\n", status.read_text(), re.S), "its end")
+    tracer.send_signal(signal.SIGCONT)
+    tracer.finish()
+
+    assert pins(tracer.trace) == [] and report(tracer.trace)["lost"] >= 2
+    assert "before pinsnoop had read their runtime" in events(tracer.trace, "note")[0]["text"]
+    pinsnoop("check", tracer.trace, status=3)
 
 
 def test_a_stripped_build_is_told_what_it_lacks(bench, program):

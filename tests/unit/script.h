@@ -21,7 +21,7 @@
 #define CARRIER 7 /* the tid of every process's one carrier */
 
 static struct script {
-	uint64_t now_ns;
+	uint64_t now_ns, cpu_ns;
 	int pids[2]; /* of two real processes that only wait, which the lines call a and b */
 	struct recorder_options options;
 	struct catalog *catalog;
@@ -45,6 +45,11 @@ static struct script {
 uint64_t monotonic_ns(void)
 {
 	return script.now_ns;
+}
+
+uint64_t thread_cpu_ns(void)
+{
+	return script.cpu_ns;
 }
 
 static enum explanation scripted_explain(struct runtime *runtime G_GNUC_UNUSED,
@@ -129,6 +134,9 @@ static void write_line(struct sink *sink G_GNUC_UNUSED, const struct event *even
 		add_line("exit %c; ", letter_of(event->exited_pid));
 	else if (event->type == EVENT_END)
 		add_line("end; ");
+	if (event->type == EVENT_CARRIER && script.shows_carriers && event->carrier.readings)
+		add_line("%u readings at most %ums apart; ", (unsigned)event->carrier.readings,
+			 in_ms(event->carrier.longest_gap_ns));
 }
 
 /* The events since the last check, joined by "; ". */

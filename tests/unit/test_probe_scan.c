@@ -95,6 +95,7 @@ void capture_save(const struct target *target, const struct inspector_config *co
 /* clang-format off */
 enum occupancy capture_save_any(const struct target *target, const struct inspector_config *config,
 				struct sample_buffer *buffer) { return OCCUPANCY_HELD; }
+struct observation capture_observe_copy(const struct sample *sample, const struct inspector_config *config) { return (struct observation){ 0 }; }
 struct ring *ring_create(int fd, GError **error) { return (struct ring *)&kernel; }
 void ring_destroy(struct ring *ring) {}
 void ring_wait(struct ring *ring, uint64_t timeout_ns) {}

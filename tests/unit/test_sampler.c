@@ -15,7 +15,8 @@ static struct {
 	struct observation observation;
 	bool has_changed;
 	enum process_change change;
-	void (*during_save)(void); /* runs once */
+	void (*during_save)(void);	   /* runs once */
+	unsigned looking_ms, observing_ms; /* of our CPU time, for each call */
 } proc;
 
 // NOLINTBEGIN(misc-unused-parameters)
@@ -31,6 +32,7 @@ bool proc_thread_open(struct proc_thread *thread, const struct target *target, i
 bool proc_thread_schedule(const struct proc_thread *thread, struct schedule *schedule)
 {
 	*schedule = proc.schedule;
+	script.cpu_ns += proc.looking_ms * MS;
 	return !proc.gone;
 }
 
@@ -62,14 +64,16 @@ void capture_save(const struct target *target, const struct inspector_config *co
 
 /* clang-format off */
 struct observation capture_observe(const struct target *target, const struct inspector_config *config,
-				   const struct position *position) { return proc.observation; }
+				   const struct position *position) { script.cpu_ns += proc.observing_ms * MS; return proc.observation; }
+struct observation capture_observe_copy(const struct sample *sample, const struct inspector_config *config) { return proc.observation; }
 enum occupancy capture_save_any(const struct target *target, const struct inspector_config *config,
 				struct sample_buffer *buffer) { return proc.observation.occupancy; }
 bool proc_thread_is_killed(const struct proc_thread *thread, const struct target *target) { return proc.killed; }
-bool proc_thread_is_halted(const struct proc_thread *thread, const struct target *target) { return proc.halted; }
+enum sleep_kind proc_thread_sleep(const struct proc_thread *thread, const struct target *target,
+				  struct position *position) { return proc.halted ? SLEEP_HALTED : SLEEP_INTERRUPTIBLE; }
 void proc_thread_close(struct proc_thread *thread) {}
 uint32_t proc_file_mode(const struct target *target, uint64_t fd) { return 0; }
-struct process_tree *process_tree_create(bool follow_children) { return NULL; }
+struct process_tree *process_tree_create(struct capture *capture) { return NULL; }
 void process_tree_destroy(struct process_tree *tree) {}
 void process_tree_adopt(struct process_tree *tree, int pid) {}
 /* clang-format on */
@@ -227,6 +231,31 @@ TEST(or_else_the_pin_has_ended)
 	assert_events("pin a 250ms f");
 }
 
+TEST(the_work_for_a_new_wait_does_not_put_off_its_second_reading)
+{
+	proc.observing_ms = 3;
+	for (int i = 0; i < 2; i++) {
+		sleep_as(OCCUPANCY_HELD);
+		pass(10);
+	}
+	go_idle();
+	pass(5);
+	assert_events("pin a 5ms f; pin a 5ms f");
+}
+
+TEST(costly_readings_come_further_apart_and_the_trace_says_how_far)
+{
+	script.shows_carriers = true;
+	proc.looking_ms = 10;
+	pass(995);
+	assert_events("carrier pinned 0ms idle 955ms; 21 readings at most 50ms apart");
+	proc.looking_ms = 0;
+	pass(1000);
+	assert_events("carrier pinned 0ms idle 1040ms; 199 readings at most 50ms apart");
+	pass(1000);
+	assert_events("carrier pinned 0ms idle 1000ms; 200 readings at most 5ms apart");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -240,6 +269,8 @@ int main(void)
 		SCRIPTED(a_thread_that_is_woken_to_die_keeps_its_pin_until_the_exec),
 		SCRIPTED(a_thread_that_vanishes_keeps_its_pin_for_an_exit_that_follows),
 		SCRIPTED(or_else_the_pin_has_ended),
+		SCRIPTED(the_work_for_a_new_wait_does_not_put_off_its_second_reading),
+		SCRIPTED(costly_readings_come_further_apart_and_the_trace_says_how_far),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,6 +10,9 @@
 /* CLOCK_MONOTONIC, which is also the clock of the probes. */
 uint64_t monotonic_ns(void);
 
+/* The CPU time of the calling thread. */
+uint64_t thread_cpu_ns(void);
+
 /* Reads "20ms", "20 MS", "1.5s" or "1m30s". A number other than 0 needs its unit. */
 bool duration_parse(const char *text, uint64_t *ns_ret, GError **error);
 

@@ -25,5 +25,6 @@ void capture_destroy(struct capture *capture)
 	if (!capture)
 		return;
 	g_free(capture->limitation);
+	g_clear_error(&capture->loss_cause);
 	capture->ops->destroy(capture);
 }

@@ -7,6 +7,7 @@
 #include "bpf/inspectors/config.h"
 #include "bpf/inspectors/inspector.h"
 #include "bpf/thread_state.h"
+#include "target/procfs.h"
 #include "target/target.h"
 
 enum source_choice {
@@ -51,6 +52,8 @@ struct thread_totals {
 	bool exited; /* these are its last totals */
 	uint64_t ns[THREAD_STATE_COUNT];
 	uint64_t short_count, short_ns;
+	uint64_t readings;	 /* by the sampler */
+	uint64_t longest_gap_ns; /* between two of them, since its totals were last given */
 };
 
 /*
@@ -89,6 +92,7 @@ struct capture {
 	uint64_t sampling_ns;	      /* 0 for the probes */
 	char *limitation;	      /* a sentence on what it cannot see here, or NULL */
 	struct capture_losses losses; /* so far */
+	GError *loss_cause;	      /* of the first thread that it could not open, or NULL */
 };
 
 struct capture_ops {
@@ -138,6 +142,15 @@ struct capture_ops {
 struct capture *capture_create(const struct capture_options *options,
 			       struct capture_listener *listener, GError **error);
 void capture_destroy(struct capture *capture);
+
+/* For a source that is about to open a process or thread. If it may not, that counts as lost. */
+static inline bool capture_may_open(struct capture *capture)
+{
+	bool may = check_spare_files(capture->loss_cause ? NULL : &capture->loss_cause);
+
+	capture->losses.threads += !may;
+	return may;
+}
 
 /* The two that it chooses from. */
 struct capture *probes_create(const struct capture_options *options,

@@ -3,16 +3,19 @@
 #include <sys/syscall.h>
 
 #include "bpf/inspectors/dispatch.h"
+#include "target/copies.h"
 
 #define STACK_TOP_BYTES (64 * 1024)
 
 /* What an inspector reads. In the probes that is the current process, so it is no argument of
  * theirs. */
 static _Thread_local const struct target *current;
+static _Thread_local const struct sample *current_copy; /* if set, read in its place */
 
 bool user_read(void *out, __u32 size, __u64 address)
 {
-	return target_read(current, address, out, size);
+	return current_copy ? sample_read(current_copy, address, out, size)
+			    : target_read(current, address, out, size);
 }
 
 int copy_segment(struct sample_buffer *buffer, __u64 address, __u64 size)
@@ -41,6 +44,17 @@ struct observation capture_observe(const struct target *target,
 
 	current = target;
 	inspector_observe(config, position, &observation);
+	return observation;
+}
+
+struct observation capture_observe_copy(const struct sample *sample,
+					const struct inspector_config *config)
+{
+	struct observation observation = { 0 };
+
+	current_copy = sample;
+	inspector_observe(config, &sample->position, &observation);
+	current_copy = NULL;
 	return observation;
 }
 

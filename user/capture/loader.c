@@ -14,7 +14,8 @@
 #include "probes.skel.h"
 
 #define PIN_BUFFERS 256 /* a JDK's scheduler grows to that many carriers by itself */
-#define BUFFERS_PER_CPU 2
+#define SPARE_BUFFERS 16
+#define SPARE_BUFFERS_PER_CPU 2
 #define TICKS_PER_THRESHOLD 12
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -35,15 +36,42 @@ static bool fail_to(const char *step, GError **error)
 		       step, g_strerror(errno));
 }
 
+/* timens_offsets describes the namespace that our children would be in. */
+static bool children_share_our_clock(void)
+{
+	g_autofree char *ours = g_file_read_link("/proc/self/ns/time", NULL);
+	g_autofree char *theirs = g_file_read_link("/proc/self/ns/time_for_children", NULL);
+
+	return g_strcmp0(ours, theirs) == 0;
+}
+
+/* How far our time namespace has put CLOCK_MONOTONIC ahead of the kernel's. */
+static int64_t monotonic_offset_ns(void)
+{
+	g_autofree char *offsets = NULL;
+	char *rest;
+
+	if (!g_file_get_contents("/proc/self/timens_offsets", &offsets, NULL, NULL) ||
+	    !g_str_has_prefix(offsets, "monotonic") || !children_share_our_clock())
+		return 0;
+
+	int64_t seconds = g_ascii_strtoll(offsets + strlen("monotonic"), &rest, 10);
+
+	return seconds * (int64_t)SECOND + g_ascii_strtoll(rest, NULL, 10);
+}
+
 static void configure(struct probes *skeleton, const struct capture_options *options)
 {
-	uint32_t buffers = PIN_BUFFERS + BUFFERS_PER_CPU * g_get_num_processors();
+	uint32_t spare = SPARE_BUFFERS + SPARE_BUFFERS_PER_CPU * g_get_num_processors();
+	uint32_t buffers = PIN_BUFFERS + spare;
 
+	skeleton->rodata->clock_offset_ns = monotonic_offset_ns();
 	skeleton->rodata->threshold_ns = options->threshold_ns;
 	skeleton->rodata->cpu_threshold_ns = options->cpu_threshold_ns;
 	skeleton->rodata->follow_children = options->follow_children;
 	skeleton->rodata->probe_locks = options->probe_locks;
 	skeleton->rodata->buffer_count = buffers;
+	skeleton->rodata->max_early_buffers = spare;
 	bpf_map__set_max_entries(skeleton->maps.buffers, buffers);
 	bpf_map__set_max_entries(skeleton->maps.free_buffers, buffers);
 	bpf_map__set_max_entries(skeleton->maps.lock_lists, options->probe_locks ? MAX_THREADS : 1);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/duration.h"
+#include "capture/freezer.h"
 #include "capture/inspect.h"
 #include "capture/loader.h"
 #include "capture/ring.h"
@@ -21,6 +22,7 @@
 struct watched {
 	struct target *target;	    /* NULL until it is configured */
 	uint32_t epoch, exec_epoch; /* of the latest notice, and of the latest exec */
+	struct freezer freezer;
 };
 
 struct source {
@@ -28,7 +30,8 @@ struct source {
 	struct loader *loader;
 	struct ring *ring;
 	bool had_records; /* in the latest drain */
-	uint64_t last_record_ns, last_scan_ns;
+	bool has_freezer;
+	uint64_t last_record_ns, last_scan_ns, scans;
 	struct watched watched[MAX_PROCESSES];
 	struct sample_buffer buffer;
 };
@@ -111,8 +114,12 @@ static void report_totals(struct source *source, uint32_t index, bool last)
 
 	for (int i = 0; i < THREAD_STATE_COUNT; i++)
 		totals.ns[i] = thread.total_ns[i];
-	if (state != THREAD_UNKNOWN || open_ns > CLASSIFYING_NS)
-		totals.ns[state] += open_ns;
+	if (state != THREAD_UNKNOWN || open_ns > CLASSIFYING_NS) {
+		uint64_t state_ns = MIN(open_ns, thread_state_ns(&thread, now));
+
+		totals.ns[state] += state_ns;
+		totals.ns[THREAD_PAUSED] += open_ns - state_ns;
+	}
 	source->capture.listener->totals(source->capture.listener, &totals);
 }
 
@@ -142,6 +149,7 @@ static void handle_notice(struct source *source, const struct notice *notice)
 	}
 	watched->epoch = notice->epoch;
 	listener->changed(listener, (int)notice->pid, change);
+	source->loader->processes[notice->process].code_changes_read = notice->code_changes;
 }
 
 static void handle_sample(struct capture_listener *listener, const struct sample *sample,
@@ -232,14 +240,14 @@ static void report_wait(struct source *source, uint32_t index, const struct thre
 		.pid = (int)process_of(source, thread)->pid,
 		.tid = (int)thread->tid,
 		.start_ns = thread->wait.start_ns,
-		.duration_ns = thread->wait.slept_ns + (asleep ? since(thread, now) : 0),
+		.duration_ns = thread->wait.slept_ns + (asleep ? thread_state_ns(thread, now) : 0),
 	};
 
 	if (progress.duration_ns < source->capture.options->threshold_ns)
 		return;
 
 	enum want want = listener->progress(listener, &progress);
-	bool saved = thread->wait.saved && want == WANT_SAMPLE;
+	bool saved = thread->wait.saved && !thread->wait.early && want == WANT_SAMPLE;
 
 	if (want == WANT_NOTHING || !asleep || (saved && progress.duration_ns < WORTH_FETCHING_NS))
 		return;
@@ -264,7 +272,7 @@ static void classify(struct source *source, uint32_t index, struct thread *copy,
 	const struct inspector_config *config = &process_of(source, copy)->config;
 	struct thread *thread = &source->loader->threads[index];
 
-	if (!target || config->kind == INSPECTOR_NONE ||
+	if (!target || config->kind == INSPECTOR_NONE || config->kind == INSPECTOR_PENDING ||
 	    copy->classified_since_ns == copy->since_ns ||
 	    since(copy, now) < MIN(source->capture.options->threshold_ns, CLASSIFYING_NS / 2))
 		return;
@@ -278,6 +286,33 @@ static void classify(struct source *source, uint32_t index, struct thread *copy,
 	__atomic_store_n(&thread->classified_since_ns, copy->since_ns, __ATOMIC_RELEASE);
 	if (observation.carrier)
 		thread->carrier = true;
+}
+
+/* A freeze counts from when the process was last seen thawed, so that no pin has any of it. */
+static void follow_freezer(struct source *source, uint32_t index, struct thread *copy, uint64_t now)
+{
+	struct watched *watched = &source->watched[copy->process];
+	struct thread *thread = &source->loader->threads[index];
+	int64_t frozen_ns = copy->frozen_since_ns == copy->since_ns ? copy->frozen_ns : 0;
+
+	if (!watched->target || !copy->wait.interruptible)
+		return;
+
+	bool frozen =
+		freezer_check(&watched->freezer, source->scans, watched->target, (int)copy->tid);
+
+	if (frozen == (frozen_ns < 0))
+		return;
+	if (!unchanged(source, index, copy)) {
+		watched->freezer.scan = 0; /* that was another sleep */
+		return;
+	}
+	frozen_ns +=
+		frozen ? -(int64_t)MAX(copy->since_ns, watched->freezer.thawed_ns) : (int64_t)now;
+	copy->frozen_ns = frozen_ns;
+	copy->frozen_since_ns = copy->since_ns;
+	__atomic_store_n(&thread->frozen_ns, frozen_ns, __ATOMIC_RELAXED);
+	__atomic_store_n(&thread->frozen_since_ns, copy->since_ns, __ATOMIC_RELEASE);
 }
 
 /* Returns false if the thread could not be read. */
@@ -301,6 +336,8 @@ static bool scan_thread(struct source *source, uint32_t index)
 		.running = true,
 	};
 
+	if (held && source->has_freezer)
+		follow_freezer(source, index, &thread, now);
 	if (held || thread_may_resume_wait(&thread, now))
 		report_wait(source, index, &thread, now);
 	if (thread.computation.last.mount_key && thread.computation.reports &&
@@ -345,6 +382,7 @@ static void scan(struct source *source)
 	g_autoptr(GArray) exited = g_array_new(false, false, sizeof(uint32_t));
 	bool whole = true;
 
+	source->scans++;
 	for (uint32_t i = 0; i < thread_count(source); i++) {
 		const struct thread *thread = &source->loader->threads[i];
 		uint8_t slot = __atomic_load_n(&thread->slot, __ATOMIC_ACQUIRE);
@@ -512,6 +550,7 @@ struct capture *probes_create(const struct capture_options *options,
 	source->capture =
 		(struct capture){ .ops = &probes_ops, .options = options, .listener = listener };
 	source->loader = loader;
+	source->has_freezer = freezer_is_in_use();
 	source->ring = ring_create(loader_ring_fd(loader), error);
 	if (!source->ring) {
 		probes_destroy(&source->capture);

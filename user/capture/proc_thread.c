@@ -84,17 +84,26 @@ bool proc_thread_is_killed(const struct proc_thread *thread, const struct target
 	return (pending & 1U << (SIGKILL - 1)) || (flags & PF_SIGNALED);
 }
 
-bool proc_thread_is_halted(const struct proc_thread *thread, const struct target *target)
+enum sleep_kind proc_thread_sleep(const struct proc_thread *thread, const struct target *target,
+				  struct position *position)
 {
 	char text[PROCFS_STAT_SIZE];
 
 	procfs_read(target_proc_dir(target), text, sizeof(text), "task/%d/stat", thread->tid);
-	if (g_ascii_tolower(*procfs_stat_field(text, STAT_STATE)) == 't')
-		return true;
+
+	const char *name = strchr(text, '('), *end = strrchr(text, ')');
+	char state = *procfs_stat_field(text, STAT_STATE);
+
+	if (name && end > name)
+		g_strlcpy(position->name, name + 1,
+			  MIN(sizeof(position->name), (size_t)(end - name)));
+	if (g_ascii_tolower(state) == 't')
+		return SLEEP_HALTED;
 	procfs_read(target_proc_dir(target), text, sizeof(text), "task/%d/wchan", thread->tid);
 	/* The freezer's trap is often inlined into get_signal(). */
-	return strstr(text, "freezer") || strstr(text, "refrigerator") ||
-	       strstr(text, "get_signal");
+	if (strstr(text, "freezer") || strstr(text, "refrigerator") || strstr(text, "get_signal"))
+		return SLEEP_HALTED;
+	return state == 'D' ? SLEEP_UNINTERRUPTIBLE : SLEEP_INTERRUPTIBLE;
 }
 
 uint32_t proc_file_mode(const struct target *target, uint64_t fd)

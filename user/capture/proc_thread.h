@@ -24,7 +24,14 @@ bool proc_thread_position(const struct proc_thread *thread, struct position *pos
 /* Not yet gone, after a fatal signal or another thread's exit_group or exec. */
 bool proc_thread_is_killed(const struct proc_thread *thread, const struct target *target);
 
-/* Stopped by a signal or a debugger, or frozen with its cgroup. */
-bool proc_thread_is_halted(const struct proc_thread *thread, const struct target *target);
+enum sleep_kind {
+	SLEEP_INTERRUPTIBLE,
+	SLEEP_UNINTERRUPTIBLE, /* or frozen in its sleep, by a version 1 cgroup */
+	SLEEP_HALTED,	       /* stopped by a signal or a debugger, or woken to be frozen */
+};
+
+/* Also reads the thread's name into @position. */
+enum sleep_kind proc_thread_sleep(const struct proc_thread *thread, const struct target *target,
+				  struct position *position);
 
 uint32_t proc_file_mode(const struct target *target, uint64_t fd);

@@ -17,7 +17,7 @@ struct member {
 };
 
 struct process_tree {
-	bool follow_children;
+	struct capture *capture;
 	GHashTable *members;
 	GHashTable *unrelated; /* pids whose parents have been read and were not members */
 };
@@ -30,11 +30,11 @@ static void member_destroy(void *data)
 	g_free(member);
 }
 
-struct process_tree *process_tree_create(bool follow_children)
+struct process_tree *process_tree_create(struct capture *capture)
 {
 	struct process_tree *tree = g_new0(struct process_tree, 1);
 
-	tree->follow_children = follow_children;
+	tree->capture = capture;
 	tree->members = g_hash_table_new_full(NULL, NULL, NULL, member_destroy);
 	tree->unrelated = g_hash_table_new(NULL, NULL);
 	return tree;
@@ -79,7 +79,8 @@ static void adopt_children(struct process_tree *tree)
 					 ? 0
 					 : (int)procfs_status_number(status, "PPid");
 		}
-		if (g_hash_table_contains(tree->members, GINT_TO_POINTER(parent)))
+		if (g_hash_table_contains(tree->members, GINT_TO_POINTER(parent)) &&
+		    capture_may_open(tree->capture))
 			process_tree_adopt(tree, pid);
 		else
 			g_hash_table_add(tree->unrelated, GINT_TO_POINTER(pid));
@@ -122,7 +123,7 @@ void process_tree_scan(struct process_tree *tree,
 	GHashTableIter iter;
 	enum process_change change;
 
-	if (tree->follow_children)
+	if (tree->capture->options->follow_children)
 		adopt_children(tree);
 	table_for_each(struct member, member, &iter, tree->members) {
 		if (!find_change(member, &change))

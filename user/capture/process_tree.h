@@ -3,7 +3,7 @@
 
 #include "capture/capture.h"
 
-struct process_tree *process_tree_create(bool follow_children);
+struct process_tree *process_tree_create(struct capture *capture);
 void process_tree_destroy(struct process_tree *tree);
 
 void process_tree_adopt(struct process_tree *tree, int pid);

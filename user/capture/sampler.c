@@ -5,50 +5,24 @@
  * readings fall in. It has no registers of a running thread, and so no stack for reason CPU.
  */
 #include <string.h>
-#include <sys/syscall.h>
 #include <time.h>
 
-#include "base/throttle.h"
+#include "base/duration.h"
 #include "capture/inspect.h"
-#include "capture/proc_thread.h"
 #include "capture/process_tree.h"
+#include "capture/sampled_thread.h"
 
 #define INTERVAL_NS (5 * MILLISECOND)
-#define CPU_PERCENT 20
-
-struct interval {
-	uint64_t key; /* 0: there is none */
-	uint64_t start_ns, duration_ns;
-	/* The thread's, at the last sleep of a wait or at the start of a computation. */
-	uint64_t running_ns;
-};
-
-struct sampled_thread {
-	struct proc_thread proc;
-	struct schedule schedule;
-	struct position position;
-	struct registers registers;
-	enum thread_state state;
-	uint64_t seen_ns;
-	uint64_t task_id;
-	struct interval wait, computation;
-	struct observation mount;	/* the latest while it ran */
-	bool began_earlier, may_resume; /* of the wait */
-	struct thread_totals totals;
-};
-
-struct sampled_process {
-	struct target *target;
-	struct inspector_config config;
-	GHashTable *threads;
-	bool just_attached; /* what the next scan finds began before we came */
-};
+#define LONGEST_INTERVAL_NS (100 * MILLISECOND)
+#define LOOKING_PERCENT 20
+#define SCANNING_PERCENT 75
 
 struct sampler {
 	struct capture capture;
 	struct process_tree *tree;
 	GHashTable *processes;
-	struct throttle throttle;
+	struct sampler_scan scan;
+	uint64_t next_scan_ns;
 	struct sample_buffer buffer;
 };
 
@@ -75,6 +49,7 @@ static void process_destroy(void *data)
 	struct sampled_process *process = data;
 
 	g_hash_table_destroy(process->threads);
+	g_hash_table_destroy(process->unopened);
 	g_free(process);
 }
 
@@ -82,14 +57,6 @@ static void read_name(struct sampled_thread *thread, struct target *target)
 {
 	g_strlcpy(thread->position.name, target_thread_name(target, thread->proc.tid) ?: "",
 		  sizeof(thread->position.name));
-}
-
-static bool still_asleep(const struct sampled_thread *thread)
-{
-	struct schedule now;
-
-	return proc_thread_schedule(&thread->proc, &now) &&
-	       now.timeslices == thread->schedule.timeslices;
 }
 
 static bool still_computing(const struct sampled_process *process,
@@ -132,6 +99,7 @@ static void report(struct sampler *sampler, const struct sampled_process *proces
 	    thread->state != (progress.running ? THREAD_RUNNING : THREAD_HELD))
 		return;
 
+	uint64_t cpu_ns = thread_cpu_ns();
 	struct sample *sample = begin_sample(sampler, process, thread);
 
 	sample->start_ns = progress.start_ns;
@@ -139,115 +107,10 @@ static void report(struct sampler *sampler, const struct sampled_process *proces
 	if (thread->began_earlier && !progress.running)
 		sample->flags |= SAMPLE_BEGAN_EARLIER;
 	capture_save(process->target, &process->config, &sampler->buffer);
-	if (progress.running ? still_computing(process, thread) : still_asleep(thread))
+	if (progress.running ? still_computing(process, thread)
+			     : sampled_thread_still_asleep(thread))
 		listener->sample(listener, sample);
-}
-
-static void begin_wait(struct sampled_thread *thread, const struct observation *observation,
-		       uint64_t now)
-{
-	struct interval *wait = &thread->wait;
-	uint64_t key = hash_mix(thread->position.sp, observation->wait_key);
-
-	if (!observation->wait_key || key != wait->key) {
-		*wait = (struct interval){ .key = key, .start_ns = now };
-		thread->began_earlier = false;
-	}
-	wait->running_ns = thread->schedule.running_ns;
-	thread->may_resume = observation->wait_key;
-}
-
-static void follow_computation(struct sampled_thread *thread, const struct observation *observation,
-			       uint64_t now)
-{
-	struct interval *computation = &thread->computation;
-
-	if (observation->occupancy != OCCUPANCY_IDLE && observation->occupancy != OCCUPANCY_HELD)
-		return;
-	if (!computation->key || !same_mount(&thread->mount, observation))
-		*computation = (struct interval){ .start_ns = now,
-						  .running_ns = thread->schedule.running_ns };
-	thread->mount = *observation;
-	computation->key = observation->occupancy == OCCUPANCY_HELD ? observation->mount_key : 0;
-	computation->duration_ns = thread->schedule.running_ns - computation->running_ns;
-}
-
-/* The thread has run since the last reading, so it is somewhere new. */
-static void observe(const struct sampled_process *process, struct sampled_thread *thread,
-		    uint64_t now)
-{
-	struct observation observation =
-		capture_observe(process->target, &process->config, &thread->position);
-
-	thread->totals.carrier |= observation.carrier;
-	thread->task_id = observation.task_id;
-	if (!thread->may_resume ||
-	    thread->schedule.running_ns - thread->wait.running_ns >= KEYED_RESUME_GAP_NS)
-		thread->wait.key = 0;
-	if (thread->position.syscall == SYSCALL_RUNNING) {
-		thread->state = THREAD_RUNNING;
-		follow_computation(thread, &observation, now);
-		return;
-	}
-	thread->state = occupancy_state(observation.occupancy);
-	if (thread->state == THREAD_HELD && proc_thread_is_halted(&thread->proc, process->target))
-		thread->state = THREAD_PAUSED;
-	if (thread->state == THREAD_HELD) {
-		read_name(thread, process->target);
-		begin_wait(thread, &observation, now);
-	} else if (thread->state != THREAD_PAUSED) {
-		thread->wait.key = thread->computation.key = 0;
-	}
-}
-
-/* The kernel's own figures cover the time awake. The rest goes to the sleep that was seen. */
-static void account(struct sampled_thread *thread, const struct schedule *before,
-		    enum thread_state earlier_state, uint64_t elapsed_ns)
-{
-	uint64_t running_ns = thread->schedule.running_ns - before->running_ns;
-	uint64_t preempted_ns = thread->schedule.preempted_ns - before->preempted_ns;
-	enum thread_state state = thread_is_asleep(earlier_state) ? earlier_state : thread->state;
-
-	thread->totals.ns[THREAD_RUNNING] += running_ns;
-	thread->totals.ns[THREAD_PREEMPTED] += preempted_ns;
-	if (elapsed_ns > running_ns + preempted_ns && thread_is_asleep(state))
-		thread->totals.ns[state] += elapsed_ns - running_ns - preempted_ns;
-}
-
-/* Returns false once the thread has exited. */
-static bool read_thread(const struct sampled_process *process, struct sampled_thread *thread)
-{
-	const struct schedule before = thread->schedule;
-	enum thread_state earlier_state = thread->state;
-	int earlier_syscall = thread->position.syscall;
-	uint64_t began_ns = monotonic_ns();
-
-	if (!proc_thread_schedule(&thread->proc, &thread->schedule))
-		return false;
-
-	bool same_sleep = thread->seen_ns && earlier_state != THREAD_UNKNOWN &&
-			  thread_is_asleep(earlier_state) &&
-			  before.timeslices == thread->schedule.timeslices;
-
-	/* One that has been woken and waits for a CPU has had no timeslice either. */
-	if (!same_sleep || earlier_state == THREAD_HELD) {
-		if (!proc_thread_position(&thread->proc, &thread->position, &thread->registers))
-			return false;
-		if (thread->position.syscall == SYS_restart_syscall && earlier_syscall >= 0)
-			thread->position.syscall = earlier_syscall;
-		same_sleep &= thread->position.syscall != SYSCALL_RUNNING && still_asleep(thread);
-	}
-
-	uint64_t now = same_sleep ? began_ns : monotonic_ns();
-
-	if (!same_sleep)
-		observe(process, thread, now);
-	else if (thread->state == THREAD_HELD)
-		thread->wait.duration_ns += now - thread->seen_ns;
-	if (thread->seen_ns)
-		account(thread, &before, earlier_state, now - thread->seen_ns);
-	thread->seen_ns = now;
-	return true;
+	sampler->scan.wait_cost_ns += thread_cpu_ns() - cpu_ns;
 }
 
 static bool wait_is_pin(const struct capture_options *options, const struct interval *wait)
@@ -263,11 +126,12 @@ static bool computation_is_pin(const struct capture_options *options,
 }
 
 /* A thread that is woken only to die has not ended its pin, so it stays as it was last seen. */
-static bool follow(const struct capture_options *options, const struct sampled_process *process,
+static bool follow(struct sampler *sampler, struct sampled_process *process,
 		   struct sampled_thread *thread)
 {
+	const struct capture_options *options = sampler->capture.options;
 	const struct sampled_thread before = *thread;
-	bool exists = read_thread(process, thread);
+	bool exists = sampled_thread_read(thread, process, &sampler->scan);
 	bool left_pin = (wait_is_pin(options, &before.wait) && !(exists && thread->wait.key)) ||
 			(computation_is_pin(options, &before.computation) &&
 			 !(exists && thread->computation.key));
@@ -285,27 +149,53 @@ static void report_totals(struct sampler *sampler, const struct sampled_process 
 		read_name(thread, process->target);
 	thread->totals.name = thread->position.name;
 	sampler->capture.listener->totals(sampler->capture.listener, &thread->totals);
+	thread->totals.longest_gap_ns = 0;
+}
+
+/* Returns false once the thread has exited. */
+static bool scan_thread(struct sampler *sampler, struct sampled_process *process,
+			struct sampled_thread *thread)
+{
+	const struct capture_options *options = sampler->capture.options;
+
+	if (!follow(sampler, process, thread))
+		return false;
+	if (wait_is_pin(options, &thread->wait)) {
+		report(sampler, process, thread, &thread->wait);
+		thread->computation.key = 0;
+	}
+	if (computation_is_pin(options, &thread->computation))
+		report(sampler, process, thread, &thread->computation);
+	return true;
+}
+
+/* A scan of many threads can outlast a pin, so a new wait does not wait for the next one. */
+static void read_again(struct sampler *sampler, struct sampled_process *process, GQueue *new_waits)
+{
+	uint64_t age_ns = MAX(INTERVAL_NS, sampler->capture.options->threshold_ns);
+	const struct sampled_thread *oldest;
+
+	while ((oldest = g_queue_peek_head(new_waits)) &&
+	       monotonic_ns() - oldest->seen_ns >= age_ns)
+		scan_thread(sampler, process, g_queue_pop_head(new_waits));
 }
 
 static void scan_process(struct sampler *sampler, struct sampled_process *process)
 {
-	const struct capture_options *options = sampler->capture.options;
+	g_autoptr(GQueue) new_waits = g_queue_new();
 	GHashTableIter iter;
 
 	table_for_each(struct sampled_thread, thread, &iter, process->threads) {
-		if (!follow(options, process, thread)) {
+		if (!scan_thread(sampler, process, thread)) {
 			thread->totals.exited = true;
 			report_totals(sampler, process, thread);
 			g_hash_table_iter_remove(&iter);
 			continue;
 		}
 		thread->began_earlier |= process->just_attached;
-		if (wait_is_pin(options, &thread->wait)) {
-			report(sampler, process, thread, &thread->wait);
-			thread->computation.key = 0;
-		}
-		if (computation_is_pin(options, &thread->computation))
-			report(sampler, process, thread, &thread->computation);
+		if (thread->state == THREAD_HELD && !thread->wait.duration_ns)
+			g_queue_push_tail(new_waits, thread);
+		read_again(sampler, process, new_waits);
 	}
 	process->just_attached = false;
 }
@@ -330,24 +220,44 @@ static void on_change(void *context, int pid, enum process_change change)
 	sampler->capture.listener->changed(sampler->capture.listener, pid, change);
 }
 
-static void sampler_poll(struct capture *capture, uint64_t timeout_ns)
+/*
+ * Looking is held to a small share of a CPU. The work for each new wait may take much more, since
+ * looking less often would save it only by missing pins.
+ */
+static void scan(struct sampler *sampler)
 {
-	struct sampler *sampler = sampler_of(capture);
+	uint64_t began_ns = monotonic_ns(), cpu_ns = thread_cpu_ns();
 	GHashTableIter iter;
 
-	if (!throttle_due(&sampler->throttle) && timeout_ns) {
-		uint64_t rest_ns =
-			MIN(timeout_ns, sampler->throttle.next_ns - sampler->throttle.began_ns);
-
-		nanosleep(&(struct timespec){ .tv_nsec = (long)rest_ns }, NULL);
-		if (!throttle_due(&sampler->throttle))
-			return;
-	}
+	sampler->scan.number++;
+	sampler->scan.wait_cost_ns = 0;
 	process_tree_scan(sampler->tree, on_change, sampler);
 	table_for_each(struct sampled_process, process, &iter, sampler->processes)
 		scan_process(sampler, process);
-	capture->listener->scanned(capture->listener);
-	throttle_done(&sampler->throttle, INTERVAL_NS, CPU_PERCENT);
+	cpu_ns = thread_cpu_ns() - cpu_ns;
+
+	uint64_t looking_ns = cpu_ns - MIN(cpu_ns, sampler->scan.wait_cost_ns);
+	uint64_t affordable_ns =
+		MAX(looking_ns * 100 / LOOKING_PERCENT, cpu_ns * 100 / SCANNING_PERCENT);
+
+	sampler->capture.listener->scanned(sampler->capture.listener);
+	sampler->scan.previous_ns = began_ns;
+	sampler->next_scan_ns = began_ns + CLAMP(affordable_ns, INTERVAL_NS, LONGEST_INTERVAL_NS);
+}
+
+static void sampler_poll(struct capture *capture, uint64_t timeout_ns)
+{
+	struct sampler *sampler = sampler_of(capture);
+	uint64_t now = monotonic_ns();
+
+	if (now < sampler->next_scan_ns && timeout_ns) {
+		uint64_t rest_ns = MIN(timeout_ns, sampler->next_scan_ns - now);
+
+		nanosleep(&(struct timespec){ .tv_nsec = (long)rest_ns }, NULL);
+		if (monotonic_ns() < sampler->next_scan_ns)
+			return;
+	}
+	scan(sampler);
 }
 
 static void sampler_read_totals(struct capture *capture)
@@ -372,6 +282,23 @@ static struct sampled_thread *open_thread(const struct sampled_process *process,
 	return thread;
 }
 
+static struct sampled_thread *add_thread(struct capture *capture,
+					 const struct sampled_process *process, int tid)
+{
+	void *key = GINT_TO_POINTER(tid);
+
+	if (g_hash_table_contains(process->unopened, key) || !capture_may_open(capture)) {
+		g_hash_table_add(process->unopened, key);
+		return NULL;
+	}
+
+	struct sampled_thread *thread = open_thread(process, tid);
+
+	if (thread)
+		g_hash_table_insert(process->threads, key, thread);
+	return thread;
+}
+
 static void sampler_hint_threads(struct capture *capture, int pid, const GArray *hints)
 {
 	const struct sampled_process *process = find_process(sampler_of(capture), pid);
@@ -379,12 +306,10 @@ static void sampler_hint_threads(struct capture *capture, int pid, const GArray 
 	if (!process)
 		return;
 	array_for_each(const struct thread_hint, hint, hints) {
-		void *key = GINT_TO_POINTER(hint->tid);
-		struct sampled_thread *thread = g_hash_table_lookup(process->threads, key);
+		struct sampled_thread *thread =
+			g_hash_table_lookup(process->threads, GINT_TO_POINTER(hint->tid));
 
-		if (!thread && (thread = open_thread(process, hint->tid)))
-			g_hash_table_insert(process->threads, key, thread);
-		if (!thread)
+		if (!thread && !(thread = add_thread(capture, process, hint->tid)))
 			continue;
 		thread->position.tls = hint->tls;
 		thread->totals.carrier |= hint->carrier;
@@ -395,7 +320,7 @@ static const struct sample *sampler_sample_thread(struct capture *capture, int p
 						  enum occupancy *occupancy_ret)
 {
 	struct sampler *sampler = sampler_of(capture);
-	const struct sampled_process *process = find_process(sampler, pid);
+	struct sampled_process *process = find_process(sampler, pid);
 	struct sampled_thread *thread =
 		process && process->target ? open_thread(process, tid) : NULL;
 	const struct sample *sample = NULL;
@@ -407,13 +332,14 @@ static const struct sample *sampler_sample_thread(struct capture *capture, int p
 		g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid));
 
 	thread->position.tls = known ? known->position.tls : 0;
-	if (read_thread(process, thread) && thread_is_asleep(thread->state)) {
+	if (sampled_thread_read(thread, process, &sampler->scan) &&
+	    thread_is_asleep(thread->state)) {
 		sample = begin_sample(sampler, process, thread);
 		*occupancy_ret =
 			capture_save_any(process->target, &process->config, &sampler->buffer);
 		if (thread->state == THREAD_PAUSED)
 			*occupancy_ret = OCCUPANCY_PAUSED;
-		if (!still_asleep(thread))
+		if (!sampled_thread_still_asleep(thread))
 			sample = NULL;
 	}
 	thread_destroy(thread);
@@ -427,6 +353,7 @@ static struct sampled_process *find_or_add_process(struct sampler *sampler, int 
 	if (!process) {
 		process = g_new0(struct sampled_process, 1);
 		process->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_destroy);
+		process->unopened = g_hash_table_new(NULL, NULL);
 		g_hash_table_insert(sampler->processes, GINT_TO_POINTER(pid), process);
 	}
 	return process;
@@ -496,7 +423,9 @@ struct capture *sampler_create(const struct capture_options *options,
 		.listener = listener,
 		.sampling_ns = INTERVAL_NS,
 	};
-	sampler->tree = process_tree_create(options->follow_children);
+	sampler->tree = process_tree_create(&sampler->capture);
+	sampler->scan.has_freezer = freezer_is_in_use();
+	sampler->scan.previous_ns = monotonic_ns();
 	sampler->processes = g_hash_table_new_full(NULL, NULL, NULL, process_destroy);
 	return &sampler->capture;
 }

@@ -10,9 +10,10 @@
 
 struct thread_account {
 	struct thread_totals totals, emitted;
-	uint64_t corrected_ns[THREAD_STATE_COUNT];
+	uint64_t corrected_ns[THREAD_STATE_COUNT], found_held_ns;
 	char *name;
 	bool named_by_runtime, carrier, has_pinned;
+	bool counted;	  /* it has been among the listed ones */
 	bool was_carrier; /* to an earlier adapter, whose pins the next flush has to cover */
 };
 
@@ -20,9 +21,10 @@ struct carriers {
 	struct program *program;
 	GHashTable *accounts;
 	GArray *listed;
+	GArray *added; /* the carriers that samples have shown since that listing */
 	struct scheduler_event scheduler;
-	struct throttle listing, scheduling;
-	bool pinned;
+	struct throttle listing, scheduling, counting;
+	bool pinned, has_new;
 };
 
 static void account_destroy(void *data)
@@ -40,6 +42,7 @@ struct carriers *carriers_create(struct program *program)
 	carriers->program = program;
 	carriers->accounts = g_hash_table_new_full(NULL, NULL, NULL, account_destroy);
 	carriers->listed = g_array_new(false, false, sizeof(int));
+	carriers->added = g_array_new(false, false, sizeof(int));
 	return carriers;
 }
 
@@ -47,6 +50,7 @@ void carriers_destroy(struct carriers *carriers)
 {
 	g_hash_table_destroy(carriers->accounts);
 	g_array_unref(carriers->listed);
+	g_array_unref(carriers->added);
 	g_free(carriers);
 }
 
@@ -74,6 +78,27 @@ static void rename_account(struct thread_account *account, const char *name)
 	account->name = g_utf8_make_valid(name, -1);
 }
 
+static void add_listed(struct carriers *carriers, int tid)
+{
+	array_for_each(const int, listed, carriers->listed) {
+		if (*listed == tid)
+			return;
+	}
+	g_array_append_val(carriers->listed, tid);
+}
+
+/* The last samples of a process are explained after it has gone, and only they can add to it. */
+static void begin_listing(struct carriers *carriers)
+{
+	if (target_check_access(carriers->program->adapter.target, NULL)) {
+		g_array_set_size(carriers->listed, 0);
+	} else {
+		array_for_each(const int, tid, carriers->added)
+			add_listed(carriers, *tid);
+	}
+	g_array_set_size(carriers->added, 0);
+}
+
 const GArray *carriers_list(struct carriers *carriers)
 {
 	struct runtime *runtime = carriers->program->runtime;
@@ -82,9 +107,9 @@ const GArray *carriers_list(struct carriers *carriers)
 	g_autoptr(GArray) hints = g_array_new(false, false, sizeof(struct thread_hint));
 
 	throttle_begin(&carriers->listing);
-	g_array_set_size(carriers->listed, 0);
 	if (runtime)
 		runtime->ops->list_threads(runtime, threads);
+	begin_listing(carriers);
 	array_for_each(const struct runtime_thread, thread, threads) {
 		const struct thread_hint hint = { thread->tid, thread->tls, thread->carrier };
 
@@ -94,8 +119,8 @@ const GArray *carriers_list(struct carriers *carriers)
 
 		struct thread_account *account = account_of(carriers, thread->tid);
 
-		g_array_append_val(carriers->listed, thread->tid);
-		account->carrier = true;
+		add_listed(carriers, thread->tid);
+		account->carrier = account->counted = true;
 		account->named_by_runtime |= thread->name != NULL;
 		rename_account(account, thread->name);
 	}
@@ -130,8 +155,9 @@ void carriers_reset(struct carriers *carriers)
 
 	table_for_each(struct thread_account, account, &iter, carriers->accounts) {
 		account->was_carrier = account->has_pinned;
-		account->carrier = false;
+		account->carrier = account->counted = false;
 	}
+	g_array_set_size(carriers->listed, 0);
 	carriers_list(carriers);
 }
 
@@ -145,14 +171,36 @@ const char *carriers_name(struct carriers *carriers, int tid)
 		       : target_thread_name(carriers->program->adapter.target, tid);
 }
 
+void carriers_add(struct carriers *carriers, int tid)
+{
+	struct thread_account *account = account_of(carriers, tid);
+
+	if (account->counted)
+		return;
+	account->carrier = account->counted = carriers->has_new = true;
+	g_array_append_val(carriers->added, tid);
+}
+
+bool carriers_has(const struct carriers *carriers, int tid)
+{
+	const struct thread_account *account =
+		g_hash_table_lookup(carriers->accounts, GINT_TO_POINTER(tid));
+
+	return account && account->carrier;
+}
+
 void carriers_add_pin(struct carriers *carriers, const struct pin *pin)
 {
 	struct thread_account *account = account_of(carriers, pin->who.tid);
 
 	rename_account(account, pin->who.thread_name);
-	if (!account->carrier)
-		carriers->scheduling.next_ns = 0;
-	account->carrier = account->has_pinned = true;
+	account->has_pinned = true;
+	carriers_add(carriers, pin->who.tid);
+}
+
+void carriers_add_held(struct carriers *carriers, int tid, uint64_t ns)
+{
+	account_of(carriers, tid)->found_held_ns += ns;
 }
 
 void carriers_correct(struct carriers *carriers, int tid, enum thread_state state, uint64_t ns)
@@ -175,6 +223,8 @@ static struct thread_totals corrected_totals(const struct thread_account *accoun
 	struct thread_totals totals = account->totals;
 	uint64_t moved_ns = 0;
 
+	totals.ns[THREAD_UNKNOWN] -= MIN(totals.ns[THREAD_UNKNOWN], account->found_held_ns);
+	totals.ns[THREAD_HELD] += account->found_held_ns;
 	for (int state = 0; state < THREAD_STATE_COUNT; state++) {
 		totals.ns[state] += account->corrected_ns[state];
 		moved_ns += account->corrected_ns[state];
@@ -212,8 +262,11 @@ static void flush_account(struct carriers *carriers, struct thread_account *acco
 		.unknown_ns = ns[THREAD_UNKNOWN],
 		.short_count = advance(&emitted->short_count, totals.short_count),
 		.short_ns = advance(&emitted->short_ns, totals.short_ns),
+		.readings = advance(&emitted->readings, totals.readings),
+		.longest_gap_ns = totals.longest_gap_ns,
 	};
 
+	account->totals.longest_gap_ns = 0;
 	if (sum)
 		context_emit(carriers->program->context, .type = EVENT_CARRIER, .carrier = spent);
 }
@@ -221,8 +274,10 @@ static void flush_account(struct carriers *carriers, struct thread_account *acco
 void carriers_set_totals(struct carriers *carriers, const struct thread_totals *totals)
 {
 	struct thread_account *account = account_of(carriers, totals->tid);
+	uint64_t longest_gap_ns = MAX(account->totals.longest_gap_ns, totals->longest_gap_ns);
 
 	account->totals = *totals;
+	account->totals.longest_gap_ns = longest_gap_ns;
 	account->totals.name = NULL;
 	account->carrier |= totals->carrier;
 	if (!account->named_by_runtime)
@@ -257,12 +312,25 @@ void carriers_read_scheduler(struct carriers *carriers)
 	context_emit(carriers->program->context, .type = EVENT_SCHEDULER, .scheduler = now);
 }
 
+void carriers_count_new(struct carriers *carriers)
+{
+	if (!carriers->has_new || !carriers->program->described)
+		return;
+	carriers->has_new = false;
+	carriers_list(carriers);
+	carriers_read_scheduler(carriers);
+}
+
 void carriers_step(struct carriers *carriers, uint64_t last_pin_ns)
 {
 	bool pinned = monotonic_ns() - last_pin_ns < SCHEDULER_NS;
 	bool began = pinned && !carriers->pinned;
 
 	carriers->pinned = pinned;
+	if (carriers->has_new && throttle_due(&carriers->counting)) {
+		carriers_count_new(carriers);
+		throttle_done(&carriers->counting, PINNED_SCHEDULER_NS, UPKEEP_PERCENT);
+	}
 	if (throttle_due(&carriers->listing))
 		carriers_list(carriers);
 	if (throttle_due(&carriers->scheduling) || began) {

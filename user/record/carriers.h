@@ -18,10 +18,17 @@ void carriers_reset(struct carriers *carriers);
 /* The runtime's name for a thread, or else the kernel's. */
 const char *carriers_name(struct carriers *carriers, int tid);
 
+/* A sample has shown that the thread is a carrier, which the latest listing may have missed. */
+void carriers_add(struct carriers *carriers, int tid);
+bool carriers_has(const struct carriers *carriers, int tid);
+
 void carriers_add_pin(struct carriers *carriers, const struct pin *pin);
 
 /* Time that the source counts as held, and the adapter found to be @state. */
 void carriers_correct(struct carriers *carriers, int tid, enum thread_state state, uint64_t ns);
+
+/* Time that the source counts as unknown, and is to count as held. */
+void carriers_add_held(struct carriers *carriers, int tid, uint64_t ns);
 
 void carriers_set_totals(struct carriers *carriers, const struct thread_totals *totals);
 
@@ -29,6 +36,9 @@ void carriers_set_totals(struct carriers *carriers, const struct thread_totals *
 void carriers_flush(struct carriers *carriers);
 
 void carriers_read_scheduler(struct carriers *carriers);
+
+/* Lists the carriers and reads the scheduler, if samples have shown a new carrier since. */
+void carriers_count_new(struct carriers *carriers);
 
 /* It reads the scheduler more often if a pin was seen lately, on the monotonic clock. */
 void carriers_step(struct carriers *carriers, uint64_t last_pin_ns);

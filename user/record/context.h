@@ -12,7 +12,8 @@ struct record_context {
 	struct sink *sink;
 	uint64_t epoch_ns;
 	uint64_t pin_count;
-	uint64_t scan; /* counts the source's scans */
+	uint64_t scan;			  /* counts the source's scans */
+	bool noted_early, noted_unopened; /* each cause of a loss is given once */
 };
 
 static inline uint64_t context_time(const struct record_context *context, uint64_t monotonic)
@@ -28,3 +29,13 @@ static inline uint64_t context_now(const struct record_context *context)
 /* Emits an event that is given by its initialisers, with the time of now. */
 #define context_emit(context, ...)                                                                 \
 	sink_emit((context)->sink, &(struct event){ .time_ns = context_now(context), __VA_ARGS__ })
+
+static inline void context_note_unopened(struct record_context *context, const GError *cause)
+{
+	g_autofree char *text =
+		g_strdup_printf("Not every process or thread was traced: %s.", cause->message);
+
+	if (!context->noted_unopened)
+		context_emit(context, .type = EVENT_NOTE, .note.text = text);
+	context->noted_unopened = true;
+}

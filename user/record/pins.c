@@ -105,9 +105,11 @@ static enum thread_state ask_adapter(struct runtime *runtime, const struct sampl
 				     struct pin *pin, bool *whole_ret)
 {
 	/* It had no buffer, or the process has changed its runtime or ended since. */
-	if (!runtime || runtime->inspector.kind != sample->inspector_kind) {
-		uint32_t kind = sample->inspector_kind || !runtime ? sample->inspector_kind
-								   : runtime->inspector.kind;
+	if (!runtime || !inspector_accepts(runtime->inspector.kind, sample->inspector_kind)) {
+		bool has_kind =
+			sample->inspector_kind && sample->inspector_kind != INSPECTOR_PENDING;
+		uint32_t kind =
+			has_kind || !runtime ? sample->inspector_kind : runtime->inspector.kind;
 
 		*whole_ret = !inspector_is_conclusive(kind);
 		return *whole_ret ? THREAD_UNKNOWN : THREAD_HELD;

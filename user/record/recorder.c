@@ -6,6 +6,7 @@
 
 #include "native/native.h"
 #include "record/carriers.h"
+#include "record/early.h"
 #include "record/graph.h"
 #include "record/lock_probes.h"
 #include "record/pins.h"
@@ -73,8 +74,11 @@ static void on_sample(struct capture_listener *listener, const struct sample *sa
 {
 	struct recorder *recorder = recorder_of(listener);
 	struct tracee *tracee = find_or_add_tracee(recorder, (int)sample->pid);
+	bool is_open = tracee_try_open(tracee);
 
-	if (tracee_try_open(tracee))
+	if (sample->flags & SAMPLE_EARLY)
+		early_sample(tracee, sample);
+	else if (is_open)
 		tracee_sample(tracee, sample);
 	else if (sample->flags & SAMPLE_ENDED)
 		context_emit(&recorder->context, .type = EVENT_LOSS, .loss.pins = 1);
@@ -269,6 +273,8 @@ static void emit_totals(struct recorder *recorder)
 	}
 	if (loss.pins || loss.threads)
 		context_emit(&recorder->context, .type = EVENT_LOSS, .loss = loss);
+	if (capture->loss_cause)
+		context_note_unopened(&recorder->context, capture->loss_cause);
 	recorder->emitted_losses = capture->losses;
 }
 

@@ -1,5 +1,7 @@
 #include "record/tracee.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "native/native.h"
@@ -7,6 +9,7 @@
 #include "record/graph.h"
 #include "record/lock_probes.h"
 #include "record/pins.h"
+#include "target/procfs.h"
 
 #define STARTING_STEP_NS (2 * MILLISECOND)
 #define REMAP_INTERVAL_NS (250 * MILLISECOND)
@@ -51,6 +54,7 @@ static void drop_runtime(struct tracee *tracee)
 static void close_program(struct tracee *tracee)
 {
 	struct program *program = &tracee->program;
+	bool lost = tracee->lost;
 
 	if (tracee_is_open(tracee)) {
 		lock_probes_destroy(tracee->lock_probes);
@@ -63,6 +67,7 @@ static void close_program(struct tracee *tracee)
 		g_clear_error(&tracee->refusal);
 	}
 	*tracee = unopened(program->context, program->pid, tracee->selected, tracee->in_trace);
+	tracee->lost = lost;
 }
 
 void tracee_destroy(struct tracee *tracee)
@@ -98,9 +103,11 @@ static void configure(struct tracee *tracee)
 {
 	struct program *program = &tracee->program;
 	struct capture *capture = program->context->capture;
+	const struct inspector_config none = {
+		.kind = tracee->state == TRACEE_STARTING ? INSPECTOR_PENDING : INSPECTOR_NONE,
+	};
 
-	tracee->configured =
-		program->runtime ? program->runtime->inspector : (struct inspector_config){ 0 };
+	tracee->configured = program->runtime ? program->runtime->inspector : none;
 	capture->ops->configure(capture, program->adapter.target, &tracee->configured);
 }
 
@@ -132,6 +139,7 @@ static void detect(struct tracee *tracee, bool code_changed)
 {
 	struct program *program = &tracee->program;
 	struct runtime *found = NULL;
+	bool has_news = code_changed || tracee->state == TRACEE_STARTING;
 
 	if (tracee->state == TRACEE_REFUSED)
 		return;
@@ -149,6 +157,9 @@ static void detect(struct tracee *tracee, bool code_changed)
 		program->runtime = found;
 		tracee->state = state_after(detection, found);
 	}
+	if (has_news)
+		tracee->ended_unread = tracee->state != TRACEE_TASKS &&
+				       !target_check_access(program->adapter.target, NULL);
 	if (!found)
 		poll_runtime(tracee, false); /* which can update its layout */
 	configure(tracee);
@@ -192,11 +203,21 @@ void tracee_open(struct tracee *tracee, struct target *target, uint64_t age_ns)
 
 bool tracee_try_open(struct tracee *tracee)
 {
-	struct target *target =
-		tracee->state == TRACEE_UNOPENED ? target_open(tracee->program.pid, NULL) : NULL;
+	int pid = tracee->program.pid;
+	g_autoptr(GError) error = NULL;
 
-	if (target)
+	if (tracee->state != TRACEE_UNOPENED)
+		return tracee_is_open(tracee);
+
+	struct target *target = check_spare_files(&error) ? target_open(pid, &error) : NULL;
+
+	if (target) {
 		tracee_open(tracee, target, 0);
+	} else if (!tracee->lost && (kill(pid, 0) == 0 || errno != ESRCH)) {
+		tracee->lost = true;
+		context_emit(tracee->program.context, .type = EVENT_LOSS, .loss.threads = 1);
+		context_note_unopened(tracee->program.context, error);
+	}
 	return tracee_is_open(tracee);
 }
 
@@ -208,6 +229,7 @@ void tracee_finish(struct tracee *tracee, bool exited)
 		tracee_describe(tracee);
 	poll_runtime(tracee, true);
 	pins_finish(tracee->pins, !exited);
+	carriers_count_new(tracee->carriers);
 	carriers_flush(tracee->carriers);
 }
 

@@ -18,12 +18,14 @@ struct tracee {
 	enum tracee_state state;
 	bool selected; /* by the user, and not as a descendant */
 	bool in_trace; /* it was described at some time, so its exit is an event too */
+	bool lost;     /* it was there and could not be opened, which the trace says */
 
 	/* The rest begins anew at an exec. Only an open tracee has more than its pid and context.
 	 */
 	struct program program; /* with a runtime in TRACEE_THREADS and TRACEE_TASKS */
 	GError *refusal;	/* in TRACEE_REFUSED */
 	struct inspector_config configured;
+	bool ended_unread; /* before a search for its runtime could see its last code */
 	uint64_t opened_ns, age_ns;
 	struct throttle detecting, remapping;
 	struct carriers *carriers;
@@ -43,7 +45,7 @@ static inline bool tracee_is_open(const struct tracee *tracee)
 /* Takes over @target, whose program has already run for @age_ns, and looks for its runtime. */
 void tracee_open(struct tracee *tracee, struct target *target, uint64_t age_ns);
 
-/* Opens it, if it is TRACEE_UNOPENED and still there. Returns tracee_is_open(). */
+/* Opens it, if it is TRACEE_UNOPENED and still there, or emits a loss. Returns tracee_is_open(). */
 bool tracee_try_open(struct tracee *tracee);
 
 void tracee_changed(struct tracee *tracee, enum process_change change);

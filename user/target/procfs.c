@@ -3,7 +3,27 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#define SPARE_FILES 32
+
+bool check_spare_files(GError **error)
+{
+	int files[SPARE_FILES], count = 0;
+	struct rlimit limit = { 0 };
+
+	files[0] = open("/", O_PATH | O_CLOEXEC);
+	while (files[count] >= 0 && ++count < SPARE_FILES)
+		files[count] = fcntl(files[0], F_DUPFD_CLOEXEC, 0);
+	for (int i = 0; i < count; i++)
+		close(files[i]);
+	if (count == SPARE_FILES)
+		return true;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return fail(error, "pinsnoop reached its limit of %ju open files; raise it with ulimit -n",
+		    (uintmax_t)limit.rlim_cur);
+}
 
 ssize_t procfs_reread(int fd, char *text, size_t size)
 {

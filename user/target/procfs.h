@@ -5,6 +5,12 @@
 
 #include "base/base.h"
 
+/*
+ * Ask before keeping descriptors of another process or thread. Its binaries need more, and so does
+ * each brief read, and none of those could say that it came up short.
+ */
+bool check_spare_files(GError **error);
+
 /* Reads an open file from its start into @text, and adds a NUL. Returns its length, or -1. */
 ssize_t procfs_reread(int fd, char *text, size_t size);
 

@@ -115,6 +115,8 @@ struct carrier_event {
 	uint64_t paused_ns;  /* stopped, frozen, or waiting for a collector or a safepoint */
 	uint64_t unknown_ns; /* asleep, for a cause that was not seen */
 	uint64_t short_count, short_ns; /* the part of pinned_ns under the threshold */
+	/* How often the sampler looked at it, and the longest time between two looks; else 0. */
+	uint64_t readings, longest_gap_ns;
 };
 
 /* Holds until the next one of its pid. Comes on a change, and more often while there are pins. */

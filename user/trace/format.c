@@ -76,7 +76,7 @@ static const struct field carrier_fields[] = FIELDS(
 	FIELD(carrier.pid), FIELD(carrier.tid), FIELD(carrier.name), FIELD(carrier.running_ns),
 	FIELD(carrier.preempted_ns), FIELD(carrier.idle_ns), FIELD(carrier.pinned_ns),
 	FIELD(carrier.paused_ns), FIELD(carrier.unknown_ns), FIELD(carrier.short_count),
-	FIELD(carrier.short_ns));
+	FIELD(carrier.short_ns), FIELD(carrier.readings), FIELD(carrier.longest_gap_ns));
 
 static const struct field scheduler_fields[] = FIELDS(
 	FIELD(scheduler.pid), FIELD(scheduler.carriers), FIELD(scheduler.parallelism),

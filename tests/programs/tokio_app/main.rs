@@ -36,15 +36,22 @@ async fn work(threaded: bool) {
 }
 
 fn main() -> io::Result<()> {
-    let threaded = env::args().nth(1).as_deref() != Some("current-thread");
+    let threaded = !env::args().any(|word| word == "current-thread");
     let mut builder = match threaded {
         true => Builder::new_multi_thread(),
         false => Builder::new_current_thread(),
     };
     let runtime = builder.worker_threads(2).enable_all().build()?;
+    // Like a test, which may be over before a tracer has read its debug info.
+    let at_once = env::args().any(|word| word == "at-once");
 
+    if at_once {
+        runtime.block_on(work(threaded));
+    }
     println!("ready");
     io::stdin().read_line(&mut String::new())?;
-    runtime.block_on(work(threaded));
+    if !at_once {
+        runtime.block_on(work(threaded));
+    }
     Ok(())
 }
