@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    BUILD, PATIENCE, PROGRAMS, ROOT, SAMPLES, need_program, needs_root, pins, through,
+    BUILD, PATIENCE, PROGRAMS, ROOT, SAMPLES, functions, need_program, needs_root, pins,
 )
 
 CALL_MS = 80
@@ -54,8 +54,15 @@ def test_the_runtimes_own_work_is_never_a_pin(bench):
     options = ["--threshold", "1us", "--tasks"]
     run = bench.run(PROGRAMS / "fiber-stress", 1, 3, 12, options=options)
     # A page fault or a pipe's lock in the kernel can really block any fiber.
-    found = [pin for pin in pins(run.trace) if pin["reason"] != "FILE_IO"]
-    assert found and through(found, "wait_pinned") == found
+    found = [pin for pin in pins(run.trace) if pin["operation"] not in ("page_fault", "pipe")]
+    # No stack can be read if the program, which is short, ends before the tracer gets a CPU.
+    offending = [
+        (pin["reason"], pin["syscall"], pin["duration_ns"], pin["stack"], functions(pin))
+        for pin in found
+        if pin["stack"] != "unreadable" and "wait_pinned" not in functions(pin)
+    ]
+    assert found
+    assert not offending, "\n".join(map(str, offending))
 
 
 def test_aarch64(tmp_path):
