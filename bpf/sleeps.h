@@ -106,6 +106,7 @@ static __always_inline __u32 fall_asleep(struct thread *thread, struct task_stru
 	thread->wait = (struct wait){
 		.start_ns = now,
 		.file_mode = task_file_mode(task, thread->position.args[0]),
+		.interruptible = !(task_state & TASK_UNINTERRUPTIBLE),
 	};
 	if (early)
 		save_early(thread, process);

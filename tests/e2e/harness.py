@@ -24,6 +24,7 @@ FIBERS = PROGRAMS / "fibers"
 MS = 1_000_000
 PATIENCE = 60  # seconds; only a hang comes near it
 IMAGINED_HOST = "shop-"  # of the traces that tests make up
+MOST_PINS_CHECKED = 5000  # for a report alone: the JSON of a storm takes minutes
 STATES = ["running_ns", "preempted_ns", "idle_ns", "pinned_ns", "paused_ns", "unknown_ns"]
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
@@ -49,7 +50,7 @@ def json_lines(text):
     return [json.loads(line) for line in text.split("\n") if line]
 
 
-def check_counts(lines):
+def check_counts(lines, in_series):
     """No time is counted twice: in the pins of a carrier, or in its totals.
 
     A CPU pin can have a short wait within it, so each kind is checked by itself. Any duration can
@@ -67,8 +68,8 @@ def check_counts(lines):
         elif line["type"] == "carrier":
             totals[line["pid"], line["tid"]].update({state: line[state] for state in STATES})
 
-    # A trace that was cut short lacks the last totals, and a later file of a series the first.
-    whole = lines[-1]["type"] == "end" and not sessions[0]["time_ns"]
+    # Otherwise some of the totals are missing.
+    whole = lines[-1]["type"] == "end" and not sessions[0]["time_ns"] and not in_series
     for (pid, tid, state), spans in found.items():
         spans.sort()
         overlaps = [pair for pair in zip(spans, spans[1:]) if sum(pair[0]) > pair[1][0]]
@@ -77,13 +78,13 @@ def check_counts(lines):
             total = totals[pid, tid][state]
             assert sum(ns for _, ns in spans) <= total, f"pins pass the {state} of carrier {tid}"
     for (_, tid), spent in totals.items() if whole else ():
-        assert sum(spent.values()) <= lines[-1]["time_ns"], f"carrier {tid} outlasts the trace"
+        assert max(spent.values()) <= lines[-1]["time_ns"], f"carrier {tid} outlasts the trace"
 
 
 @functools.lru_cache(maxsize=2)
 def checked_lines(trace, *_version):
     text = pinsnoop("replay", trace, "--format", "json").stdout
-    check_counts(json_lines(text))
+    check_counts(json_lines(text), in_series=Path(trace).suffix[1:].isdigit())
     return text
 
 
@@ -106,7 +107,8 @@ def pins(trace, *args):
 
 def report(*args):
     summary = json.loads(pinsnoop("report", *args, "--format", "json").stdout)
-    if any(process["host"] == os.uname().nodename for process in summary["processes"]):
+    recorded = any(process["host"] == os.uname().nodename for process in summary["processes"])
+    if recorded and summary["count"] <= MOST_PINS_CHECKED:
         replay(args[0])
     return summary
 

@@ -63,7 +63,7 @@ def test_run_recognises_it_too(bench, program):
     check_pins(pins(bench.run(program, options=["--threshold", "40ms"], input="").trace))
 
 
-@pytest.mark.parametrize("flavour, carriers", [("multi-thread", 2), ("current-thread", 1)])
+@pytest.mark.parametrize("flavour, carriers", [("multi-thread", [2, 3]), ("current-thread", [1])])
 def test_pins_from_before_it_is_recognised_are_kept(bench, program, flavour, carriers):
     tracer = bench.run_ahead(program, flavour, "at-once", options=["--threshold", "40ms"])
     tracer.expect("ready").send_signal(signal.SIGCONT)
@@ -74,7 +74,8 @@ def test_pins_from_before_it_is_recognised_are_kept(bench, program, flavour, car
     check_pins(found)
     assert all(pin["task"]["id"] for pin in found)
     assert events(tracer.trace, "loss") == []
-    assert report(tracer.trace)["processes"][0]["peak_carriers"] == carriers
+    # block_in_place hands a worker's queue to a further thread.
+    assert report(tracer.trace)["processes"][0]["peak_carriers"] in carriers
 
 
 def test_or_are_lost_if_it_has_ended_by_then(bench, program):

@@ -11,8 +11,9 @@
 struct thread_account {
 	struct thread_totals totals, emitted;
 	uint64_t corrected_ns[THREAD_STATE_COUNT], found_held_ns;
+	uint64_t pinned_ns; /* in the waits that were emitted as pins */
 	char *name;
-	bool named_by_runtime, carrier, has_pinned;
+	bool named_by_runtime, carrier;
 	bool counted;	  /* it has been among the listed ones */
 	bool was_carrier; /* to an earlier adapter, whose pins the next flush has to cover */
 };
@@ -78,25 +79,13 @@ static void rename_account(struct thread_account *account, const char *name)
 	account->name = g_utf8_make_valid(name, -1);
 }
 
-static void add_listed(struct carriers *carriers, int tid)
-{
-	array_for_each(const int, listed, carriers->listed) {
-		if (*listed == tid)
-			return;
-	}
-	g_array_append_val(carriers->listed, tid);
-}
-
 /* The last samples of a process are explained after it has gone, and only they can add to it. */
-static void begin_listing(struct carriers *carriers)
+static const GArray *list_when_gone(struct carriers *carriers)
 {
-	if (target_check_access(carriers->program->adapter.target, NULL)) {
-		g_array_set_size(carriers->listed, 0);
-	} else {
-		array_for_each(const int, tid, carriers->added)
-			add_listed(carriers, *tid);
-	}
+	g_array_append_vals(carriers->listed, carriers->added->data, carriers->added->len);
 	g_array_set_size(carriers->added, 0);
+	throttle_done(&carriers->listing, LISTING_NS, UPKEEP_PERCENT);
+	return carriers->listed;
 }
 
 const GArray *carriers_list(struct carriers *carriers)
@@ -109,7 +98,10 @@ const GArray *carriers_list(struct carriers *carriers)
 	throttle_begin(&carriers->listing);
 	if (runtime)
 		runtime->ops->list_threads(runtime, threads);
-	begin_listing(carriers);
+	if (!target_alive(carriers->program->adapter.target))
+		return list_when_gone(carriers);
+	g_array_set_size(carriers->listed, 0);
+	g_array_set_size(carriers->added, 0);
 	array_for_each(const struct runtime_thread, thread, threads) {
 		const struct thread_hint hint = { thread->tid, thread->tls, thread->carrier };
 
@@ -119,7 +111,7 @@ const GArray *carriers_list(struct carriers *carriers)
 
 		struct thread_account *account = account_of(carriers, thread->tid);
 
-		add_listed(carriers, thread->tid);
+		g_array_append_val(carriers->listed, thread->tid);
 		account->carrier = account->counted = true;
 		account->named_by_runtime |= thread->name != NULL;
 		rename_account(account, thread->name);
@@ -154,10 +146,11 @@ void carriers_reset(struct carriers *carriers)
 	GHashTableIter iter;
 
 	table_for_each(struct thread_account, account, &iter, carriers->accounts) {
-		account->was_carrier = account->has_pinned;
+		account->was_carrier = account->pinned_ns;
 		account->carrier = account->counted = false;
 	}
 	g_array_set_size(carriers->listed, 0);
+	g_array_set_size(carriers->added, 0);
 	carriers_list(carriers);
 }
 
@@ -194,8 +187,13 @@ void carriers_add_pin(struct carriers *carriers, const struct pin *pin)
 	struct thread_account *account = account_of(carriers, pin->who.tid);
 
 	rename_account(account, pin->who.thread_name);
-	account->has_pinned = true;
 	carriers_add(carriers, pin->who.tid);
+}
+
+void carriers_end_pin(struct carriers *carriers, const struct pin *pin)
+{
+	if (pin->operation != OPERATION_CPU)
+		account_of(carriers, pin->who.tid)->pinned_ns += pin->duration_ns;
 }
 
 void carriers_add_held(struct carriers *carriers, int tid, uint64_t ns)
@@ -234,7 +232,15 @@ static struct thread_totals corrected_totals(const struct thread_account *accoun
 		moved_ns += totals.short_ns;
 		totals.short_count = totals.short_ns = 0;
 	}
-	totals.ns[THREAD_HELD] -= MIN(totals.ns[THREAD_HELD], moved_ns);
+
+	/* A later adapter disowns the whole of a sleep whose first part was an earlier one's pin.
+	 */
+	uint64_t movable_ns =
+		totals.ns[THREAD_HELD] - MIN(totals.ns[THREAD_HELD], account->pinned_ns);
+
+	if (moved_ns > movable_ns)
+		totals.ns[THREAD_UNKNOWN] -= MIN(totals.ns[THREAD_UNKNOWN], moved_ns - movable_ns);
+	totals.ns[THREAD_HELD] -= MIN(movable_ns, moved_ns);
 	return totals;
 }
 

@@ -23,6 +23,7 @@ void carriers_add(struct carriers *carriers, int tid);
 bool carriers_has(const struct carriers *carriers, int tid);
 
 void carriers_add_pin(struct carriers *carriers, const struct pin *pin);
+void carriers_end_pin(struct carriers *carriers, const struct pin *pin);
 
 /* Time that the source counts as held, and the adapter found to be @state. */
 void carriers_correct(struct carriers *carriers, int tid, enum thread_state state, uint64_t ns);

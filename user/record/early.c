@@ -36,11 +36,24 @@ static bool may_be_pin_of_unread(const struct tracee *tracee, const struct sampl
 	       (pin.operation == OPERATION_NANOSLEEP || pin.operation == OPERATION_SOCKET);
 }
 
-static void keep(struct tracee *tracee, const struct sample *sample, uint64_t task_id)
+static void judge(struct tracee *tracee, const struct sample *sample)
 {
+	const struct runtime *runtime = tracee->program.runtime;
+	const struct observation observation = capture_observe_copy(sample, &runtime->inspector);
+
+	if (observation.carrier)
+		carriers_add(tracee->carriers, (int)sample->tid);
+	if (observation.occupancy != OCCUPANCY_HELD)
+		return;
+	if (sample->flags & SAMPLE_SHED) {
+		if (runtime->description.has_tasks)
+			emit_loss(tracee);
+		return;
+	}
+
 	g_autofree struct sample *copy = g_memdup2(sample, sizeof(*sample) + sample->data_size);
 
-	copy->task_id = task_id;
+	copy->task_id = observation.task_id;
 	carriers_add_held(tracee->carriers, (int)sample->tid, sample->duration_ns);
 	tracee_sample(tracee, copy);
 }
@@ -59,19 +72,8 @@ void early_sample(struct tracee *tracee, const struct sample *sample)
 	/* In both cases no task can have run yet. */
 	if (!runtime || inspector_is_announced(runtime->inspector.kind))
 		return;
-
-	const struct observation observation = capture_observe_copy(sample, &runtime->inspector);
-
-	if (observation.carrier)
-		carriers_add(tracee->carriers, (int)sample->tid);
-	if (observation.occupancy == OCCUPANCY_UNREADABLE) {
-		if (carriers_has(tracee->carriers, (int)sample->tid))
-			emit_loss(tracee);
-	} else if (observation.occupancy == OCCUPANCY_HELD) {
-		if (inspector_accepts(runtime->inspector.kind, sample->inspector_kind) &&
-		    !(sample->flags & SAMPLE_SHED))
-			keep(tracee, sample, observation.task_id);
-		else if (runtime->description.has_tasks)
-			emit_loss(tracee);
-	}
+	if (inspector_accepts(runtime->inspector.kind, INSPECTOR_PENDING))
+		judge(tracee, sample);
+	else if (carriers_has(tracee->carriers, (int)sample->tid))
+		emit_loss(tracee);
 }

@@ -75,6 +75,8 @@ static void emit(struct pins *pins, struct open_pin *open, enum event_type type)
 		return;
 	if (!open->pin.id)
 		open->pin.id = ++context->pin_count;
+	if (type == EVENT_PIN)
+		carriers_end_pin(pins->carriers, &open->pin);
 	program_emit(pins->program, .type = type, .pin = open->pin);
 }
 
