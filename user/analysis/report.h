@@ -5,11 +5,12 @@
 #pragma once
 
 #include "analysis/distribution.h"
-#include "analysis/graph.h"
+#include "analysis/findings/finding.h"
 #include "trace/event.h"
 #include "trace/site_key.h"
 
 #define SITE_SAMPLES 3
+#define SITE_PATHS 16
 
 struct session {
 	struct session_event about;
@@ -49,17 +50,31 @@ struct process {
 	uint64_t pins;
 	struct harm harm;
 	uint64_t longest_all_held_ns;
-	struct graph_event graph; /* the gravest, and the latest of those; its count may be 0 */
+	struct graph_event graph; /* the latest hang's, or else the latest; its count may be 0 */
 	uint64_t graph_ns;
 	unsigned graph_carriers;	   /* how many could run tasks then */
 	const struct diagnosis *diagnosis; /* of that graph; NULL if there is none */
 	enum hang hang;			   /* of that graph */
-	bool hung; /* and a pin of that time has not ended: no timeout or spare carrier helped */
+	bool hung; /* and that has lasted: no timeout or spare carrier helped */
+	struct {
+		uint64_t count, complete; /* censuses, and those that missed no task */
+		uint64_t last_ns, longest_gap_ns;
+	} looks;
+};
+
+/* The pins of a site that were at one line of its frame, and held and awaited the same locks. */
+struct site_path {
+	uint64_t count, total_ns;
+	uint64_t
+		missed_ns; /* the most that it can have had besides, before there was room for it */
+	const struct stack *stack; /* the one with over half of its time, if there is such a one */
+	struct event *longest;	   /* of its pins */
+	uint64_t key, lead_ns;	   /* private to paths.c */
 };
 
 struct site {
-	unsigned index; /* in order of first appearance; it never changes, unlike the rank */
-	struct site_key key;
+	unsigned index;	     /* in order of first appearance; it never changes, unlike the rank */
+	struct site_key key; /* its frames and its lock are those of site_stack() */
 	struct distribution durations;
 	uint64_t operations[OPERATION_COUNT]; /* how many pins blocked in each */
 	uint64_t ongoing;		      /* pins that had not ended when tracing did */
@@ -69,9 +84,9 @@ struct site {
 	double score; /* what the ranking goes by: pinned, all-held and queued time, summed */
 	bool startup; /* it pinned only while its processes started */
 	const struct process *process; /* that of the longest pin */
-	/*
-	 * The longest pins of different tasks, longest first. samples[0].stack is the one to show.
-	 */
+	struct site_path *paths;       /* by falling time; with many, some pins are in none */
+	unsigned path_count;
+	/* The longest pins of different tasks, longest first. */
 	struct pin samples[SITE_SAMPLES];
 	const struct session *sample_sessions[SITE_SAMPLES];
 	unsigned sample_count;
@@ -102,8 +117,9 @@ struct folded {
 
 struct report {
 	GPtrArray *sessions, *processes, *carriers; /* in order of first appearance */
-	GPtrArray *sites; /* recurring ones first, then start-up ones; each by falling score */
-	GArray *notes;	  /* of struct note */
+	GPtrArray *sites;    /* recurring ones first, then start-up ones; each by falling score */
+	GPtrArray *findings; /* gravest first */
+	GArray *notes;	     /* of struct note */
 	unsigned startup_sites;
 	uint64_t threshold_ns, sampling_ns; /* the largest of any session */
 	uint64_t traced_ns;		    /* summed over the sessions */
@@ -132,6 +148,12 @@ struct observer {
 			 uint64_t start_ns, uint64_t end_ns);
 };
 
+/* The stack to show for a site: that of the path with the most time. */
+static inline const struct stack *site_stack(const struct site *site)
+{
+	return site->path_count ? site->paths[0].stack : site->samples[0].stack;
+}
+
 /* What most of a site's pins blocked in. */
 static inline enum operation site_operation(const struct site *site)
 {
@@ -143,10 +165,3 @@ static inline enum operation site_operation(const struct site *site)
 	}
 	return most;
 }
-
-/* Declares @item, each element of one of the report's pointer arrays in turn. */
-#define list_for_each(type, item, list)                                                            \
-	for (__typeof__(type) **item##_at = (void *)(list)->pdata, *(item);                        \
-	     item##_at && item##_at < (__typeof__(item##_at))(list)->pdata + (list)->len &&        \
-	     ((item) = *item##_at, true);                                                          \
-	     item##_at++)

@@ -1,7 +1,7 @@
 /* One member, or one element of a list, a line: memory holds one site's JSON at a time. */
+#include "analysis/severity.h"
 #include "render/json/json.h"
 #include "render/wording/describe.h"
-#include "render/wording/verdict.h"
 #include "trace/names.h"
 
 static json_t *harm_json(const struct harm *harm, bool queue_known)
@@ -19,6 +19,33 @@ json_t *site_name_json(const struct site *site)
 	return json_pack("{s:s, s:s, s:s, s:o}", "id", site->key.id, "title", title, "reason",
 			 reason_names[site->key.reason], "operation",
 			 operation_json(site_operation(site)));
+}
+
+static json_t *path_json(const struct site_path *path)
+{
+	const struct pin *longest = &path->longest->pin;
+
+	return merge_json(json_pack("{s:o, s:o, s:o, s:o, s:o, s:s?}", "count",
+				    count_json(path->count), "total_ns", count_json(path->total_ns),
+				    "max_ns", count_json(longest->duration_ns), "missed_ns",
+				    count_json(path->missed_ns), "frame",
+				    frame_json(site_frame(path->stack)), "awaited_lock",
+				    longest->waiting_for.lock),
+			  stack_json(path->stack));
+}
+
+static json_t *paths_json(const struct site *site)
+{
+	uint64_t pins = site->durations.count, total_ns = site->durations.total_ns;
+	json_t *paths = json_array();
+
+	for (unsigned i = 0; i < site->path_count; i++) {
+		json_array_append_new(paths, path_json(&site->paths[i]));
+		pins -= site->paths[i].count;
+		total_ns -= site->paths[i].total_ns;
+	}
+	return json_pack("{s:o, s:{s:o, s:o}}", "paths", paths, "other_paths", "count",
+			 count_json(pins), "total_ns", count_json(total_ns));
 }
 
 static json_t *listed_site(const void *item)
@@ -43,7 +70,8 @@ static json_t *listed_site(const void *item)
 		   json_pack("{s:o, s:s?, s:o, s:s, s:o}", "frame", frame_json(key->frame), "lock",
 			     key->lock ? key->lock->name : NULL, "holder", frame_json(key->holder),
 			     "advice", advice, "samples", samples));
-	return merge_json(object, stack_json(site->samples[0].stack));
+	merge_json(object, stack_json(site->samples[0].stack));
+	return merge_json(object, paths_json(site));
 }
 
 static json_t *listed_carrier(const void *item)
@@ -107,13 +135,15 @@ static void print_members(FILE *file, json_t *object)
 	json_decref(object);
 }
 
-static json_t *verdict_json(const struct report *report)
+static void print_findings(FILE *file, const struct report *report)
 {
-	auto_ptr(verdict) verdict = verdict_create(report);
+	fputs(",\n  \"findings\": [", file);
+	for (unsigned i = 0; i < report->findings->len; i++) {
+		g_autofree char *text = json_text(finding_json(report->findings->pdata[i], report));
 
-	return json_pack("{s:s, s:s, s:o, s:o}", "severity", severity_names[verdict->severity],
-			 "headline", verdict->headline, "details", sentences_json(verdict->details),
-			 "caveats", sentences_json(verdict->caveats));
+		fprintf(file, "%s\n    %s", i ? "," : "", text);
+	}
+	fputs(report->findings->len ? "\n  ]" : "]", file);
 }
 
 static json_t *totals_json(const struct report *report)
@@ -141,6 +171,7 @@ void render_report_json(FILE *file, const struct report *report)
 						       "text", note->text));
 	tasks_add_json(rest, report->tasks);
 	fprintf(file, "{\n  \"verdict\": %s", verdict);
+	print_findings(file, report);
 	print_members(file, totals_json(report));
 	print_list(file, "sites", report->sites, listed_site);
 	print_list(file, "carriers", report->carriers, listed_carrier);

@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/stacks/walk.h"
 
+#include "runtimes/hotspot/vm/eras.h"
+
 #define MAX_CHUNKS 4096
 #define MAX_COPY_BYTES (1 << 20)
 #define MAX_LOCK_HISTORY 16384
@@ -45,8 +47,13 @@ void walker_clear(struct walker *walker)
 	native_stack_clear(&walker->native_stack);
 }
 
-static struct java_stack *start_walk(struct walker *walker)
+/* Of the stack in @sample, or with NULL of one as it is now. */
+static struct java_stack *start_walk(struct walker *walker, const struct sample *sample)
 {
+	if (sample)
+		eras_enter_sample(walker->vm, sample, walker->heap->epoch);
+	else
+		eras_enter_now(walker->vm);
 	unwind_reset(&walker->stack);
 	return &walker->stack;
 }
@@ -106,15 +113,36 @@ static oop first_chunk(struct heap *heap, oop task)
 	return heap_field(heap, heap_field(heap, task, "cont"), "tail");
 }
 
-const struct stack *walk_task(struct walker *walker, oop task)
+/* Frames list a monitor that they are still entering, or that a wait has released. */
+static const struct stack *finish_waiting(struct walker *walker, struct java_stack *stack,
+					  uint64_t monitor)
 {
-	struct java_stack *stack = start_walk(walker);
+	struct heap *heap = walker->heap;
+	oop awaited = monitor ? heap_handle(heap, monitor + walker->vm->at.monitor.object) : 0;
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < stack->lock_count; i++) {
+		if (!awaited || walk_locked_object(heap, &stack->locks[i]) != awaited)
+			stack->locks[kept++] = stack->locks[i];
+	}
+	stack->lock_count = kept;
+	return walk_finish(walker, stack, heap->epoch, NULL, &(bool){ true });
+}
+
+const struct java_stack *walk_latest(const struct walker *walker)
+{
+	return &walker->stack;
+}
+
+const struct stack *walk_task(struct walker *walker, oop task, uint64_t monitor)
+{
+	struct java_stack *stack = start_walk(walker, NULL);
 	oop chunk = first_chunk(walker->heap, task);
 
 	add_chunks(walker, chunk, stack);
 	if (stack->has_top)
 		expect_task_start(stack);
-	return walk_finish(walker, stack, walker->heap->epoch, NULL, &(bool){ true });
+	return finish_waiting(walker, stack, monitor);
 }
 
 bool walk_task_holds(struct heap *heap, oop task, oop object)
@@ -157,7 +185,7 @@ const struct stack *walk_thread(struct walker *walker, const struct java_thread 
 	struct hotspot_anchor anchor = read_anchor(vm, thread->address);
 	uint64_t end =
 		thread->entry ? thread->entry + sizeof(struct hotspot_entry) : thread->stack_high;
-	struct java_stack *stack = start_walk(walker);
+	struct java_stack *stack = start_walk(walker, NULL);
 	struct span span = { .address = anchor.sp - 16 };
 	const struct unwind unwind = { walker->code, &span, thread->entry, stack };
 	g_autofree uint8_t *bytes = NULL;
@@ -175,7 +203,7 @@ const struct stack *walk_thread(struct walker *walker, const struct java_thread 
 	}
 	if (!is_anchored_at(vm, thread->address, &anchor))
 		return catalog_empty_stack(vm->catalog, STACK_UNREADABLE);
-	return walk_finish(walker, stack, walker->heap->epoch, NULL, &(bool){ true });
+	return finish_waiting(walker, stack, thread->pending_monitor ?: thread->waiting_monitor);
 }
 
 static bool add_copied_chunks(struct walker *walker, const struct sample *sample,
@@ -268,7 +296,7 @@ static enum unwind_result unwind_running(struct walker *walker, const struct sam
 struct java_stack *walk_sample(struct walker *walker, const struct sample *sample)
 {
 	const struct hotspot_details *details = hotspot_details_of(sample);
-	struct java_stack *stack = start_walk(walker);
+	struct java_stack *stack = start_walk(walker, sample);
 	struct span span = { .address = details->anchor.sp ? details->anchor.sp - 16
 							   : sample->position.sp };
 	const struct unwind unwind = { walker->code, &span, details->entry, stack };

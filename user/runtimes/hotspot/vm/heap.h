@@ -8,7 +8,7 @@
  *
  * Every reader takes a null object, and gives 0 or NULL for it and for a field that its class
  * lacks, so reads can be chained. Memory is cached from one heap_begin() to the next, and an oop
- * must not be kept past that.
+ * must not be kept past that. The name of a field is a constant: it is remembered by its address.
  */
 #pragma once
 
@@ -28,7 +28,8 @@ struct heap {
 	uint64_t stale_bits;
 	bool read_failed; /* in this round; reading nonsense counts too */
 	int64_t generation_began_us;
-	struct heap_line *lines;
+	struct heap_cache *cache;
+	struct heap_recent *recent;
 };
 
 /* It needs the part of the layout that describes objects and references. */
@@ -37,13 +38,28 @@ void heap_destroy(struct heap *heap);
 
 void heap_begin(struct heap *heap);
 
+/* As classes_clear(), for this cache too. */
+void heap_forget_classes(struct heap *heap);
+
 /* True if no object moved and no read failed since heap_begin(). It costs a read. */
 bool heap_is_valid(struct heap *heap);
 
 /* Whether an oop that the inspector saw at @epoch is still valid. It costs a read. */
 bool heap_is_unmoved(struct heap *heap, uint64_t epoch);
 
+#define HEAP_BATCH 64
+
+/* Caches @size bytes, at most 512, at up to HEAP_BATCH @addresses in one system call. It skips 0.
+ */
+void heap_prefetch(struct heap *heap, const uint64_t *addresses, unsigned count, size_t size);
+
+/* Puts a GArray of oop in order of address, in which they are quicker to read. */
+void heap_sort(GArray *objects);
+
 const struct java_class *heap_class(struct heap *heap, oop object);
+
+/* The same for what may be no object at all, which then does not count as a failed read. */
+const struct java_class *heap_class_if_any(struct heap *heap, oop object);
 
 /* Between a class and what the headers of its objects hold. */
 const struct java_class *heap_decode_class(struct heap *heap, uint64_t encoded);
@@ -52,6 +68,7 @@ uint64_t heap_encode_class(const struct heap *heap, const struct java_class *cla
 bool heap_is_a(struct heap *heap, oop object, const char *class_name);
 
 oop heap_field(struct heap *heap, oop object, const char *name);
+oop heap_field_at(struct heap *heap, oop holder, const struct java_field *field);
 
 /* Any field from boolean to long. */
 int64_t heap_integer(struct heap *heap, oop object, const char *name);
@@ -63,6 +80,7 @@ oop heap_static_of(struct heap *heap, const struct java_class *class, const char
 
 uint32_t heap_length(struct heap *heap, oop array);
 oop heap_element(struct heap *heap, oop array, uint32_t index);
+void heap_elements(struct heap *heap, oop array, uint32_t first, unsigned count, oop *elements_ret);
 
 /* A java.lang.String as UTF-8 to be freed, cut to what the catalog keeps; or NULL. */
 char *heap_string(struct heap *heap, oop string);
