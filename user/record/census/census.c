@@ -7,8 +7,6 @@
  */
 #include "record/census/census.h"
 
-#include <time.h>
-
 #include "record/census/groups.h"
 #include "record/census/locks.h"
 #include "record/census/queues.h"
@@ -87,14 +85,6 @@ static const struct pace *pace_of(const struct census *census)
 		return &calm;
 	return census->previous->time_ns - census->suspected_ns < WATCH_CLOSELY_NS ? &alarmed
 										   : &stalled;
-}
-
-static uint64_t thread_cpu_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
 }
 
 /* In a stopped process every task stays where it is, and none is to blame. */
