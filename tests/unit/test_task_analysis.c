@@ -153,8 +153,8 @@ TEST(censuses_give_estimates)
 {
 	const struct stack *stack = catalog_empty_stack(catalog, STACK_WHOLE);
 	const struct census_group groups[] = {
-		{ WAIT_SEMAPHORE, "pool", stack, 10, 4000 },
-		{ WAIT_SEMAPHORE, "pool", stack, 5, 1000 },
+		{ WAIT_SEMAPHORE, "pool", stack, 10, .stack_bytes = 4000 },
+		{ WAIT_SEMAPHORE, "pool", stack, 5, .stack_bytes = 1000 },
 	};
 
 	emit((struct event){ EVENT_CENSUS, .census = { 1, SECOND, 20, 20, 2, groups } });
@@ -171,7 +171,8 @@ TEST(censuses_give_estimates)
 TEST(the_census_of_a_snapshot_counts_tasks_by_place)
 {
 	const struct census_group group = { WAIT_IO, "socket",
-					    catalog_empty_stack(catalog, STACK_WHOLE), 70, 0 };
+					    catalog_empty_stack(catalog, STACK_WHOLE),
+					    .tasks = 70 };
 
 	emit((struct event){ EVENT_SESSION, .session.tasks = false });
 	emit((struct event){ EVENT_CENSUS, .census = { 1, 0, 80, 8, 1, &group } });

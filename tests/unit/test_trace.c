@@ -141,11 +141,12 @@ static struct event any_event(struct dice *dice, enum event_type type)
 	for (int i = 0; i < 8; i++)
 		n[i] = any_number(dice);
 	for (int i = 0; i < 3; i++) {
-		dice->waiters[i] = (struct waiter){ any_task_ref(dice), roll(dice, ACTIVITY_COUNT),
-						    any_stack(dice), any_wait(dice) };
+		dice->waiters[i] =
+			(struct waiter){ any_task_ref(dice), roll(dice, ACTIVITY_COUNT),
+					 any_stack(dice), any_wait(dice), .timed = roll(dice, 2) };
 		dice->groups[i] =
 			(struct census_group){ roll(dice, WAIT_KIND_COUNT), any_text(dice),
-					       any_stack(dice), n[i], n[i + 3] };
+					       any_stack(dice), n[i], .stack_bytes = n[i + 3] };
 	}
 	if (type == EVENT_SESSION)
 		event.session =
@@ -167,8 +168,8 @@ static struct event any_event(struct dice *dice, enum event_type type)
 		event.pin = any_pin(dice);
 	else if (type == EVENT_CARRIER)
 		event.carrier =
-			(struct carrier_event){ 1,    2,    any_text(dice), n[0], n[1], n[2],
-						n[3], n[4], n[5],	    n[6], n[7] };
+			(struct carrier_event){ 1,    2,    any_text(dice), n[0], n[1], n[2], n[3],
+						n[4], n[5], n[6],	    n[7], n[1], n[0] };
 	else if (type == EVENT_SCHEDULER)
 		event.scheduler = (struct scheduler_event){ 1, roll(dice, 9), roll(dice, 9),
 							    (int)roll(dice, 9) - 1 };
@@ -190,8 +191,8 @@ static struct event any_event(struct dice *dice, enum event_type type)
 						  n[3],
 						  any_stack(dice) };
 	else if (type == EVENT_CENSUS)
-		event.census =
-			(struct census_event){ 1, n[0], n[1], n[2], roll(dice, 4), dice->groups };
+		event.census = (struct census_event){ 1,    n[0],	   n[1],
+						      n[2], roll(dice, 4), .groups = dice->groups };
 	else if (type == EVENT_EXIT)
 		event.exited_pid = (int)roll(dice, 9);
 	return event;
