@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
+import jvm
 from harness import (
     PATIENCE,
     PINSNOOP,
@@ -18,6 +19,7 @@ from harness import (
     pins,
     pinsnoop,
     report,
+    through,
 )
 from synthetic import synthesize
 
@@ -101,6 +103,23 @@ def test_perfetto_has_each_pin_on_its_carrier_and_on_its_task(trace):
         assert event["args"]["site"] == pin["site"]
         assert event["args"]["stack"].startswith("rt.Thread.park (Thread.java:500)\n")
     assert found["shop", "all carriers held", 4121]
+
+
+@needs_root
+def test_each_pin_of_a_site_keeps_its_own_line_and_lock(bench):
+    trace = bench.run(*jvm.java(21, "Case", "TwoPaths"), options=["-q"]).trace
+    found = through(pins(trace, "--reason", "MONITOR"), "TwoPaths.ship")
+    lines = {"TwoPaths$Stock": 9, "TwoPaths$Audit": 13}
+    counts = Counter(pin["locks"][-1]["name"] for pin in found if pin["locks"])
+    assert counts.keys() == lines.keys() and len({pin["site"] for pin in found}) == 1
+
+    slices = [piece[2] for track in tracks(trace).values() for piece in track]
+    shown = {(e["args"]["lock"], e["name"]) for e in slices if "TwoPaths.ship" in e["name"]}
+    title = "MONITOR in TwoPaths.ship (TwoPaths.java:{})"
+    assert shown == {(lock, title.format(line)) for lock, line in lines.items()}
+    for lock in lines:
+        top = pprof(trace, "-top", "-lines", f"-tagfocus=lock={re.escape(lock)}")
+        assert re.findall(r"TwoPaths\.ship TwoPaths\.java:(\d+)", top) == [str(lines[lock])]
 
 
 def test_perfetto_keeps_apart_two_hosts_with_the_same_pid(tmp_path):

@@ -87,10 +87,15 @@ static void add_name(GString *names, const struct frame *frame)
 	}
 }
 
+const struct held_lock *stack_innermost_lock(const struct stack *stack)
+{
+	return stack->lock_count ? &stack->locks[stack->lock_count - 1] : NULL;
+}
+
 void site_key_point_at(struct site_key *key, const struct stack *stack)
 {
 	key->frame = site_frame(stack);
-	key->lock = stack->lock_count ? &stack->locks[stack->lock_count - 1] : NULL;
+	key->lock = stack_innermost_lock(stack);
 	key->holder = key->lock ? stack_lock_holder(stack, key->lock) : NULL;
 }
 

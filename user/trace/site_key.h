@@ -24,6 +24,9 @@ const struct frame *site_frame(const struct stack *stack);
 /* The index of the innermost application frame, or -1. */
 int stack_first_app_frame(const struct stack *stack);
 
+/* NULL if it holds none. */
+const struct held_lock *stack_innermost_lock(const struct stack *stack);
+
 /* The frame that holds @lock, else the one that took it, else NULL. */
 const struct frame *stack_lock_holder(const struct stack *stack, const struct held_lock *lock);
 

@@ -121,16 +121,16 @@ static void add_pin(struct observer *observer, const struct pin *pin, const stru
 	const struct task_ref *who = &pin->who;
 	const struct track *task =
 		tracks_task(perfetto->tracks, pin->pid, who->task_id, who->task_name);
+	const struct held_lock *lock = stack_innermost_lock(pin->stack);
 	const uint64_t end_ns = pin->start_ns + pin->duration_ns;
-	g_autofree char *place = describe_site(site), *task_name = describe_task_ref(who);
+	g_autofree char *place = describe_site_of(pin->stack), *task_name = describe_task_ref(who);
 	g_autofree char *name = g_strdup_printf("%s in %s", reason_names[pin->reason], place);
 	g_autofree char *wait = describe_lock_wait(&pin->waiting_for);
-	json_auto_t *args =
-		json_pack("{s:s,s:s,s:s,s:s*,s:s*,s:o*,s:o*}", "site", site->key.id, "task",
-			  task_name, "operation", operation_names[pin->operation], "lock",
-			  site->key.lock ? site->key.lock->name : NULL, "waiting_for", wait,
-			  "ongoing", pin->ongoing ? json_true() : NULL, "lower_bound",
-			  pin->began_earlier || pin->sampled ? json_true() : NULL);
+	json_auto_t *args = json_pack(
+		"{s:s,s:s,s:s,s:s*,s:s*,s:o*,s:o*}", "site", site->key.id, "task", task_name,
+		"operation", operation_names[pin->operation], "lock", lock ? lock->name : NULL,
+		"waiting_for", wait, "ongoing", pin->ongoing ? json_true() : NULL, "lower_bound",
+		pin->began_earlier || pin->sampled ? json_true() : NULL);
 
 	if (task)
 		tracks_put_slice(perfetto->tracks, task, "pin", name, pin->start_ns, end_ns, args);

@@ -118,7 +118,8 @@ static void write_sample(struct pprof *pprof, const struct profile_entry *entry)
 {
 	const struct stack *stack = entry->stack;
 	const struct site_key *key = &entry->site->key;
-	const char *lock = key->lock ? key->lock->name : NULL;
+	const struct held_lock *held = stack_innermost_lock(stack);
+	const char *lock = held ? held->name : NULL;
 	g_autofree uint64_t *ids = g_new(uint64_t, stack->frame_count + 1);
 	size_t count = 0;
 

@@ -57,13 +57,17 @@ char *describe_missing_frames(const struct stack *stack)
 	return g_strdup_printf("[stack %s]", stack_state_names[stack->state]);
 }
 
+char *describe_site_of(const struct stack *stack)
+{
+	if (stack && stack->frame_count)
+		return describe_frame(site_frame(stack));
+	return g_strdup(stack && stack->state == STACK_SHED ? "(stack shed)" : "(no stack)");
+}
+
 char *describe_site(const struct site *site)
 {
-	if (site->key.frame)
-		return describe_frame(site->key.frame);
-	return g_strdup(site->sample_count && site->samples[0].stack->state == STACK_SHED
-				? "(stack shed)"
-				: "(no stack)");
+	return site->key.frame ? describe_frame(site->key.frame)
+			       : describe_site_of(site->samples[0].stack);
 }
 
 char *describe_lock_wait(const struct lock_wait *wait)

@@ -23,7 +23,8 @@ char *describe_function(const struct frame *frame);
 /* "[stack truncated]", which stands in for the missing outer frames; NULL if the stack is whole. */
 char *describe_missing_frames(const struct stack *stack);
 
-/* A site's title: its frame, or why it has none. */
+/* The title of a pin with this stack, and of a site: its frame, or why it has none. */
+char *describe_site_of(const struct stack *stack);
 char *describe_site(const struct site *site);
 
 /* "waits for shop.Cart, held by task #7"; NULL if it waits for no lock. */
