@@ -57,17 +57,6 @@ void eras_describe(struct vm *vm)
 	};
 }
 
-static uint64_t read_epoch(const struct vm *vm)
-{
-	const struct hotspot_layout *layout = &vm->layout;
-	struct hotspot_gc_counters counters;
-
-	if (!target_value(vm->target, layout->gc_counters, &counters) ||
-	    vm_number(vm, layout->gc_active, sizeof(bool)))
-		return 0;
-	return hotspot_epoch(&counters, layout->bad_mask ? vm_word(vm, layout->bad_mask) : 0);
-}
-
 /* As hotspot_era() has it. */
 static uint32_t read_era(const struct vm *vm, uint16_t first, uint16_t second)
 {
@@ -87,14 +76,14 @@ static bool counts_collections(const struct vm *vm)
 uint64_t eras_of_classes(const struct vm *vm)
 {
 	return vm->layout.counter.unloaded ? read_era(vm, vm->layout.counter.unloaded, 0)
-					   : read_epoch(vm);
+					   : vm_epoch(vm, NULL);
 }
 
 static uint64_t eras_of_code(const struct vm *vm)
 {
 	return counts_collections(vm)
 		       ? read_era(vm, vm->layout.counter.full, vm->layout.counter.concurrent)
-		       : read_epoch(vm);
+		       : vm_epoch(vm, NULL);
 }
 
 static void note(struct era *era, uint64_t number)

@@ -62,23 +62,9 @@ void heap_destroy(struct heap *heap)
 	g_free(heap);
 }
 
-static uint64_t read_epoch(const struct vm *vm, uint64_t *stale_bits_ret)
-{
-	uint8_t copy[STRUCT_MAX_BYTES];
-	size_t skip = vm->layout.gc_counters - vm->layout.gc_active;
-	struct hotspot_gc_counters counters;
-
-	*stale_bits_ret = vm->layout.bad_mask ? vm_word(vm, vm->layout.bad_mask) : 0;
-	if (!target_read(vm->target, vm->layout.gc_active, copy, skip + sizeof(counters)) ||
-	    copy[0])
-		return 0;
-	memcpy(&counters, copy + skip, sizeof(counters));
-	return hotspot_epoch(&counters, *stale_bits_ret);
-}
-
 void heap_begin(struct heap *heap)
 {
-	uint64_t epoch = read_epoch(heap->vm, &heap->stale_bits);
+	uint64_t epoch = vm_epoch(heap->vm, &heap->stale_bits);
 	int64_t now_us = g_get_monotonic_time();
 
 	if (epoch != heap->epoch || now_us - heap->generation_began_us > GENERATION_US) {
@@ -98,9 +84,7 @@ void heap_forget_classes(struct heap *heap)
 
 bool heap_is_unmoved(struct heap *heap, uint64_t epoch)
 {
-	uint64_t stale_bits;
-
-	return epoch && epoch == heap->epoch && epoch == read_epoch(heap->vm, &stale_bits);
+	return epoch && epoch == heap->epoch && epoch == vm_epoch(heap->vm, NULL);
 }
 
 bool heap_is_valid(struct heap *heap)
@@ -187,7 +171,8 @@ void heap_prefetch(struct heap *heap, const uint64_t *addresses, unsigned count,
 	}
 	if (!used)
 		return;
-	target_read_pieces(heap->vm->target, memcpy(pieces, asked, used * sizeof(*asked)), starts, used);
+	target_read_pieces(heap->vm->target, memcpy(pieces, asked, used * sizeof(*asked)), starts,
+			   used);
 	for (unsigned i = 0; i < used; i++) {
 		if (!pieces[i].iov_len)
 			drop_lines(heap, asked[i].iov_base, asked[i].iov_len);
@@ -431,7 +416,9 @@ void heap_elements(struct heap *heap, oop array, uint32_t first, unsigned count,
 		length = 0;
 	for (uint64_t i = first; i < (uint64_t)first + count; i++)
 		*elements_ret++ =
-			i < length ? read_reference(heap, array + classes_array_start(class) + i * size) : 0;
+			i < length ? read_reference(heap,
+						    array + classes_array_start(class) + i * size)
+				   : 0;
 }
 
 oop heap_element(struct heap *heap, oop array, uint32_t index)

@@ -35,3 +35,19 @@ bool vm_flag(const struct vm *vm, const struct tables *tables, const char *name)
 
 	return vm_number(vm, tables_get(tables, key), sizeof(bool));
 }
+
+uint64_t vm_epoch(const struct vm *vm, uint64_t *stale_bits_ret)
+{
+	uint8_t copy[STRUCT_MAX_BYTES];
+	size_t skip = vm->layout.gc_counters - vm->layout.gc_active;
+	struct hotspot_gc_counters counters;
+	uint64_t stale_bits = vm->layout.bad_mask ? vm_word(vm, vm->layout.bad_mask) : 0;
+
+	if (stale_bits_ret)
+		*stale_bits_ret = stale_bits;
+	if (!target_read(vm->target, vm->layout.gc_active, copy, skip + sizeof(counters)) ||
+	    copy[0])
+		return 0;
+	memcpy(&counters, copy + skip, sizeof(counters));
+	return hotspot_epoch(&counters, stale_bits);
+}

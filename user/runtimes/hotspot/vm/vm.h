@@ -53,6 +53,9 @@ void vm_release_names(struct vm *vm);
 /* The value of a boolean -XX: flag; false if this JVM has no such flag. */
 bool vm_flag(const struct vm *vm, const struct tables *tables, const char *name);
 
+/* Changes when objects move, and is 0 while a pause moves them. @stale_bits_ret may be NULL. */
+uint64_t vm_epoch(const struct vm *vm, uint64_t *stale_bits_ret);
+
 static inline const struct hotspot_details *hotspot_details_of(const struct sample *sample)
 {
 	return (const struct hotspot_details *)sample->details;
