@@ -141,9 +141,9 @@ static struct event any_event(struct dice *dice, enum event_type type)
 	for (int i = 0; i < 8; i++)
 		n[i] = any_number(dice);
 	for (int i = 0; i < 3; i++) {
-		dice->waiters[i] =
-			(struct waiter){ any_task_ref(dice), roll(dice, ACTIVITY_COUNT),
-					 any_stack(dice), any_wait(dice), .timed = roll(dice, 2) };
+		dice->waiters[i] = (struct waiter){ any_task_ref(dice), roll(dice, ACTIVITY_COUNT),
+						    any_stack(dice),	any_wait(dice),
+						    roll(dice, 2),	.carrier = roll(dice, 2) };
 		dice->groups[i] =
 			(struct census_group){ roll(dice, WAIT_KIND_COUNT), any_text(dice),
 					       any_stack(dice), n[i], .stack_bytes = n[i + 3] };

@@ -30,9 +30,7 @@ GPtrArray *most_pinned_carriers(const struct report *report, unsigned limit)
 
 bool waiter_is_carrier(const struct waiter *waiter, const struct process *process)
 {
-	return waiter->who.tid &&
-	       (waiter->who.task_id || !process->about.has_tasks ||
-		waiter->activity == ACTIVITY_IDLE || waiter->activity == ACTIVITY_PINNED);
+	return waiter->carrier || (waiter->who.tid && !process->about.has_tasks);
 }
 
 struct carrier_states carrier_states_of(const struct process *process)

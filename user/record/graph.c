@@ -128,12 +128,12 @@ static void confirm_owners(struct graph *graph)
 	}
 }
 
-/* Describes each waiter, and adds those it waits for. Returns how many wait for a lock. */
-static unsigned follow(struct graph *graph)
+/* Describes the waiters from @first on, and adds those they wait for. Returns how many wait. */
+static unsigned follow(struct graph *graph, unsigned first)
 {
 	unsigned waiting = 0;
 
-	for (unsigned i = 0; i < graph->waiters->len; i++) {
+	for (unsigned i = first; i < graph->waiters->len; i++) {
 		struct waiter waiter = g_array_index(graph->waiters, struct waiter, i);
 
 		describe(graph, &waiter);
@@ -148,7 +148,6 @@ static unsigned follow(struct graph *graph)
 		add(graph, (struct waiter){ .who = waiter.waiting_for.owner });
 		add(graph, (struct waiter){ .who = waiter.waiting_for.next });
 	}
-	confirm_owners(graph);
 	return waiting;
 }
 
@@ -201,8 +200,12 @@ static uint64_t digest(const struct graph *graph)
 
 static void emit_if_changed(struct graph *graph, bool long_pins)
 {
-	uint64_t found = (long_pins || graph->cycles->len) && follow(graph) ? digest(graph) : 0;
+	uint64_t found = 0;
 
+	if ((long_pins || graph->cycles->len) && follow(graph, 0)) {
+		confirm_owners(graph);
+		found = digest(graph);
+	}
 	if (found && found != graph->emitted) {
 		emit(graph);
 		graph->emitted_cycles = graph->cycles->len;
@@ -240,13 +243,30 @@ void graph_step(struct graph *graph)
 		      UPKEEP_PERCENT);
 }
 
+/* Two tasks can be found on one carrier, one after the other. */
+static void mark_carriers(struct graph *graph)
+{
+	g_autoptr(GHashTable) marked = g_hash_table_new(NULL, NULL);
+
+	array_for_each(struct waiter, waiter, graph->waiters)
+		waiter->carrier = carriers_has(graph->carriers, waiter->who.tid) &&
+				  g_hash_table_add(marked, GINT_TO_POINTER(waiter->who.tid));
+}
+
+/* A task can leave its carrier before it is read, so the other carriers are added after that. */
 void graph_snapshot(struct graph *graph)
 {
 	const GArray *tids = carriers_list(graph->carriers);
 
 	begin(graph);
+	follow(graph, 0);
+
+	unsigned followed = graph->waiters->len;
+
 	array_for_each(const int, tid, tids)
 		add(graph, (struct waiter){ .who.tid = *tid, .activity = ACTIVITY_IDLE });
-	follow(graph);
+	follow(graph, followed);
+	confirm_owners(graph);
+	mark_carriers(graph);
 	emit(graph);
 }

@@ -154,7 +154,8 @@ struct waiter {
 	enum activity activity;
 	const struct stack *stack;
 	struct lock_wait waiting_for;
-	bool timed; /* its wait is known to have a timeout */
+	bool timed;   /* its wait is known to have a timeout */
+	bool carrier; /* in a snapshot: it stands for the carrier with its tid */
 };
 
 /*

@@ -41,7 +41,7 @@ static const struct field waiter_fields[] = FIELDS(
 	TASK_REF(who), ENUM(activity, ACTIVITY_COUNT, ACTIVITY_UNKNOWN), FIELD(stack),
 	FIELD(waiting_for.waiting), FIELD(waiting_for.lock), FIELD(waiting_for.address),
 	FIELD(waiting_for.free), TASK_REF(waiting_for.owner), TASK_REF(waiting_for.next),
-	FIELD(timed));
+	FIELD(timed), FIELD(carrier));
 #undef OWNER
 
 #define OWNER struct census_group

@@ -174,9 +174,10 @@ static void list_threads(struct runtime *runtime, GArray *threads)
 		struct runtime_thread found = {
 			.tid = target_outer_tid(heap->vm->target, thread->inner_tid),
 			.tls = thread->tls,
-			.carrier = threads_is_carrier(heap, thread),
 		};
 
+		found.carrier = threads_was_carrier(heap->vm, thread->address, found.tid) ||
+				threads_is_carrier(heap, thread);
 		if (found.carrier)
 			found.name = threads_carrier_name(heap, thread->address, found.tid);
 		if (found.tid)

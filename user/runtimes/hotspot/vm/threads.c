@@ -1,6 +1,7 @@
 #include "runtimes/hotspot/vm/threads.h"
 
 #define MAX_THREADS 65536
+#define LIST_ATTEMPTS 3
 
 bool threads_read(struct heap *heap, uint64_t address, struct java_thread *thread_ret)
 {
@@ -37,18 +38,29 @@ bool threads_read(struct heap *heap, uint64_t address, struct java_thread *threa
 	return thread_ret->inner_tid > 0;
 }
 
+/* Ends in 0. The VM frees its list for a new one whenever a thread starts or ends. */
+static uint64_t *read_addresses(const struct vm *vm)
+{
+	for (int attempt = 1;; attempt++) {
+		uint64_t list = vm_word(vm, vm->at.thread_list.address);
+		size_t count =
+			MIN((uint32_t)vm_int(vm, list + vm->at.thread_list.length), MAX_THREADS);
+		g_autofree uint64_t *addresses = g_new0(uint64_t, count + 1);
+
+		target_read(vm->target, vm_word(vm, list + vm->at.thread_list.threads), addresses,
+			    count * sizeof(*addresses));
+		if (attempt == LIST_ATTEMPTS || list == vm_word(vm, vm->at.thread_list.address))
+			return g_steal_pointer(&addresses);
+	}
+}
+
 GArray *threads_read_all(struct heap *heap)
 {
-	const struct vm *vm = heap->vm;
 	GArray *threads = g_array_new(false, false, sizeof(struct java_thread));
-	uint64_t list = vm_word(vm, vm->at.thread_list.address);
-	size_t count = MIN((uint32_t)vm_int(vm, list + vm->at.thread_list.length), MAX_THREADS);
-	g_autofree uint64_t *addresses = g_new(uint64_t, count + 1);
+	g_autofree uint64_t *addresses = read_addresses(heap->vm);
 	struct java_thread thread;
 
-	target_read(vm->target, vm_word(vm, list + vm->at.thread_list.threads), addresses,
-		    count * sizeof(*addresses));
-	for (size_t i = 0; i < count && addresses[i]; i++) {
+	for (size_t i = 0; addresses[i]; i++) {
 		if (threads_read(heap, addresses[i], &thread))
 			g_array_append_val(threads, thread);
 	}
@@ -67,9 +79,19 @@ const char *threads_name(struct heap *heap, oop thread)
 	return name && *name ? g_string_chunk_insert(heap->vm->names, name) : NULL;
 }
 
+static void *carrier_key(uint64_t address, int tid)
+{
+	return (void *)hash_mix(address, tid);
+}
+
+bool threads_was_carrier(const struct vm *vm, uint64_t address, int tid)
+{
+	return g_hash_table_contains(vm->carrier_names, carrier_key(address, tid));
+}
+
 const char *threads_carrier_name(struct heap *heap, uint64_t address, int tid)
 {
-	void *key = (void *)hash_mix(address, tid);
+	void *key = carrier_key(address, tid);
 	const char *name = g_hash_table_lookup(heap->vm->carrier_names, key);
 
 	if (name)

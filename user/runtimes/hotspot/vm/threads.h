@@ -32,6 +32,9 @@ const char *threads_name(struct heap *heap, oop thread);
 /* The same for the carrier @tid, read only once: the kernel keeps just 15 bytes of a name. */
 const char *threads_carrier_name(struct heap *heap, uint64_t address, int tid);
 
+/* Whether it has such a name. Unlike its object, that can be read during a collection. */
+bool threads_was_carrier(const struct vm *vm, uint64_t address, int tid);
+
 /* The thread, with its task if it has one. */
 struct task_ref threads_task_ref(struct heap *heap, const struct java_thread *thread);
 
