@@ -5,9 +5,12 @@ import shutil
 import signal
 import time
 
+import pytest
+
 import jvm
 from harness import (
-    AS_NOBODY, PINSNOOP, ROOT, functions, needs_root, pins, pinsnoop, report, through,
+    AS_NOBODY, MS, PINSNOOP, ROOT, STATES, functions, needs_root, pins, pinsnoop, report, through,
+    wait_until,
 )
 from jvm import each_jdk
 
@@ -55,6 +58,31 @@ def test_every_wait_of_256_carriers_is_one_whole_pin(bench):
     waits = through(pins(trace, "--reason", "MONITOR_WAIT"), "SpareCarriers.waitOften")
     assert len({pin["carrier"]["tid"] for pin in waits}) == 256
     assert len(waits) == 256 * 8 and {pin["stack"] for pin in waits} == {"whole"}
+
+
+def test_the_sampler_says_how_often_it_looked_and_claims_no_more(bench):
+    options = ["-q", "--source", "proc"]
+    summary = report(bench.run(*jvm.java(21, "SpareCarriers", 64, 4), options=options).trace)
+    carriers, verdict = summary["carriers"], summary["verdict"]
+    assert sum(carrier["pins"] > 0 for carrier in carriers) == 64
+
+    covered_ns = sum(carrier[state] for carrier in carriers for state in STATES)
+    mean_ns = covered_ns / sum(carrier["readings"] for carrier in carriers)
+    longest_ns = max(carrier["longest_gap_ns"] for carrier in carriers)
+    said = re.match(r"Sampled every (\S+) (m?s) .*? up to (\S+) (m?s)", verdict["caveats"][0])
+    said_ns = [float(said[i]) * (MS if said[i + 1] == "ms" else 1000 * MS) for i in (1, 3)]
+    assert said_ns == pytest.approx([mean_ns, longest_ns], rel=0.02)
+    assert not re.search("never held|at most", " ".join(verdict["details"]))
+
+
+def test_a_snapshot_lists_the_carriers_that_are_between_two_tasks(bench):
+    process = jvm.proceed(jvm.start_cases(bench, 25, "Yielders", "Stay", carriers=3))
+    process.expect("STUCK")
+    wait_until(lambda: "worker-3" in pinsnoop("snapshot", process.pid).stdout, "a third carrier")
+    for _ in range(3):
+        text = pinsnoop("snapshot", process.pid).stdout
+        assert sorted(re.findall(r"^ +\d+ +ForkJoinPool-1-worker-(\d)", text, re.M)) == [*"123"]
+        assert "of 3 carriers pinned" in text
 
 
 def test_a_jdk_without_virtual_threads_is_told_so(bench):

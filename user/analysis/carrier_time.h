@@ -24,4 +24,6 @@ static inline void carrier_time_add(struct carrier_event *sum, const struct carr
 	sum->unknown_ns += more->unknown_ns;
 	sum->short_count += more->short_count;
 	sum->short_ns += more->short_ns;
+	sum->readings += more->readings;
+	sum->longest_gap_ns = MAX(sum->longest_gap_ns, more->longest_gap_ns);
 }

@@ -128,6 +128,7 @@ struct report {
 	uint64_t in_progress; /* pins that are not in the sites yet: see carrier.pin */
 	struct harm harm;
 	struct carrier_event carrier_totals;
+	uint64_t sampled_ns; /* the part of those that the sampler's readings cover */
 	struct loss_event lost;
 	uint64_t shed_stacks;
 	struct folded folded;

@@ -214,6 +214,7 @@ static void on_carrier(struct tracker *tracker, const struct carrier_event *even
 		owner ? find_carrier(tracker, owner, event->tid, event->name) : NULL;
 
 	carrier_time_add(&tracker->report->carrier_totals, event);
+	tracker->report->sampled_ns += event->readings ? carrier_total_ns(event) : 0;
 	if (!state)
 		return;
 

@@ -215,14 +215,16 @@ json_t *process_json(const struct process_event *process)
 
 json_t *carrier_json(const struct carrier_event *carrier)
 {
-	return json_pack(
-		"{s:i, s:i, s:s?, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "pid", carrier->pid,
-		"tid", carrier->tid, "name", carrier->name, "running_ns",
-		count_json(carrier->running_ns), "pinned_ns", count_json(carrier->pinned_ns),
-		"idle_ns", count_json(carrier->idle_ns), "preempted_ns",
-		count_json(carrier->preempted_ns), "paused_ns", count_json(carrier->paused_ns),
-		"unknown_ns", count_json(carrier->unknown_ns), "short_count",
-		count_json(carrier->short_count), "short_ns", count_json(carrier->short_ns));
+	return json_pack("{s:i, s:i, s:s?, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+			 "pid", carrier->pid, "tid", carrier->tid, "name", carrier->name,
+			 "running_ns", count_json(carrier->running_ns), "pinned_ns",
+			 count_json(carrier->pinned_ns), "idle_ns", count_json(carrier->idle_ns),
+			 "preempted_ns", count_json(carrier->preempted_ns), "paused_ns",
+			 count_json(carrier->paused_ns), "unknown_ns",
+			 count_json(carrier->unknown_ns), "short_count",
+			 count_json(carrier->short_count), "short_ns",
+			 count_json(carrier->short_ns), "readings", id_json(carrier->readings),
+			 "longest_gap_ns", id_json(carrier->longest_gap_ns));
 }
 
 static json_t *scheduler_json(const struct scheduler_event *scheduler)

@@ -58,14 +58,24 @@ static void add_harm(GPtrArray *details, const struct report *report,
 {
 	const uint64_t all_held_ns = harm_ns(report->harm.all_held_ns);
 	const bool nobody_queued = assessment->nobody_queued;
+	const bool lacks_pins =
+		report->sampled || report->lost.pins || report->lost.threads || report->overflowed;
 
-	if (all_held_ns)
+	if (all_held_ns && lacks_pins)
+		add_sentence(details,
+			     "All carriers were held at once for at least %s (%s of the time).",
+			     DURATION(all_held_ns),
+			     PERCENT(all_held_ns, MAX(assessment->watched_ns, all_held_ns)));
+	else if (all_held_ns)
 		add_sentence(details,
 			     "All carriers were held at once for %s (%s of the time), at most %s "
 			     "on end.",
 			     DURATION(all_held_ns),
 			     PERCENT(all_held_ns, MAX(assessment->watched_ns, all_held_ns)),
 			     DURATION(assessment->longest_all_held_ns));
+	else if (assessment->carriers_known && lacks_pins)
+		add_sentence(details,
+			     "Too little was seen to tell whether pins held all carriers.");
 	else if (assessment->carriers_known)
 		add_sentence(details, "Pins never held all carriers at once%s.",
 			     nobody_queued ? ", and no task was seen waiting for one" : "");
@@ -117,16 +127,29 @@ static void add_watched(GPtrArray *details, const struct report *report)
 		     DURATION(report->threshold_ns));
 }
 
+/* Traces of early releases have only the interval that the sampler aimed for. */
+static void add_sampling(GPtrArray *caveats, const struct report *report)
+{
+	const struct carrier_event *totals = &report->carrier_totals;
+	g_autofree char *interval =
+		totals->readings ? g_strdup_printf("%s on average and up to %s apart",
+						   DURATION(report->sampled_ns / totals->readings),
+						   DURATION(totals->longest_gap_ns))
+				 : g_strdup_printf("%s at best", DURATION(report->sampling_ns));
+
+	add_sentence(
+		caveats,
+		"Sampled every %s, without the probes: pins under two intervals can be missed, "
+		"pins in quick succession can look like one, and durations are lower bounds.",
+		interval);
+}
+
 static void add_gaps(GPtrArray *caveats, const struct report *report)
 {
 	const struct loss_event *lost = &report->lost;
 
 	if (report->sampled)
-		add_sentence(
-			caveats,
-			"Sampled every %s, without the probes: shorter pins can be missed, "
-			"pins in quick succession can look like one, and durations are lower bounds.",
-			DURATION(report->sampling_ns));
+		add_sampling(caveats, report);
 	if (report->saw_runtime && !report->carriers->len)
 		add_sentence(caveats, "No carrier was seen, so perhaps no task ran at all.");
 	if (report->filtered)
