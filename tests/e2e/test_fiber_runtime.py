@@ -51,7 +51,8 @@ def test_writing_task_events_adds_no_race():
 
 @needs_root
 def test_the_runtimes_own_work_is_never_a_pin(bench):
-    options = ["--threshold", "1us", "--tasks"]
+    # Time that a hypervisor takes from a CPU can count as a fiber's computing.
+    options = ["--threshold", "1us", "--cpu-threshold", "0", "--tasks"]
     run = bench.run(PROGRAMS / "fiber-stress", 1, 3, 12, options=options)
     # A page fault or a pipe's lock in the kernel can really block any fiber.
     found = [pin for pin in pins(run.trace) if pin["operation"] not in ("page_fault", "pipe")]
