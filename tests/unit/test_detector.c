@@ -264,7 +264,7 @@ static void cycle(struct scene *scene, uint64_t first, enum activity activity, b
 			activity,
 			stack_of(scene, "locks"),
 			{ true, "Lock", .owner.task_id = first + !i },
-			timed,
+			.timed = timed,
 		};
 	EMIT(scene, EVENT_GRAPH, .graph = { PID, 2, waiters });
 }
