@@ -2,6 +2,7 @@
 #pragma once
 
 #include <asm/unistd.h>
+#include <linux/futex.h>
 
 #include "hotspot_mount.h"
 
@@ -50,6 +51,22 @@ shared_inline __u64 hotspot_task_id(const struct hotspot_layout *layout, __u64 t
 	((address) + (layout)->thread.statistics +                                                 \
 	 __builtin_offsetof(struct hotspot_thread_tail, field))
 
+shared_inline bool hotspot_in_libjvm(const struct hotspot_layout *layout, __u64 address)
+{
+	return address >= layout->libjvm_start && address < layout->libjvm_end;
+}
+
+/*
+ * A safepoint's barrier, which a thread can meet on its way out of any wait. The VM waits there for
+ * an odd count to change, with its own call of syscall(). A monitor's waiter is deeper in libc.
+ */
+shared_inline bool hotspot_at_safepoint(const struct hotspot_layout *layout,
+					const struct position *position)
+{
+	return (__u32)position->args[1] == FUTEX_WAIT_PRIVATE && position->args[2] % 2 &&
+	       hotspot_in_libjvm(layout, hotspot_word(position->sp));
+}
+
 /* A thread in the blocked state waits for something of the program's, or the VM paused it. */
 shared_inline enum hotspot_activity hotspot_why_blocked(const struct hotspot_layout *layout,
 							const struct position *position,
@@ -58,8 +75,7 @@ shared_inline enum hotspot_activity hotspot_why_blocked(const struct hotspot_lay
 	__u64 futex = position->args[0];
 	__u32 os_state;
 
-	/* A safepoint's barrier, which a thread can meet on its way out of any wait. */
-	if (futex >= layout->libjvm_start && futex < layout->libjvm_end)
+	if (hotspot_in_libjvm(layout, futex) || hotspot_at_safepoint(layout, position))
 		return HOTSPOT_PAUSED;
 	if (futex >= hotspot_tail_field(layout, thread, parker.conditions) &&
 	    futex < hotspot_tail_field(layout, thread, awaited_class))

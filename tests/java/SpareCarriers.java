@@ -1,9 +1,11 @@
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * {@code java SpareCarriers TASKS WAITS}. Up to JDK 23 each Object.wait holds its carrier and makes
  * the scheduler add another. The first wait of each task lasts until all of them have a carrier.
+ * Many of the others end during a collection, and so at a safepoint.
  */
 class SpareCarriers {
     static final AtomicInteger waiting = new AtomicInteger();
@@ -35,6 +37,8 @@ class SpareCarriers {
                 own.notify();
             }
         }
-        for (Thread task : tasks) task.join();
+        for (Thread task : tasks) {
+            while (!task.join(Duration.ofMillis(10))) System.gc();
+        }
     }
 }
