@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/duration.h"
+#include "capture/freezer.h"
 #include "capture/inspect.h"
 #include "capture/loader.h"
 #include "capture/ring.h"
@@ -19,8 +20,9 @@
 #define CLASSIFYING_NS (100 * MILLISECOND)
 
 struct watched {
-	struct target *target; /* NULL until it is configured */
-	uint32_t epoch;
+	struct target *target;	    /* NULL until it is configured */
+	uint32_t epoch, exec_epoch; /* of the latest notice, and of the latest exec */
+	struct freezer freezer;
 };
 
 struct source {
@@ -28,7 +30,8 @@ struct source {
 	struct loader *loader;
 	struct ring *ring;
 	bool had_records; /* in the latest drain */
-	uint64_t last_record_ns, last_scan_ns;
+	bool has_freezer;
+	uint64_t last_record_ns, last_scan_ns, scans;
 	struct watched watched[MAX_PROCESSES];
 	struct sample_buffer buffer;
 };
@@ -79,20 +82,74 @@ static uint64_t since(const struct thread *thread, uint64_t now)
 	return now > thread->since_ns ? now - thread->since_ns : 0;
 }
 
+/* The table is ahead of the ring, so it can have threads from both sides of an exec. */
+static bool is_of_current_program(const struct source *source, const struct thread *thread)
+{
+	const struct watched *watched = &source->watched[thread->process];
+
+	return thread->epoch >= watched->exec_epoch && thread->epoch <= watched->epoch;
+}
+
+/* @last: the thread has exited, and nothing more will be said of it. */
+static void report_totals(struct source *source, uint32_t index, bool last)
+{
+	uint64_t now = monotonic_ns();
+	struct thread thread;
+
+	if (!copy_thread(source, index, &thread) || !is_of_current_program(source, &thread))
+		return;
+
+	g_autofree char *name = g_strndup(thread.position.name, sizeof(thread.position.name));
+	struct thread_totals totals = {
+		.pid = (int)process_of(source, &thread)->pid,
+		.tid = (int)thread.tid,
+		.name = name,
+		.carrier = thread.carrier,
+		.exited = last,
+		.short_count = thread.short_count,
+		.short_ns = thread.short_ns,
+	};
+	uint32_t state = thread_classified_state(&thread);
+	uint64_t open_ns = thread.slot == SLOT_EXITED ? 0 : since(&thread, now);
+
+	for (int i = 0; i < THREAD_STATE_COUNT; i++)
+		totals.ns[i] = thread.total_ns[i];
+	if (state != THREAD_UNKNOWN || open_ns > CLASSIFYING_NS) {
+		uint64_t state_ns = MIN(open_ns, thread_state_ns(&thread, now));
+
+		totals.ns[state] += state_ns;
+		totals.ns[THREAD_PAUSED] += open_ns - state_ns;
+	}
+	source->capture.listener->totals(source->capture.listener, &totals);
+}
+
+static void report_last_totals(struct source *source, uint32_t process)
+{
+	for (uint32_t i = 0; i < thread_count(source); i++) {
+		const struct thread *thread = &source->loader->threads[i];
+
+		if (thread->slot != SLOT_FREE && thread->process == process)
+			report_totals(source, i, true);
+	}
+}
+
 static void handle_notice(struct source *source, const struct notice *notice)
 {
 	struct capture_listener *listener = source->capture.listener;
 	struct watched *watched = &source->watched[notice->process];
 	enum process_change change = PROCESS_MAPPED;
 
-	watched->epoch = notice->epoch;
 	if (notice->record_type == RECORD_ANNOUNCED)
 		change = PROCESS_ANNOUNCED;
 	if (notice->record_type == RECORD_EXEC) {
 		change = PROCESS_EXECED;
+		report_last_totals(source, notice->process);
 		watched->target = NULL;
+		watched->exec_epoch = notice->epoch;
 	}
+	watched->epoch = notice->epoch;
 	listener->changed(listener, (int)notice->pid, change);
+	source->loader->processes[notice->process].code_changes_read = notice->code_changes;
 }
 
 static void handle_sample(struct capture_listener *listener, const struct sample *sample,
@@ -183,14 +240,14 @@ static void report_wait(struct source *source, uint32_t index, const struct thre
 		.pid = (int)process_of(source, thread)->pid,
 		.tid = (int)thread->tid,
 		.start_ns = thread->wait.start_ns,
-		.duration_ns = thread->wait.slept_ns + (asleep ? since(thread, now) : 0),
+		.duration_ns = thread->wait.slept_ns + (asleep ? thread_state_ns(thread, now) : 0),
 	};
 
 	if (progress.duration_ns < source->capture.options->threshold_ns)
 		return;
 
 	enum want want = listener->progress(listener, &progress);
-	bool saved = thread->wait.saved && want == WANT_SAMPLE;
+	bool saved = thread->wait.saved && !thread->wait.early && want == WANT_SAMPLE;
 
 	if (want == WANT_NOTHING || !asleep || (saved && progress.duration_ns < WORTH_FETCHING_NS))
 		return;
@@ -215,7 +272,7 @@ static void classify(struct source *source, uint32_t index, struct thread *copy,
 	const struct inspector_config *config = &process_of(source, copy)->config;
 	struct thread *thread = &source->loader->threads[index];
 
-	if (!target || config->kind == INSPECTOR_NONE ||
+	if (!target || config->kind == INSPECTOR_NONE || config->kind == INSPECTOR_PENDING ||
 	    copy->classified_since_ns == copy->since_ns ||
 	    since(copy, now) < MIN(source->capture.options->threshold_ns, CLASSIFYING_NS / 2))
 		return;
@@ -231,14 +288,42 @@ static void classify(struct source *source, uint32_t index, struct thread *copy,
 		thread->carrier = true;
 }
 
-static void scan_thread(struct source *source, uint32_t index)
+/* A freeze counts from when the process was last seen thawed, so that no pin has any of it. */
+static void follow_freezer(struct source *source, uint32_t index, struct thread *copy, uint64_t now)
+{
+	struct watched *watched = &source->watched[copy->process];
+	struct thread *thread = &source->loader->threads[index];
+	int64_t frozen_ns = copy->frozen_since_ns == copy->since_ns ? copy->frozen_ns : 0;
+
+	if (!watched->target || !copy->wait.interruptible)
+		return;
+
+	bool frozen =
+		freezer_check(&watched->freezer, source->scans, watched->target, (int)copy->tid);
+
+	if (frozen == (frozen_ns < 0))
+		return;
+	if (!unchanged(source, index, copy)) {
+		watched->freezer.scan = 0; /* that was another sleep */
+		return;
+	}
+	frozen_ns +=
+		frozen ? -(int64_t)MAX(copy->since_ns, watched->freezer.thawed_ns) : (int64_t)now;
+	copy->frozen_ns = frozen_ns;
+	copy->frozen_since_ns = copy->since_ns;
+	__atomic_store_n(&thread->frozen_ns, frozen_ns, __ATOMIC_RELAXED);
+	__atomic_store_n(&thread->frozen_since_ns, copy->since_ns, __ATOMIC_RELEASE);
+}
+
+/* Returns false if the thread could not be read. */
+static bool scan_thread(struct source *source, uint32_t index)
 {
 	struct capture_listener *listener = source->capture.listener;
 	uint64_t now = monotonic_ns(); /* before the copy, so that no sleep is overstated */
 	struct thread thread;
 
 	if (!copy_thread(source, index, &thread))
-		return;
+		return false;
 	if (thread.state == THREAD_UNKNOWN)
 		classify(source, index, &thread, now);
 
@@ -251,39 +336,14 @@ static void scan_thread(struct source *source, uint32_t index)
 		.running = true,
 	};
 
+	if (held && source->has_freezer)
+		follow_freezer(source, index, &thread, now);
 	if (held || thread_may_resume_wait(&thread, now))
 		report_wait(source, index, &thread, now);
 	if (thread.computation.last.mount_key && thread.computation.reports &&
 	    !(held && since(&thread, now) >= source->capture.options->threshold_ns))
 		listener->progress(listener, &computation);
-}
-
-static void report_totals(struct source *source, uint32_t index)
-{
-	uint64_t now = monotonic_ns();
-	struct thread thread;
-
-	if (!copy_thread(source, index, &thread))
-		return;
-
-	g_autofree char *name = g_strndup(thread.position.name, sizeof(thread.position.name));
-	struct thread_totals totals = {
-		.pid = (int)process_of(source, &thread)->pid,
-		.tid = (int)thread.tid,
-		.name = name,
-		.carrier = thread.carrier,
-		.exited = thread.slot == SLOT_EXITED,
-		.short_count = thread.short_count,
-		.short_ns = thread.short_ns,
-	};
-	uint32_t state = thread_classified_state(&thread);
-	uint64_t open_ns = totals.exited ? 0 : since(&thread, now);
-
-	for (int i = 0; i < THREAD_STATE_COUNT; i++)
-		totals.ns[i] = thread.total_ns[i];
-	if (state != THREAD_UNKNOWN || open_ns > CLASSIFYING_NS)
-		totals.ns[state] += open_ns;
-	source->capture.listener->totals(source->capture.listener, &totals);
+	return true;
 }
 
 static bool has_threads(const struct source *source, uint32_t process)
@@ -305,7 +365,7 @@ static void release_exited(struct source *source, const GArray *exited)
 
 	array_for_each(uint32_t, index, exited) {
 		had_exit[source->loader->threads[*index].process] = true;
-		report_totals(source, *index);
+		report_totals(source, *index, true);
 		loader_free_thread(source->loader, *index);
 	}
 	for (uint32_t i = 0; i < MAX_PROCESSES; i++) {
@@ -320,7 +380,9 @@ static void release_exited(struct source *source, const GArray *exited)
 static void scan(struct source *source)
 {
 	g_autoptr(GArray) exited = g_array_new(false, false, sizeof(uint32_t));
+	bool whole = true;
 
+	source->scans++;
 	for (uint32_t i = 0; i < thread_count(source); i++) {
 		const struct thread *thread = &source->loader->threads[i];
 		uint8_t slot = __atomic_load_n(&thread->slot, __ATOMIC_ACQUIRE);
@@ -328,14 +390,15 @@ static void scan(struct source *source)
 		if (slot == SLOT_EXITED)
 			g_array_append_val(exited, i);
 		else if (slot == SLOT_IN_USE && thread_classified_state(thread) != THREAD_IDLE)
-			scan_thread(source, i);
+			whole &= scan_thread(source, i);
 	}
 	/* The last sample of what the scan left out can still be in the ring. */
 	if (!drain(source, false))
 		return;
 	if (exited->len)
 		release_exited(source, exited);
-	source->capture.listener->scanned(source->capture.listener);
+	if (whole)
+		source->capture.listener->scanned(source->capture.listener);
 }
 
 static void probes_poll(struct capture *capture, uint64_t timeout_ns)
@@ -366,7 +429,7 @@ static void probes_read_totals(struct capture *capture)
 
 	for (uint32_t i = 0; i < thread_count(source); i++) {
 		if (source->loader->threads[i].slot != SLOT_FREE)
-			report_totals(source, i);
+			report_totals(source, i, false);
 	}
 }
 
@@ -487,6 +550,7 @@ struct capture *probes_create(const struct capture_options *options,
 	source->capture =
 		(struct capture){ .ops = &probes_ops, .options = options, .listener = listener };
 	source->loader = loader;
+	source->has_freezer = freezer_is_in_use();
 	source->ring = ring_create(loader_ring_fd(loader), error);
 	if (!source->ring) {
 		probes_destroy(&source->capture);
