@@ -154,7 +154,7 @@ shared_inline void hotspot_save(const struct hotspot_layout *layout, struct samp
 	details->thread = thread;
 	details->entry = hotspot_word(thread + layout->thread.entry);
 	details->activity = hotspot_activity(layout, position, thread);
-	details->held = hotspot_int(thread + layout->thread.held);
+	details->held = layout->thread.held ? hotspot_int(thread + layout->thread.held) : 0;
 	user_value(&details->anchor, thread + layout->thread.anchor);
 
 	stale = hotspot_stale_bits(layout);

@@ -79,5 +79,5 @@ shared_inline __u64 hotspot_heap_epoch(const struct hotspot_layout *layout, __u6
 
 	if (!user_value(&counters, layout->gc_counters) || hotspot_byte(layout->gc_active))
 		return 0;
-	return hotspot_epoch(&counters, stale);
+	return hotspot_epoch(layout, &counters, stale);
 }

@@ -17,6 +17,10 @@ enum hotspot_thread_state {
 	HOTSPOT_BLOCKED = 10,
 };
 
+/* OSThread::_state */
+#define HOTSPOT_OS_MONITOR_WAIT 3
+#define HOTSPOT_OS_OBJECT_WAIT 5
+
 enum hotspot_trait {
 	HOTSPOT_NARROW_OOPS = 1 << 0,
 	HOTSPOT_NARROW_CLASSES = 1 << 1,
@@ -24,6 +28,7 @@ enum hotspot_trait {
 	HOTSPOT_SHIFTED_OOPS = 1 << 3,	/* generational ZGC keeps a colour in the low bits */
 	HOTSPOT_FORWARDS = 1 << 4,	/* a header can hold the address of the object's new copy */
 	HOTSPOT_CHUNK_ARGSIZE = 1 << 5, /* chunk.bottom counts from the end */
+	HOTSPOT_LATE_CAUSE = 1 << 6,	/* see struct hotspot_gc_counters */
 };
 
 /* The small numbers are offsets. Classes are as object headers hold them. */
@@ -72,12 +77,11 @@ struct hotspot_anchor {
 	__u64 sp, pc, fp;
 };
 
-/* A ContinuationEntry: the frame at which a task's stack begins. */
+/* A ContinuationEntry, padded: the frame at which a task's stack begins. */
 struct hotspot_entry {
 	__u64 empty, parent, continuation, chunk;
 	__u32 is_virtual_thread, argument_size;
-	__u64 parent_fast_path, parent_held;
-	__u32 pin_count, padding;
+	__u64 parent_fast_path, rest[2];
 };
 
 /* The end of a JavaThread, from layout.thread.statistics on. */
@@ -141,15 +145,17 @@ _Static_assert(sizeof(struct hotspot_details) <= SAMPLE_DETAILS_SIZE,
 /* The counters are a timestamp, two counts and a cause: each collector changes one of them. */
 struct hotspot_gc_counters {
 	__u64 examined_ns, collections;
-	__u32 cause;
+	__u64 cause, late_cause; /* with the second, the first is the CPU time of the VM's thread */
 };
 
 /* No object moves while this stays the same. It is never 0. */
-shared_inline __u64 hotspot_epoch(const struct hotspot_gc_counters *counters, __u64 stale_bits)
+shared_inline __u64 hotspot_epoch(const struct hotspot_layout *layout,
+				  const struct hotspot_gc_counters *counters, __u64 stale_bits)
 {
+	__u32 cause = layout->traits & HOTSPOT_LATE_CAUSE ? counters->late_cause : counters->cause;
 	__u64 epoch = hash_mix(counters->examined_ns, counters->collections);
 
-	return hash_mix(hash_mix(epoch, counters->cause), stale_bits) | 1;
+	return hash_mix(hash_mix(epoch, cause), stale_bits) | 1;
 }
 
 /* From the flight recorder's id of a class, whose low bits are marks. */

@@ -6,10 +6,6 @@
 
 #include "hotspot_mount.h"
 
-/* OSThread::_state */
-#define HOTSPOT_OS_MONITOR_WAIT 3
-#define HOTSPOT_OS_OBJECT_WAIT 5
-
 /* Sets @thread_ret to the JavaThread, or to 0 on any other thread. */
 shared_inline bool hotspot_find_thread(const struct hotspot_layout *layout,
 				       const struct position *position, __u64 *thread_ret)

@@ -6,7 +6,7 @@ static const char *const common_remedies[REASON_COUNT] = {
 			      "kind of pinning.",
 	[REASON_FILE_IO] = "No JDK unmounts a virtual thread for a file, though the scheduler may "
 			   "add a spare carrier meanwhile.",
-	[REASON_NATIVE] = "No JDK up to 25 unmounts a virtual thread in a JNI or FFM call.",
+	[REASON_NATIVE] = "No JDK up to 27 unmounts a virtual thread in a JNI or FFM call.",
 	[REASON_CRITICAL_SECTION] = "The section is between Continuation.pin() and unpin(); if it "
 				    "is the JDK's own, its lock is contended.",
 	[REASON_CPU] = "No JDK preempts a virtual thread: if the work has to stay, call "
@@ -29,7 +29,7 @@ static const char native_locking_remedy[] =
 
 static const char selector_remedy[] =
 	"If the call is Selector.select, JDK 24 or later frees the carrier; for other JNI and FFM "
-	"calls no JDK up to 25 does.";
+	"calls no JDK up to 27 does.";
 
 static char *read_text(const struct vm *vm, const struct tables *tables, const char *name)
 {
@@ -95,8 +95,9 @@ char *description_build(struct heap *heap, const struct tables *tables)
 void description_remedies(const struct vm *vm, const struct tables *tables,
 			  const char *remedies_ret[REASON_COUNT])
 {
-	bool legacy = (uint64_t)vm_int(vm, tables_get(tables, "-XX:LockingMode")) ==
-		      tables_get(tables, "LM_LEGACY");
+	uint64_t flag, mode;
+	bool legacy = tables_find(tables, "-XX:LockingMode", &flag) &&
+		      tables_find(tables, "LM_LEGACY", &mode) && (uint64_t)vm_int(vm, flag) == mode;
 
 	for (int reason = 0; reason < REASON_COUNT; reason++) {
 		const char *remedy = monitor_remedies[reason];

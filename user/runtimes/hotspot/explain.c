@@ -36,12 +36,14 @@ static void name_task(struct explainer *explainer, struct task_ref *who)
 	explainer->whole = false;
 }
 
+/* It is the last field of a ContinuationEntry. */
 static uint32_t read_pin_count(const struct explainer *explainer)
 {
-	struct hotspot_entry entry;
+	uint64_t end = explainer->details->entry + explainer->vm->at.entry_size;
+	uint32_t count;
 
-	sample_value(explainer->sample, explainer->details->entry, &entry);
-	return entry.pin_count;
+	sample_value(explainer->sample, end - sizeof(uint64_t), &count);
+	return count;
 }
 
 /* The first that applies, in the order of the documentation. */

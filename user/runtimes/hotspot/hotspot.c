@@ -75,7 +75,8 @@ static bool create_layers(struct hotspot *hotspot, const struct libjvm *libjvm,
 		return false;
 	hotspot->heap = heap_create(hotspot->vm, tables);
 	heap_begin(hotspot->heap);
-	if (!layout_from_process(hotspot->heap, error))
+	if (!layout_from_process(hotspot->heap, error) ||
+	    !task_states_describe(hotspot->heap, error))
 		return false;
 	hotspot->code = code_create(hotspot->heap, map);
 	hotspot->walker = walker_create(hotspot->heap, hotspot->code, libjvm->native, libraries);

@@ -144,8 +144,9 @@ static void parse_nmethod(const struct vm *vm, const uint8_t *copy, struct blob 
 	blob->method = copied_word(copy, at->nmethod.method);
 	blob->id = copied_int(copy, at->nmethod.id);
 	blob->deoptimized[0] = copied_address(vm, copy, blob->address, at->nmethod.deopt);
-	blob->deoptimized[1] =
-		copied_address(vm, copy, blob->address, at->nmethod.deopt_method_handle);
+	if (at->nmethod.deopt_method_handle)
+		blob->deoptimized[1] =
+			copied_address(vm, copy, blob->address, at->nmethod.deopt_method_handle);
 	blob->original_pc = copied_int(copy, at->nmethod.original_pc);
 	blob->pcs = data + copied_int(copy, at->nmethod.pcs);
 	blob->pcs_end = data + copied_int(copy, at->nmethod.pcs_end);

@@ -37,25 +37,33 @@ void java_census_destroy(struct java_census *census)
 	g_free(census);
 }
 
-static uint64_t resource_of_task(enum task_state state, uint64_t monitor, oop blocker)
+static uint64_t resource_of_task(struct waits *waits, enum task_state state, uint64_t monitor,
+				 oop blocker)
 {
+	const struct java_class *class =
+		state == TASK_WAITING && monitor ? waits_initialized_class(waits, monitor) : NULL;
+
+	if (class)
+		return resource_of(class->address, AWAITS_CLASS);
 	if (monitor)
 		return resource_of(monitor,
 				   state == TASK_WAITING ? AWAITS_NOTIFICATION : AWAITS_MONITOR);
 	return blocker;
 }
 
-static struct listed_task list_unmounted(const struct task_record *record)
+static struct listed_task list_unmounted(struct waits *waits, const struct task_record *record)
 {
 	struct listed_task task = {
 		.task_id = record->id,
 		.activity = record->state == TASK_RUNNABLE ? ACTIVITY_RUNNABLE : ACTIVITY_PARKED,
-		.resource = resource_of_task(record->state, record->monitor, record->blocker),
+		.resource =
+			resource_of_task(waits, record->state, record->monitor, record->blocker),
 		.wants_lock = record->wants_lock,
 		.shape = record->stack_words,
 		.handle = record->task,
 	};
 
+	task.wants_lock |= resource_type(task.resource) == AWAITS_CLASS;
 	if (record->state == TASK_MOUNTED)
 		task.activity = ACTIVITY_RUNNING;
 	return task;
@@ -65,7 +73,7 @@ static struct listed_task list_unmounted(const struct task_record *record)
 static struct listed_task list_thread(struct heap *heap, const struct java_thread *thread)
 {
 	oop object = thread->task ?: thread->object;
-	const struct java_class *class = threads_awaited_class(heap, thread, &(uint64_t){ 0 });
+	const struct java_class *class = threads_awaited_class(heap, thread);
 	bool asleep = task_is_asleep(heap, object);
 	struct listed_task task = {
 		.task_id = thread->task_id,
@@ -109,7 +117,7 @@ static void list_all(struct java_census *census, const GArray *threads,
 	}
 	unlisted = g_hash_table_size(mounted);
 	array_for_each(const struct task_record, record, census->scan->records) {
-		struct listed_task task = list_unmounted(record);
+		struct listed_task task = list_unmounted(census->waits, record);
 
 		if (g_hash_table_contains(mounted, (void *)record->id))
 			unlisted--;
@@ -131,8 +139,8 @@ bool java_census_begin(struct java_census *census, struct task_listing *listing)
 		return false;
 	census->scan = task_scan_create(heap);
 	threads = threads_read_all(heap);
-	list_all(census, threads, listing);
 	waits_use_scan(census->waits, census->scan, threads);
+	list_all(census, threads, listing);
 	if (!task_list_is_complete(heap)) {
 		listing->complete = false;
 		listing->limitation =
@@ -205,11 +213,13 @@ static void examine_unmounted(struct java_census *census, oop task,
 	uint64_t monitor = task_monitor(heap, task);
 
 	examined->activity = position->state == TASK_RUNNABLE ? ACTIVITY_RUNNABLE : ACTIVITY_PARKED;
-	examined->resource = resource_of_task(position->state, monitor, position->blocker);
+	examined->resource =
+		resource_of_task(census->waits, position->state, monitor, position->blocker);
 	examined->stack = walk_task(census->walker, task, monitor);
 	examined->stack_bytes = task_stack_bytes(heap, task);
 	examined->fingerprint = fingerprint(heap, task, position);
-	examined->yields = task_has_yielded(heap, task);
+	examined->yields =
+		position->state == TASK_RUNNABLE && task_has_yielded(heap, task, examined->stack);
 	if (position->state == TASK_BLOCKED && task_scan_find(census->scan, examined->who.task_id))
 		examined->ahead = task_scan_find(census->scan, examined->who.task_id)->ahead;
 }
@@ -223,7 +233,6 @@ static bool examine_once(struct java_census *census, oop object, struct examined
 	struct java_thread thread;
 
 	examined->who = waits_task_ref(census->waits, object);
-	examined->timed = task_is_timed(heap, object);
 	if (position.state != TASK_ABSENT && position.state != TASK_MOUNTED) {
 		examine_unmounted(census, object, &position, examined);
 	} else if (waits_thread_of(heap, object, &thread) &&
@@ -236,6 +245,7 @@ static bool examine_once(struct java_census *census, oop object, struct examined
 	} else {
 		return false;
 	}
+	examined->timed = task_is_timed(heap, object, examined->stack);
 	name_wait(heap, object, examined);
 	if (!heap_is_valid(heap) || !resume(census))
 		return false;
@@ -266,7 +276,6 @@ struct lock_wait java_census_read_lock(struct java_census *census, const struct 
 	uint64_t address = resource_address(waiter->resource);
 	struct heap *heap = census->heap;
 	struct lock_wait wait = { 0 };
-	struct java_thread thread;
 	oop object;
 
 	if (!resume(census))
@@ -283,10 +292,8 @@ struct lock_wait java_census_read_lock(struct java_census *census, const struct 
 		wait = waits_of_notification(census->waits, address);
 		break;
 	case AWAITS_CLASS:
-		if (waits_thread_of(heap, object, &thread))
-			wait = waits_of_thread(census->waits, &thread);
-		if (wait.address != address)
-			wait = (struct lock_wait){ 0 };
+		if (classes_at(heap->classes, address))
+			wait = waits_of_class(census->waits, classes_at(heap->classes, address));
 		break;
 	}
 	return heap_is_valid(heap) ? wait : (struct lock_wait){ 0 };

@@ -4,28 +4,41 @@
 
 #define MAX_CHUNKS 1024
 
-/* The values of VirtualThread.state. Later releases have only added to them. */
-enum {
-	STARTED = 1,
-	RUNNING,
-	PARKING,
-	PARKED,
-	PINNED,
-	TIMED_PARKING,
-	TIMED_PARKED,
-	TIMED_PINNED,
-	UNPARKED,
-	YIELDING,
-	YIELDED,
-	BLOCKING,
-	BLOCKED,
-	UNBLOCKED,
-	WAITING,
-	WAIT,
-	TIMED_WAITING,
-	TIMED_WAIT,
-	SUSPENDED = 1 << 8,
+#define SUSPENDED (1 << 8) /* added to a state, up to JDK 26 */
+
+/* What a value of VirtualThread.state says: an enum task_state, and these. */
+#define STATE_MASK 0x0f
+#define IS_ASLEEP 0x10
+#define IS_TIMED 0x20
+#define HAS_YIELDED 0x40
+
+/* By the names of the class's constants, as their values have changed within one release. */
+static const struct {
+	const char *name;
+	uint8_t meaning;
+} states[] = {
+	{ "STARTED", TASK_RUNNABLE },
+	{ "RUNNABLE", TASK_RUNNABLE },
+	{ "UNPARKED", TASK_RUNNABLE },
+	{ "UNBLOCKED", TASK_RUNNABLE },
+	{ "YIELDED", TASK_RUNNABLE | HAS_YIELDED },
+	{ "RUNNING", TASK_MOUNTED },
+	{ "PARKING", TASK_MOUNTED },
+	{ "TIMED_PARKING", TASK_MOUNTED },
+	{ "YIELDING", TASK_MOUNTED },
+	{ "BLOCKING", TASK_MOUNTED },
+	{ "WAITING", TASK_MOUNTED },
+	{ "TIMED_WAITING", TASK_MOUNTED },
+	{ "PINNED", TASK_MOUNTED | IS_ASLEEP },
+	{ "TIMED_PINNED", TASK_MOUNTED | IS_ASLEEP | IS_TIMED },
+	{ "PARKED", TASK_PARKED | IS_ASLEEP },
+	{ "TIMED_PARKED", TASK_PARKED | IS_ASLEEP | IS_TIMED },
+	{ "BLOCKED", TASK_BLOCKED },
+	{ "WAIT", TASK_WAITING | IS_ASLEEP },
+	{ "TIMED_WAIT", TASK_WAITING | IS_ASLEEP | IS_TIMED },
 };
+
+#define PARK_DEPTH 4 /* frames, from the top of a stack */
 
 /* Bits of a platform thread's status, as JVMTI defines them. */
 #define STATUS_WAITING 0x80
@@ -54,43 +67,57 @@ static bool timer_is_queued(struct heap *heap, oop task)
 	return due < monotonic_ns();
 }
 
-enum task_state task_state(struct heap *heap, oop task)
+bool task_states_describe(struct heap *heap, GError **error)
 {
-	if (!task_is_virtual(heap, task))
-		return TASK_ABSENT;
-	switch (heap_integer(heap, task, "state") & ~SUSPENDED) {
-	case RUNNING:
-	case PARKING:
-	case PINNED:
-	case TIMED_PARKING:
-	case TIMED_PINNED:
-	case YIELDING:
-	case BLOCKING:
-	case WAITING:
-	case TIMED_WAITING:
-		return TASK_MOUNTED;
-	case STARTED:
-	case UNPARKED:
-	case YIELDED:
-	case UNBLOCKED:
-		return TASK_RUNNABLE;
-	case PARKED:
-		return TASK_PARKED;
-	case TIMED_PARKED:
-		return timer_is_queued(heap, task) ? TASK_RUNNABLE : TASK_PARKED;
-	case BLOCKED:
-		return TASK_BLOCKED;
-	case WAIT:
-	case TIMED_WAIT:
-		return TASK_WAITING;
-	default:
-		return TASK_ABSENT;
+	const struct java_class *class = heap_decode_class(heap, heap->vm->layout.task_class);
+	uint8_t *meanings = heap->vm->task_states;
+	unsigned seen = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
+		uint64_t value = heap_static_integer_of(heap, class, states[i].name);
+
+		if (!value)
+			continue;
+		if (value >= G_N_ELEMENTS(heap->vm->task_states) || meanings[value])
+			return fail(error, "its virtual threads have other states");
+		meanings[value] = states[i].meaning;
+		seen |= 1U << (states[i].meaning & STATE_MASK);
 	}
+	if (!(seen & 1U << TASK_MOUNTED && seen & 1U << TASK_RUNNABLE && seen & 1U << TASK_PARKED))
+		return fail(error, "its virtual threads have other states");
+	return true;
 }
 
-bool task_has_yielded(struct heap *heap, oop task)
+static uint8_t meaning_of(struct heap *heap, oop task)
 {
-	return (heap_integer(heap, task, "state") & ~SUSPENDED) == YIELDED;
+	uint64_t value = heap_integer(heap, task, "state") & ~SUSPENDED;
+
+	return value < G_N_ELEMENTS(heap->vm->task_states) ? heap->vm->task_states[value] : 0;
+}
+
+enum task_state task_state(struct heap *heap, oop task)
+{
+	uint8_t meaning = task_is_virtual(heap, task) ? meaning_of(heap, task) : TASK_ABSENT;
+
+	if (meaning == (TASK_PARKED | IS_ASLEEP | IS_TIMED) && timer_is_queued(heap, task))
+		return TASK_RUNNABLE;
+	return meaning & STATE_MASK;
+}
+
+/* Up to JDK 21.0.3 only the stack tells a yield from a wake-up, or a timed park from another. */
+static bool is_in(const struct stack *stack, const char *function)
+{
+	for (unsigned i = 0; i < MIN(stack->frame_count, PARK_DEPTH); i++) {
+		if (!g_strcmp0(stack->frames[i]->function, function))
+			return true;
+	}
+	return false;
+}
+
+bool task_has_yielded(struct heap *heap, oop task, const struct stack *stack)
+{
+	return meaning_of(heap, task) & HAS_YIELDED ||
+	       is_in(stack, "java.lang.VirtualThread.tryYield");
 }
 
 static int64_t platform_status(struct heap *heap, oop thread)
@@ -100,20 +127,16 @@ static int64_t platform_status(struct heap *heap, oop thread)
 
 bool task_is_asleep(struct heap *heap, oop thread)
 {
-	int64_t state = heap_integer(heap, thread, "state");
-
-	if (!task_is_virtual(heap, thread))
-		return platform_status(heap, thread) & STATUS_WAITING;
-	return state == PARKED || state == PINNED || state == WAIT || task_is_timed(heap, thread);
+	return task_is_virtual(heap, thread) ? meaning_of(heap, thread) & IS_ASLEEP
+					     : platform_status(heap, thread) & STATUS_WAITING;
 }
 
-bool task_is_timed(struct heap *heap, oop thread)
+bool task_is_timed(struct heap *heap, oop thread, const struct stack *stack)
 {
-	int64_t state = heap_integer(heap, thread, "state");
-
 	if (!task_is_virtual(heap, thread))
 		return platform_status(heap, thread) & STATUS_TIMED;
-	return state == TIMED_PARKED || state == TIMED_PINNED || state == TIMED_WAIT;
+	return meaning_of(heap, thread) & IS_TIMED ||
+	       (task_is_asleep(heap, thread) && is_in(stack, "java.lang.VirtualThread.parkNanos"));
 }
 
 static uint64_t waiter_word(struct heap *heap, uint64_t address)

@@ -19,14 +19,17 @@ static inline bool task_is_virtual(struct heap *heap, oop thread)
 
 #define THREAD_BYTES 224 /* about those of a VirtualThread */
 
+/* Fills in vm->task_states, once. */
+bool task_states_describe(struct heap *heap, GError **error);
+
 enum task_state task_state(struct heap *heap, oop task);
 
 /* Whether a runnable task is so because it yielded. */
-bool task_has_yielded(struct heap *heap, oop task);
+bool task_has_yielded(struct heap *heap, oop task, const struct stack *stack);
 
 /* For any Thread, mounted or not: whether it is parked or waits, and whether with a timeout. */
 bool task_is_asleep(struct heap *heap, oop thread);
-bool task_is_timed(struct heap *heap, oop thread);
+bool task_is_timed(struct heap *heap, oop thread, const struct stack *stack);
 
 /* The ObjectMonitor of a task that is blocked, waiting, or just woken for it; else 0. */
 uint64_t task_monitor(struct heap *heap, oop task);

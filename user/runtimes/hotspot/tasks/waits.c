@@ -12,6 +12,7 @@
 #include "runtimes/hotspot/tasks/waits.h"
 
 #include "runtimes/hotspot/tasks/budget.h"
+#include "runtimes/hotspot/tasks/initializers.h"
 #include "runtimes/hotspot/tasks/synchronizers.h"
 
 #define MAX_KNOWN 16384
@@ -26,7 +27,8 @@ struct waits {
 	uint64_t epoch;
 	struct budget searches;
 	GArray *threads; /* of struct java_thread, as last listed; the latest owner comes first */
-	GHashTable *by_tid; /* the address of a JavaThread */
+	GHashTable *by_tid;   /* the address of a JavaThread */
+	GArray *initializers; /* as initializers_list() gave them last */
 };
 
 struct waits *waits_create(struct heap *heap, struct walker *walker)
@@ -39,6 +41,7 @@ struct waits *waits_create(struct heap *heap, struct walker *walker)
 	waits->joined = g_hash_table_new(NULL, NULL);
 	waits->threads = g_array_new(false, false, sizeof(struct java_thread));
 	waits->by_tid = g_hash_table_new(NULL, NULL);
+	waits->initializers = g_array_new(false, false, sizeof(uint64_t));
 	return waits;
 }
 
@@ -50,6 +53,7 @@ void waits_destroy(struct waits *waits)
 	g_hash_table_unref(waits->joined);
 	g_array_unref(waits->threads);
 	g_hash_table_unref(waits->by_tid);
+	g_array_unref(waits->initializers);
 	g_free(waits);
 }
 
@@ -89,6 +93,7 @@ void waits_use_scan(struct waits *waits, struct task_scan *scan, const GArray *t
 		return;
 	g_array_set_size(waits->threads, 0);
 	g_array_append_vals(waits->threads, threads->data, threads->len);
+	initializers_list(waits->heap, waits->walker, threads, waits->initializers);
 	array_for_each(const struct task_record, record, scan->records) {
 		if (record->join_blocker)
 			remember(waits, waits->joined, record->join_blocker, record->task);
@@ -242,13 +247,48 @@ struct lock_wait waits_of_monitor(struct waits *waits, uint64_t address)
 	return wait;
 }
 
-/* Object.wait waits for a notification, not for the monitor. Only Thread.join says from whom. */
+struct lock_wait waits_of_class(struct waits *waits, const struct java_class *class)
+{
+	const struct vm *vm = waits->heap->vm;
+	struct lock_wait wait = { true, threads_class_lock_name(vm, class, NULL),
+				  .address = class->address };
+	struct java_thread owner;
+
+	if (threads_read(waits->heap, vm_word(vm, class->address + vm->at.klass.init_thread),
+			 &owner))
+		wait.owner = threads_task_ref(waits->heap, &owner);
+	return wait;
+}
+
+const struct java_class *waits_initialized_class(struct waits *waits, uint64_t monitor)
+{
+	struct heap *heap = waits->heap;
+
+	if (!heap->vm->jdk.class_waits_unmount || (waits->scan && !waits->initializers->len))
+		return NULL;
+
+	oop lock = heap_handle(heap, monitor + heap->vm->at.monitor.object);
+
+	if (!waits->scan && heap_is_a(heap, lock, "[I")) {
+		relist_threads(waits);
+		initializers_list(heap, waits->walker, waits->threads, waits->initializers);
+	}
+	return initializers_find(heap, waits->initializers, lock);
+}
+
+/* Object.wait waits for a notification, not for the monitor. Few say from whom. */
 struct lock_wait waits_of_notification(struct waits *waits, uint64_t monitor)
 {
 	struct heap *heap = waits->heap;
 	oop object = heap_handle(heap, monitor + heap->vm->at.monitor.object);
+	const struct java_class *class = waits_initialized_class(waits, monitor);
 
-	if (!heap_is_a(heap, object, "java.lang.Thread") || task_is_virtual(heap, object))
+	if (class)
+		return waits_of_class(waits, class);
+	/* Up to JDK 26 a virtual thread is joined through a latch. */
+	if (!heap_is_a(heap, object, "java.lang.Thread") ||
+	    (task_is_virtual(heap, object) &&
+	     !heap_integer(heap, object, "notifyAllAfterTerminate")))
 		return (struct lock_wait){};
 	return (struct lock_wait){ .waiting = true,
 				   .lock = "Thread.join",
@@ -258,22 +298,15 @@ struct lock_wait waits_of_notification(struct waits *waits, uint64_t monitor)
 
 struct lock_wait waits_of_thread(struct waits *waits, const struct java_thread *thread)
 {
-	uint64_t initializer = 0;
-	const struct java_class *class = threads_awaited_class(waits->heap, thread, &initializer);
-	struct lock_wait wait = { .waiting = true };
-	struct java_thread owner;
+	const struct java_class *class = threads_awaited_class(waits->heap, thread);
 
-	if (!class && thread->pending_monitor)
+	if (class)
+		return waits_of_class(waits, class);
+	if (thread->pending_monitor)
 		return waits_of_monitor(waits, thread->pending_monitor);
-	if (!class && thread->waiting_monitor)
+	if (thread->waiting_monitor)
 		return waits_of_notification(waits, thread->waiting_monitor);
-	if (!class)
-		return waits_of_park(waits, thread->task ?: thread->object);
-	wait.lock = threads_class_lock_name(waits->heap->vm, class, NULL);
-	wait.address = class->address;
-	if (threads_read(waits->heap, initializer, &owner))
-		wait.owner = threads_task_ref(waits->heap, &owner);
-	return wait;
+	return waits_of_park(waits, thread->task ?: thread->object);
 }
 
 static void describe_thread(struct waits *waits, const struct java_thread *thread, bool asleep,
@@ -289,8 +322,9 @@ static void describe_thread(struct waits *waits, const struct java_thread *threa
 	} else {
 		waiter->activity = thread->entry ? ACTIVITY_PINNED : ACTIVITY_BLOCKED;
 		waiter->waiting_for = waits_of_thread(waits, thread);
-		waiter->timed = !thread->pending_monitor &&
-				task_is_timed(waits->heap, thread->task ?: thread->object);
+		waiter->timed =
+			!thread->pending_monitor &&
+			task_is_timed(waits->heap, thread->task ?: thread->object, waiter->stack);
 	}
 }
 
@@ -308,7 +342,7 @@ static void describe_unmounted(struct waits *waits, oop task, struct waiter *wai
 	}
 	waiter->activity = state == TASK_RUNNABLE ? ACTIVITY_RUNNABLE : ACTIVITY_PARKED;
 	waiter->stack = walk_task(waits->walker, task, monitor);
-	waiter->timed = task_is_timed(waits->heap, task);
+	waiter->timed = task_is_timed(waits->heap, task, waiter->stack);
 	if (state == TASK_PARKED)
 		waiter->waiting_for = waits_of_park(waits, task);
 	else if (state == TASK_BLOCKED && monitor)

@@ -25,7 +25,14 @@ struct lock_wait waits_of_blocker(struct waits *waits, oop blocker, oop thread);
 /* For the ObjectMonitor at @address: its object and its owner, mounted or not. */
 struct lock_wait waits_of_monitor(struct waits *waits, uint64_t address);
 
-/* For Object.wait on that: nothing, unless it is the end of a platform thread that is awaited. */
+/* For a class that is being initialized: the thread that does it. */
+struct lock_wait waits_of_class(struct waits *waits, const struct java_class *class);
+
+/* The class whose initializer an unmounted task waits for, if it waits on @monitor. It may walk. */
+const struct java_class *waits_initialized_class(struct waits *waits, uint64_t monitor);
+
+/* For Object.wait on a monitor: nothing, unless the end of a thread or an initializer is awaited.
+ */
 struct lock_wait waits_of_notification(struct waits *waits, uint64_t monitor);
 
 /* For a thread that is asleep, or the task on it: any of those, or a class's initializer. */

@@ -387,11 +387,14 @@ oop heap_static(struct heap *heap, const char *class_name, const char *name)
 	return heap_static_of(heap, classes_find(heap->classes, class_name), name);
 }
 
+int64_t heap_static_integer_of(struct heap *heap, const struct java_class *class, const char *name)
+{
+	return integer_of(heap, heap_mirror(heap, class), find_field(heap, class, name, true));
+}
+
 int64_t heap_static_integer(struct heap *heap, const char *class_name, const char *name)
 {
-	const struct java_class *class = classes_find(heap->classes, class_name);
-
-	return integer_of(heap, heap_mirror(heap, class), find_field(heap, class, name, true));
+	return heap_static_integer_of(heap, classes_find(heap->classes, class_name), name);
 }
 
 uint32_t heap_length(struct heap *heap, oop array)

@@ -76,6 +76,7 @@ int64_t heap_integer(struct heap *heap, oop object, const char *name);
 /* Statics of a class of the boot loader; 0 also while the class is not loaded. */
 oop heap_static(struct heap *heap, const char *class_name, const char *name);
 int64_t heap_static_integer(struct heap *heap, const char *class_name, const char *name);
+int64_t heap_static_integer_of(struct heap *heap, const struct java_class *class, const char *name);
 oop heap_static_of(struct heap *heap, const struct java_class *class, const char *name);
 
 uint32_t heap_length(struct heap *heap, oop array);

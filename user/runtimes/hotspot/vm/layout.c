@@ -5,6 +5,7 @@
 #include "runtimes/hotspot/vm/loaders.h"
 
 #define THREADS_CHECKED 16
+#define MAX_GC_CAUSES 64
 
 static void describe_objects(struct vm *vm, const struct tables *tables)
 {
@@ -17,7 +18,7 @@ static void describe_objects(struct vm *vm, const struct tables *tables)
 		layout->oop_shift = vm_int(vm, vm->at.heap.oop_shift) & 31;
 	}
 	layout->array_length = 16;
-	if (vm_flag(vm, tables, "UseCompressedClassPointers")) {
+	if (vm->jdk.only_narrow_classes || vm_flag(vm, tables, "UseCompressedClassPointers")) {
 		layout->traits |= HOTSPOT_NARROW_CLASSES;
 		layout->array_length = 12;
 	}
@@ -67,12 +68,30 @@ static void describe_threads(struct vm *vm)
 		.lock_stack_base = at->thread.lock_stack + at->lock_stack_base,
 		.task_id = at->thread.owner_id,
 	};
+	if (vm->jdk.tail_to_lock_stack)
+		layout->thread.statistics = at->thread.lock_stack - vm->jdk.tail_to_lock_stack -
+					    sizeof(struct hotspot_thread_tail);
 	/* Without an owner id, only the flight recorder has it outside the heap, even when off. */
 	if (!at->thread.owner_id && at->recorder.start && at->recorder.task_id &&
 	    at->recorder.has_task) {
 		layout->thread.task_id = at->recorder.start + at->recorder.task_id;
 		layout->thread.has_task = at->recorder.start + at->recorder.has_task;
 	}
+}
+
+/* The present cause and the last one, both small, come before a pointer to a counter or NULL. */
+static bool has_gc_causes(const struct vm *vm)
+{
+	uint64_t address = vm->layout.gc_counters +
+			   (vm->jdk.late_gc_cause ? offsetof(struct hotspot_gc_counters, late_cause)
+						  : offsetof(struct hotspot_gc_counters, cause));
+	struct {
+		uint32_t present, last;
+		uint64_t counter;
+	} causes;
+
+	return target_value(vm->target, address, &causes) && causes.present < MAX_GC_CAUSES &&
+	       causes.last < MAX_GC_CAUSES && (!causes.counter || vm_word(vm, causes.counter));
 }
 
 bool layout_from_tables(struct vm *vm, const struct tables *tables, const struct libjvm *libjvm,
@@ -90,13 +109,17 @@ bool layout_from_tables(struct vm *vm, const struct tables *tables, const struct
 	layout->gc_counters =
 		heap + at->heap.collections - offsetof(struct hotspot_gc_counters, collections);
 	layout->field.mirrored = vm_int(vm, at->klass.of_mirror);
+	layout->traits |= vm->jdk.late_gc_cause ? HOTSPOT_LATE_CAUSE : 0;
 	describe_objects(vm, tables);
 	describe_threads(vm);
 
-	if (layout->gc_counters - layout->gc_active > 64)
+	if (layout->gc_counters - layout->gc_active > 64 || !has_gc_causes(vm))
 		return fail(error, "its heap's counters are not where they were");
 	if (vm_flag(vm, tables, "UseZGC") && !layout->bad_mask)
 		return fail(error, "its ZGC is not described");
+	if (at->entry_size !=
+	    sizeof(struct hotspot_entry) - (at->thread.held ? 0 : sizeof(uint64_t)))
+		return fail(error, "its continuations are entered in another way");
 	if (at->thread.stack_size != at->thread.stack_base + sizeof(uint64_t) ||
 	    layout->thread.statistics + sizeof(struct hotspot_thread_tail) > at->thread.lock_stack)
 		return fail(error, "its threads are laid out in another way");

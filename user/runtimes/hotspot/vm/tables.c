@@ -150,7 +150,7 @@ static bool add_jvmci_fields(struct loader *loader, const struct field_columns *
 
 		if ((java_thread ? type == java_thread : in_libjvm(loader, type)) &&
 		    is_named(loader, row + columns->type, "JavaThread") &&
-		    is_named(loader, row + columns->field, "_held_monitor_count")) {
+		    is_named(loader, row + columns->field, "_should_post_on_exceptions_flag")) {
 			add_fields(loader, columns, row, (int64_t)columns->stride);
 			add_fields(loader, columns, row, -(int64_t)columns->stride);
 			return true;
@@ -218,7 +218,8 @@ struct tables *tables_create(const struct libjvm *libjvm)
 	add_values(&loader, "Type", "sizeof ", "EntryTypeNameOffset", "EntrySizeOffset", 8);
 	add_values(&loader, "IntConstant", "", "EntryNameOffset", "EntryValueOffset", 4);
 	add_values(&loader, "LongConstant", "", "EntryNameOffset", "EntryValueOffset", 8);
-	find_jvmci_fields(&loader, &columns, rows);
+	if (tables_get(tables, "INCLUDE_JVMCI"))
+		find_jvmci_fields(&loader, &columns, rows);
 	add_flags(&loader, tables);
 	return tables;
 }

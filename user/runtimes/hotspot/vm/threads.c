@@ -208,15 +208,17 @@ void threads_read_monitor(struct heap *heap, const GArray *threads, uint64_t add
 	monitor_ret->task_id = owner == HOTSPOT_ANONYMOUS_OWNER ? 0 : owner;
 }
 
-const struct java_class *threads_awaited_class(struct heap *heap, const struct java_thread *thread,
-					       uint64_t *owner_ret)
+const struct java_class *threads_awaited_class(struct heap *heap, const struct java_thread *thread)
 {
 	const struct vm *vm = heap->vm;
-	const struct java_class *class = classes_at(
-		heap->classes,
-		vm_word(vm, thread->address + vm->layout.thread.statistics +
-				    offsetof(struct hotspot_thread_tail, awaited_class)));
+	uint64_t tail = thread->address + vm->layout.thread.statistics;
 
-	*owner_ret = class ? vm_word(vm, class->address + vm->at.klass.init_thread) : 0;
-	return class;
+	return classes_at(heap->classes,
+			  vm_word(vm, tail + offsetof(struct hotspot_thread_tail, awaited_class)));
+}
+
+uint64_t threads_initialized_class(const struct vm *vm, const struct java_thread *thread)
+{
+	return vm_word(vm, thread->address + vm->layout.thread.statistics +
+				   sizeof(struct hotspot_thread_tail));
 }

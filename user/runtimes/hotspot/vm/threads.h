@@ -64,9 +64,8 @@ struct monitor {
 void threads_read_monitor(struct heap *heap, const GArray *threads, uint64_t address,
 			  struct monitor *monitor_ret);
 
-/*
- * The class whose initializer @thread waits for, or NULL. @owner_ret gets the address of the
- * JavaThread that runs it.
- */
-const struct java_class *threads_awaited_class(struct heap *heap, const struct java_thread *thread,
-					       uint64_t *owner_ret);
+/* The class whose initializer the thread waits for, or NULL. */
+const struct java_class *threads_awaited_class(struct heap *heap, const struct java_thread *thread);
+
+/* The address of the innermost class whose initializer it runs, or 0. From JDK 26 on. */
+uint64_t threads_initialized_class(const struct vm *vm, const struct java_thread *thread);

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "bpf/inspectors/hotspot_layout.h"
+
 #define OLDEST_VERSION 21
-#define NEWEST_VERSION 25
+#define NEWEST_VERSION 27
 
 struct row {
 	int since, until; /* the versions that it applies to */
@@ -12,10 +14,11 @@ struct row {
 		KIND_OPTIONAL,
 		KIND_ADDRESS,
 		KIND_TRAIT,
+		KIND_CONSTANT,
 	} kind;
 	size_t member;	   /* of struct jdk_traits for a trait, else of struct offsets */
 	const char *names; /* as tables_find() takes them */
-	uint64_t value;	   /* of a trait */
+	uint64_t value;	   /* of a trait or a constant */
 };
 
 #define ROW(since, until, kind, type, member, ...)                                                 \
@@ -24,11 +27,18 @@ struct row {
 	}
 #define ALWAYS(member, names) ROW(0, INT_MAX, KIND_OFFSET, offsets, member, names, 0)
 #define SINCE(version, member, names) ROW(version, INT_MAX, KIND_OFFSET, offsets, member, names, 0)
+#define BETWEEN(since, until, member, names)                                                       \
+	ROW(since, until, KIND_OFFSET, offsets, member, names, 0)
 #define UNTIL(version, member, names) ROW(0, version, KIND_OFFSET, offsets, member, names, 0)
 #define OPTIONAL(member, names) ROW(0, INT_MAX, KIND_OPTIONAL, offsets, member, names, 0)
 #define STATIC(member, names) ROW(0, INT_MAX, KIND_ADDRESS, offsets, member, names, 0)
 #define TRAIT(since, until, member, value)                                                         \
 	ROW(since, until, KIND_TRAIT, jdk_traits, member, NULL, value)
+/* A value that our code takes for granted. */
+#define CONSTANT(since, name, value)                                                               \
+	{                                                                                          \
+		since, INT_MAX, KIND_CONSTANT, 0, name, value                                      \
+	}
 
 static const struct row rows[] = {
 	TRAIT(21, 22, word_aligned_arrays, true),
@@ -43,6 +53,20 @@ static const struct row rows[] = {
 	TRAIT(22, INT_MAX, idle_worker_mask, 1U << 16),
 	TRAIT(24, INT_MAX, monitors_unmount, true),
 	TRAIT(24, INT_MAX, selectors_unmount, true),
+	TRAIT(26, INT_MAX, class_waits_unmount, true),
+	TRAIT(26, INT_MAX, late_gc_cause, true),
+	TRAIT(27, INT_MAX, only_narrow_classes, true),
+	/* The class being initialized, an event, and the result and the time of the last freeze. */
+	TRAIT(27, INT_MAX, tail_to_lock_stack, 5 * sizeof(uint64_t)),
+
+	CONSTANT(0, "_thread_in_native", HOTSPOT_IN_NATIVE),
+	CONSTANT(0, "_thread_in_vm", HOTSPOT_IN_VM),
+	CONSTANT(0, "_thread_in_Java", HOTSPOT_IN_JAVA),
+	CONSTANT(0, "_thread_blocked", HOTSPOT_BLOCKED),
+	CONSTANT(0, "MONITOR_WAIT", HOTSPOT_OS_MONITOR_WAIT),
+	CONSTANT(0, "OBJECT_WAIT", HOTSPOT_OS_OBJECT_WAIT),
+	CONSTANT(24, "ObjectMonitor::ANONYMOUS_OWNER", HOTSPOT_ANONYMOUS_OWNER),
+	CONSTANT(24, "ObjectMonitor::DEFLATER_MARKER", HOTSPOT_DEFLATING),
 
 	STATIC(well_known_classes,
 	       "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"),
@@ -100,19 +124,20 @@ static const struct row rows[] = {
 	ALWAYS(thread.stack_size, "JavaThread::_stack_size"),
 	SINCE(24, thread.owner_id, "JavaThread::_monitor_owner_id"),
 	SINCE(24, thread.entry, "JavaThread::_cont_entry"),
-	ALWAYS(thread.held, "JavaThread::_held_monitor_count"),
+	UNTIL(25, thread.held, "JavaThread::_held_monitor_count"),
 	ALWAYS(thread.lock_stack, "JavaThread::_lock_stack"),
-	ALWAYS(thread.before_tail, "JavaThread::_should_post_on_exceptions_flag"),
+	UNTIL(26, thread.before_tail, "JavaThread::_should_post_on_exceptions_flag"),
 	OPTIONAL(recorder.start, "Thread::_jfr_thread_local"),
 	OPTIONAL(recorder.task_id, "JfrThreadLocal::_vthread_id"),
 	OPTIONAL(recorder.has_task, "JfrThreadLocal::_vthread"),
 	ALWAYS(os_thread.state, "OSThread::_state"),
 	ALWAYS(os_thread.tid, "OSThread::_thread_id"),
 	ALWAYS(os_thread.pthread, "OSThread::_pthread_id"),
+	SINCE(25, entry_size, "sizeof ContinuationEntry"),
 	ALWAYS(lock_stack_base, "LockStack::_base[0]"),
 	ALWAYS(monitor.object, "ObjectMonitor::_object"),
 	ALWAYS(monitor.owner, "ObjectMonitor::_owner"),
-	SINCE(24, monitor.stack_locker, "ObjectMonitor::_stack_locker"),
+	BETWEEN(24, 25, monitor.stack_locker, "ObjectMonitor::_stack_locker"),
 
 	STATIC(heap.address, "Universe::_collectedHeap"),
 	ALWAYS(heap.reserved, "CollectedHeap::_reserved"),
@@ -128,7 +153,7 @@ static const struct row rows[] = {
 	STATIC(code.heaps, "CodeCache::_heaps"),
 	STATIC(code.interpreter, "AbstractInterpreter::_code"),
 	STATIC(code.call_stub_return, "StubRoutines::_call_stub_return_address"),
-	STATIC(code.thaw, "StubRoutines::_cont_thaw"),
+	STATIC(code.thaw, "StubRoutines::_cont_thaw|StubRoutines::_cont_returnBarrier"),
 	ALWAYS(code.array_length, "GrowableArrayBase::_len"),
 	ALWAYS(code.array_data, "GrowableArray<int>::_data"),
 	ALWAYS(code.stubs, "StubQueue::_stub_buffer"),
@@ -157,10 +182,10 @@ static const struct row rows[] = {
 	ALWAYS(nmethod.method, "nmethod::_method|CompiledMethod::_method"),
 	ALWAYS(nmethod.id, "nmethod::_compile_id"),
 	ALWAYS(nmethod.original_pc, "nmethod::_orig_pc_offset"),
-	ALWAYS(nmethod.deopt,
-	       "nmethod::_deopt_handler_offset|CompiledMethod::_deopt_handler_begin"),
-	ALWAYS(nmethod.deopt_method_handle,
-	       "nmethod::_deopt_mh_handler_offset|CompiledMethod::_deopt_mh_handler_begin"),
+	ALWAYS(nmethod.deopt, "nmethod::_deopt_handler_entry_offset|nmethod::_deopt_handler_offset|"
+			      "CompiledMethod::_deopt_handler_begin"),
+	UNTIL(25, nmethod.deopt_method_handle,
+	      "nmethod::_deopt_mh_handler_offset|CompiledMethod::_deopt_mh_handler_begin"),
 	SINCE(23, nmethod.immutable_data, "nmethod::_immutable_data"),
 	ALWAYS(nmethod.pcs, "nmethod::_scopes_pcs_offset"),
 	ALWAYS(nmethod.pcs_end, "nmethod::_dependencies_offset|nmethod::_scopes_data_offset"),
@@ -173,9 +198,11 @@ static const struct row rows[] = {
 static bool apply_row(const struct row *row, const struct tables *tables, struct offsets *offsets,
 		      struct jdk_traits *traits)
 {
-	uint64_t *value =
-		G_STRUCT_MEMBER_P(row->kind == KIND_TRAIT ? (void *)traits : offsets, row->member);
+	uint64_t constant, *value = G_STRUCT_MEMBER_P(
+				   row->kind == KIND_TRAIT ? (void *)traits : offsets, row->member);
 
+	if (row->kind == KIND_CONSTANT)
+		return tables_find(tables, row->names, &constant) && constant == row->value;
 	if (row->kind == KIND_TRAIT) {
 		*value = row->value;
 		return true;
@@ -204,12 +231,14 @@ bool versions_describe(const struct tables *tables, int version, const char *nam
 		if (version >= row->since && version <= row->until &&
 		    !apply_row(row, tables, at_ret, jdk_ret))
 			return fail(error,
-				    "%s cannot be read safely, as its tables lack %s; "
-				    "try a build with JVMCI, such as Temurin's",
-				    name, row->names);
+				    "%s cannot be read safely, as its tables %s %s; "
+				    "try another build, such as Temurin's",
+				    name, row->kind == KIND_CONSTANT ? "differ in" : "lack",
+				    row->names);
 	}
 	if (jdk_ret->entry_before_held && at_ret->thread.held > jdk_ret->entry_before_held)
 		at_ret->thread.entry = at_ret->thread.held - jdk_ret->entry_before_held;
+	at_ret->entry_size = at_ret->entry_size ?: sizeof(struct hotspot_entry);
 	at_ret->loader.unloading = MAX(at_ret->loader.is_hidden, 1) - 1;
 	return true;
 }

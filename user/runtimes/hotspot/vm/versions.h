@@ -44,7 +44,7 @@ struct offsets {
 	struct {
 		uint64_t state, tid, pthread;
 	} os_thread;
-	uint64_t lock_stack_base;
+	uint64_t entry_size, lock_stack_base;
 	struct {
 		uint64_t object, owner, stack_locker;
 	} monitor;
@@ -79,6 +79,10 @@ struct jdk_traits {
 	uint64_t idle_worker_mask;	/* in ForkJoinPool.WorkQueue.phase */
 	uint64_t monitors_unmount;	/* a task that holds or waits for one frees its carrier */
 	uint64_t selectors_unmount;	/* and so does one in Selector.select */
+	uint64_t class_waits_unmount;	/* and mostly one that waits for a class's initializer */
+	uint64_t late_gc_cause;		/* HOTSPOT_LATE_CAUSE */
+	uint64_t only_narrow_classes;	/* so it has no flag for that */
+	uint64_t tail_to_lock_stack;	/* bytes from the end of struct hotspot_thread_tail */
 };
 
 /* Where a compiled method lists the methods that it refers to. */

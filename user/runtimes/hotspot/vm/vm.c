@@ -49,5 +49,5 @@ uint64_t vm_epoch(const struct vm *vm, uint64_t *stale_bits_ret)
 	    copy[0])
 		return 0;
 	memcpy(&counters, copy + skip, sizeof(counters));
-	return hotspot_epoch(&counters, stale_bits);
+	return hotspot_epoch(&vm->layout, &counters, stale_bits);
 }

@@ -33,6 +33,7 @@ struct vm {
 	struct offsets at;
 	struct jdk_traits jdk;
 	struct hotspot_layout layout; /* what the inspector knows */
+	uint8_t task_states[32];      /* what each value of VirtualThread.state means */
 	/* Cached metadata is checked again when this changes, as a collection can free it. */
 	unsigned generation;
 	struct moment moment;
