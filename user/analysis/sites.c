@@ -2,11 +2,8 @@
 
 #include <string.h>
 
-#include "base/duration.h"
+#include "analysis/startup.h"
 
-#define STARTUP_NS (30 * SECOND)
-#define ONE_OFF_PINS 10
-#define QUIET_FACTOR 4 /* a one-off is followed by this many times as long without a pin */
 #define INDEX_ENTRY_BYTES 32
 #define MAX_INDEXED_STACKS (1 << 16)
 
@@ -15,10 +12,8 @@ struct tracked_site {
 	struct event *samples[SITE_SAMPLES];
 	const struct stack *first_stack; /* which the key points into until there is a sample */
 	size_t bytes;
-	uint64_t held_until_ns;		    /* by any of its pins, final or not */
-	bool after_startup;		    /* some pin came too late to be part of it */
-	const struct process *last_process; /* of the latest pin */
-	uint64_t last_end_ns;
+	uint64_t held_until_ns; /* by any of its pins, final or not */
+	struct startup startup;
 };
 
 struct sites {
@@ -107,11 +102,6 @@ static void offer_sample(struct sites *sites, struct tracked_site *state, const 
 	}
 }
 
-static uint64_t process_age(const struct process *process, uint64_t time_ns)
-{
-	return process->about.age_ns + (MAX(time_ns, process->start_ns) - process->start_ns);
-}
-
 void sites_add(struct sites *sites, struct site *site, const struct event *event,
 	       const struct process *process)
 {
@@ -127,29 +117,10 @@ void sites_add(struct sites *sites, struct site *site, const struct event *event
 	site->operations[pin->operation]++;
 	site->ongoing += pin->ongoing;
 	site->lower_bounds += pin_is_lower_bound(pin);
-	state->last_process = process;
-	state->last_end_ns = pin->start_ns + pin->duration_ns;
-	state->after_startup |=
-		pin->ongoing || process_age(process, state->last_end_ns) > STARTUP_NS;
+	startup_add_pin(&state->startup, pin, process);
 	site->first_wall_ns = MIN(site->first_wall_ns, wall_ns + pin->start_ns);
-	site->last_wall_ns = MAX(site->last_wall_ns, wall_ns + state->last_end_ns);
+	site->last_wall_ns = MAX(site->last_wall_ns, wall_ns + pin->start_ns + pin->duration_ns);
 	offer_sample(sites, state, event, process);
-}
-
-/* An early pin may be the first of many, unless its kind happens once or a long quiet followed. */
-static bool is_startup(const struct tracked_site *state)
-{
-	const struct site *site = &state->site;
-	const struct process *process = state->last_process;
-	uint64_t quiet_ns = MAX(process->end_ns, state->last_end_ns) - state->last_end_ns;
-
-	if (state->after_startup)
-		return false;
-	if (site->key.reason == REASON_CLASS_INIT ||
-	    site->operations[OPERATION_PAGE_FAULT] == site->durations.count)
-		return true;
-	return site->durations.count <= ONE_OFF_PINS &&
-	       quiet_ns >= QUIET_FACTOR * MAX(process_age(process, state->last_end_ns), SECOND);
 }
 
 static double score_of(const struct site *site)
@@ -176,7 +147,7 @@ void sites_rank(struct sites *sites, struct report *report)
 		if (!site->sample_count)
 			continue; /* its only pin is still in progress */
 		site->score = score_of(site);
-		site->startup = is_startup(state);
+		site->startup = startup_explains(&state->startup, site);
 		report->startup_sites += site->startup;
 		g_ptr_array_add(report->sites, site);
 	}
@@ -233,7 +204,7 @@ GHashTable *sites_processes(const struct sites *sites)
 
 	list_for_each(struct tracked_site, state, sites->all) {
 		g_hash_table_add(processes, (void *)state->site.process);
-		g_hash_table_add(processes, (void *)state->last_process);
+		g_hash_table_add(processes, (void *)state->startup.process);
 	}
 	return processes;
 }
