@@ -2,7 +2,7 @@
 
 #include "render/sections/sections.h"
 #include "render/text/printer.h"
-#include "render/wording/results.h"
+#include "render/wording/check.h"
 
 static void print_xml_text(FILE *file, const char *text)
 {

@@ -1,7 +1,7 @@
 /* The result of a check. */
 #include "base/duration.h"
 #include "render/sections/sections.h"
-#include "render/wording/results.h"
+#include "render/wording/check.h"
 #include "render/wording/verdict.h"
 
 #define TEST_MARGIN 20

@@ -1,16 +1,12 @@
-/* The names and sentences of a diff and of a check, which their documents and JSON share. */
+/* The names and sentences of a diff, which its document and JSON share. */
 #pragma once
 
-#include "analysis/check.h"
 #include "analysis/diff.h"
 
 extern const char *const change_names[CHANGE_COUNT];
-extern const char *const test_names[TEST_COUNT];
-extern const char *const outcome_names[];
 
 /* For g_free(). */
 char *diff_headline(const struct diff *diff);
-char *describe_test(const struct check_result *result, enum test test);
 
 /* What could make a site seem to come or go when it did not. For g_ptr_array_unref(). */
 GPtrArray *diff_caveats(const struct diff *diff);

@@ -1,0 +1,10 @@
+/* The names and sentences of a check, which its document, JSON and JUnit XML share. */
+#pragma once
+
+#include "analysis/check.h"
+
+extern const char *const test_names[TEST_COUNT];
+extern const char *const outcome_names[];
+
+/* For g_free(). */
+char *describe_test(const struct check_result *result, enum test test);
