@@ -39,6 +39,7 @@ struct reader {
 	GHashTable *open_pins; /* id to the latest progress event */
 	size_t open_bytes;
 	bool noted_shedding;
+	bool was_cut_short; /* the previous file */
 };
 
 struct stream {
@@ -270,7 +271,14 @@ static void read_frame(struct reader *reader, struct stream *stream, size_t size
 		read_chunk(reader, stream, cursor_over(reader->chunk, content));
 }
 
-static bool begins_as_trace(struct stream *stream, const char *name, GError **error)
+/* A full disk or a kill can leave the next file of a series with nothing in it. */
+static bool expects_next_file(const struct reader *reader)
+{
+	return reader->phase == PHASE_ROTATED || reader->was_cut_short;
+}
+
+static bool begins_as_trace(const struct reader *reader, struct stream *stream, const char *name,
+			    GError **error)
 {
 	while (stream_size(stream) < HEADER_BYTES && stream_fill(stream))
 		;
@@ -280,7 +288,7 @@ static bool begins_as_trace(struct stream *stream, const char *name, GError **er
 	if (stream->read_error)
 		return fail(error, "cannot read %s: %s; give a trace file", name,
 			    g_strerror(stream->read_error));
-	if (!size)
+	if (!size && !expects_next_file(reader))
 		return fail(error,
 			    "%s is empty; record a trace with `pinsnoop attach' or `pinsnoop run'",
 			    name);
@@ -312,7 +320,7 @@ static enum read_result conclude(const struct reader *reader, const struct strea
 				      : g_strdup_printf("%s is cut short at byte %" PRIu64, name,
 							stream->offset + stream_size(stream));
 
-	if (!stream->events) {
+	if (!stream->events && (fault || !expects_next_file(reader))) {
 		fail(error, "%s; it holds no event before that, so record or copy it again", what);
 		return READ_REFUSED;
 	}
@@ -326,7 +334,7 @@ enum read_result reader_read(struct reader *reader, int fd, const char *name, GE
 	g_autoptr(GByteArray) buffer = g_byte_array_sized_new(READ_BYTES);
 	struct stream stream = { .fd = fd, .buffer = buffer };
 
-	if (!begins_as_trace(&stream, name, error))
+	if (!begins_as_trace(reader, &stream, name, error))
 		return READ_REFUSED;
 	decoder_begin_stream(reader->decoder);
 	for (size_t size; (size = await_frame(&stream));) {
@@ -341,8 +349,11 @@ enum read_result reader_read(struct reader *reader, int fd, const char *name, GE
 
 	enum read_result result = conclude(reader, &stream, name, error);
 
-	if (result != READ_WHOLE)
+	reader->was_cut_short = result == READ_CUT_SHORT;
+	if (result != READ_WHOLE) {
+		reader->phase = PHASE_BETWEEN; /* a session that was to go on here gets no end */
 		reader_finish(reader);
+	}
 	return result;
 }
 

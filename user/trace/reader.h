@@ -26,7 +26,8 @@ void reader_on_progress(struct reader *reader, void (*progress)(void *context, u
 /*
  * Reads @fd to its end; @name is for messages. Sets @error unless the result is READ_WHOLE.
  * Pins that a broken trace leaves in progress are delivered as final and ongoing, and no
- * EVENT_END follows. Consecutive files of a rotated series read as one session.
+ * EVENT_END follows. Consecutive files of a rotated series read as one session, and
+ * a file without events that follows one of them cuts that session short.
  */
 enum read_result reader_read(struct reader *reader, int fd, const char *name, GError **error);
 

@@ -13,7 +13,7 @@
 struct series {
 	char *base, *name, *path;
 	bool rotates;
-	int fd;
+	int fd, next_fd;
 	unsigned number;
 	uint64_t file_bytes, total_bytes, budget_bytes;
 	GQueue sizes; /* of the earlier files that still exist, oldest first */
@@ -49,12 +49,10 @@ static bool clear_earlier_series(const char *base, bool force, GError **error)
 	return true;
 }
 
-static bool open_file(struct series *series, bool force, GError **error)
+static bool open_first_file(struct series *series, bool force, GError **error)
 {
-	g_free(series->path);
 	series->path =
 		series->rotates ? numbered_path(series, ++series->number) : g_strdup(series->base);
-	series->file_bytes = 0;
 	series->fd = create_private_file(series->path, force ? is_trace_file : NULL, error);
 	return series->fd >= 0;
 }
@@ -63,13 +61,13 @@ struct series *series_create(const struct writer_options *options, GError **erro
 {
 	struct series *series = g_new0(struct series, 1);
 
-	series->fd = -1;
+	series->fd = series->next_fd = -1;
 	series->rotates = options->rotate_bytes || options->rotate_ns || options->budget_bytes;
 	series->budget_bytes = options->budget_bytes;
 	series->base = g_strdup(options->path);
 	series->name = g_strconcat(options->path, series->rotates ? ".*" : "", NULL);
 	if ((!series->rotates || clear_earlier_series(series->base, options->force, error)) &&
-	    open_file(series, options->force, error))
+	    open_first_file(series, options->force, error))
 		return series;
 	series_destroy(series);
 	return NULL;
@@ -80,6 +78,7 @@ void series_destroy(struct series *series)
 	if (!series)
 		return;
 	close_fd(&series->fd);
+	close_fd(&series->next_fd);
 	g_queue_clear(&series->sizes);
 	g_free(series->base);
 	g_free(series->name);
@@ -121,11 +120,26 @@ bool series_close(struct series *series, GError **error)
 	return close(fd) == 0 || fail_to_write(error, series->path, errno);
 }
 
+bool series_create_next(struct series *series, GError **error)
+{
+	g_autofree char *path = numbered_path(series, series->number + 1);
+
+	series->next_fd = create_private_file(path, NULL, error);
+	return series->next_fd >= 0;
+}
+
 bool series_next_file(struct series *series, GError **error)
 {
 	if (series->budget_bytes)
 		g_queue_push_tail(&series->sizes, GSIZE_TO_POINTER(series->file_bytes));
-	return series_close(series, error) && open_file(series, false, error);
+	if (!series_close(series, error))
+		return false;
+	g_free(series->path);
+	series->path = numbered_path(series, ++series->number);
+	series->file_bytes = 0;
+	series->fd = series->next_fd;
+	series->next_fd = -1;
+	return true;
 }
 
 void series_discard(struct series *series)

@@ -18,7 +18,11 @@ void series_destroy(struct series *series);
 
 /* Deletes the oldest files first, where the budget calls for it. */
 bool series_write(struct series *series, const void *bytes, size_t size, GError **error);
+
+/* Writes go to the current file until series_next_file(), which must follow the other. */
+bool series_create_next(struct series *series, GError **error);
 bool series_next_file(struct series *series, GError **error);
+
 bool series_close(struct series *series, GError **error);
 
 /* Deletes the current file. */

@@ -94,6 +94,9 @@ static void begin_file(struct writer *writer)
 
 static void repeat(struct writer *writer, struct event *event)
 {
+	/* Or a late file, read alone, would show a process that has just started. */
+	if (event->type == EVENT_PROCESS)
+		event->process.age_ns += writer->now_ns - event->time_ns;
 	event->time_ns = writer->now_ns;
 	encode_event(writer->encoder, event);
 }
@@ -102,6 +105,11 @@ static void rotate(struct writer *writer)
 {
 	GHashTableIter iter;
 
+	/* A file must not say that it is continued unless there is a next: it would pass for whole.
+	 */
+	flush(writer);
+	if (writer->error || !series_create_next(writer->series, &writer->error))
+		return;
 	encode_continued(writer->encoder, writer->now_ns);
 	flush(writer);
 	if (writer->error || !series_next_file(writer->series, &writer->error))
@@ -123,14 +131,25 @@ static bool file_is_due(const struct writer *writer)
 	       writer->now_ns - writer->file_began_ns >= writer->rotate_ns;
 }
 
+/* Its age goes with the time at which it was first seen. */
+static void remember_process(struct writer *writer, const struct event *event)
+{
+	void *pid = GINT_TO_POINTER(event->process.pid);
+	const struct event *first = g_hash_table_lookup(writer->processes, pid) ?: event;
+	struct event *copy = event_copy(event);
+
+	copy->time_ns = first->time_ns;
+	copy->process.age_ns = first->process.age_ns;
+	g_hash_table_insert(writer->processes, pid, copy);
+}
+
 static void remember(struct writer *writer, const struct event *event)
 {
 	if (event->type == EVENT_SESSION) {
 		event_free(writer->session);
 		writer->session = event_copy(event);
 	} else if (event->type == EVENT_PROCESS) {
-		g_hash_table_insert(writer->processes, GINT_TO_POINTER(event->process.pid),
-				    event_copy(event));
+		remember_process(writer, event);
 	} else if (event->type == EVENT_SCHEDULER) {
 		g_hash_table_insert(writer->schedulers, GINT_TO_POINTER(event->scheduler.pid),
 				    event_copy(event));
