@@ -66,8 +66,36 @@ def test_a_series_reads_as_one_trace_and_each_file_alone(bench):
     assert not any(part["cut_short"] for part in parts)
     assert all(part["processes"][0]["runtime"] == "synthetic" for part in parts)
 
+    age_ns = events(files[-1], "process")[0]["age_ns"]
+    assert age_ns == 3600 * 10**9 + parts[-1]["sessions"][0]["start_ns"]
+
     base.write_bytes(b"".join(file.read_bytes() for file in files))
     assert report(base) == whole
+
+
+@pytest.mark.parametrize("size", [0, 9, HEADER_BYTES, HEADER_BYTES + 9])
+def test_a_last_file_without_events_only_cuts_its_series_short(bench, size):
+    base = new_trace(bench, "--pins", 3000, "--rotate", 4096)
+    *good, last = sorted(bench.folder.glob(f"{base.name}.*"))
+    os.truncate(last, size)
+    found = report(*good, last)
+    assert found["cut_short"] and found["count"] == report(*good)["count"] > 0
+    pinsnoop("check", *good, last, status=3)
+    pinsnoop("report", last, status=3)
+    pinsnoop("report", new_trace(bench), last, status=3)
+
+
+def test_a_series_whose_next_file_cannot_be_made_is_cut_short(bench):
+    base = bench.new_trace()
+    script = f"mkdir {base}.000002; sleep 0.3"
+    command = ["run", "-q", "-o", base, "--rotate-time", "200ms", "--", "sh", "-c", script]
+    pinsnoop(*command, status=3)
+    assert report(f"{base}.000001")["cut_short"]
+
+
+def test_a_trace_that_is_cut_before_its_first_pin_is_not_clear(bench):
+    verdict = report(new_trace(bench, "--pins", 0, "--cut-short"))["verdict"]
+    assert verdict["severity"] == "unknown" and "breaks off" in verdict["headline"]
 
 
 def test_a_series_keeps_to_its_budget(bench):

@@ -6,13 +6,69 @@
 #define STARVED_INTERVAL_NS (20 * MILLISECOND)
 #define STARVED_SHARE 0.01
 
-static bool could_read_any(const struct report *report)
+#define BRIEF_LIFE_NS (2 * SECOND) /* a process that ends sooner had no stall to speak of */
+
+bool could_read_any(const struct report *report)
 {
 	list_for_each(struct process, process, report->processes) {
 		if (process->about.runtime)
 			return true;
 	}
 	return false;
+}
+
+static int by_recording(const void *left, const void *right)
+{
+	const struct session *a = *(void *const *)left, *b = *(void *const *)right;
+
+	if (a->about.wall_ns != b->about.wall_ns)
+		return a->about.wall_ns < b->about.wall_ns ? -1 : 1;
+	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+/* Files of one series that were not read one after the other are sessions with the same start. */
+static uint64_t missing_ns(const struct report *report)
+{
+	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+	const struct session *latest = NULL;
+	uint64_t sum_ns = 0;
+
+	g_ptr_array_extend(sorted, report->sessions, NULL, NULL);
+	g_ptr_array_sort(sorted, by_recording);
+	list_for_each(const struct session, session, sorted) {
+		bool continues = latest && latest->about.wall_ns == session->about.wall_ns;
+
+		if (continues && session->start_ns > latest->end_ns)
+			sum_ns += session->start_ns - latest->end_ns;
+		if (!continues || session->end_ns > latest->end_ns)
+			latest = session;
+	}
+	return sum_ns;
+}
+
+/* To have seen no pin is to know that there was none. */
+static bool saw_everything(const struct report *report)
+{
+	return could_read_any(report) && !report->cut_short && !report->lost.threads &&
+	       !missing_ns(report);
+}
+
+/* A build starts helpers that are gone before the first look. They do not spoil the others'. */
+static bool waits_were_examined(const struct report *report)
+{
+	bool any = false, all = true;
+
+	list_for_each(const struct process, process, report->processes) {
+		uint64_t life_ns = process->about.age_ns + process->end_ns - process->start_ns;
+
+		if (!process->about.has_tasks)
+			continue;
+		if (!process->looks.complete && !(process->exited && life_ns < BRIEF_LIFE_NS))
+			return false;
+		any |= process->looks.complete != 0;
+		all &= process->looks.complete != 0;
+	}
+	return any || all;
 }
 
 /* Start-up pins do not count, nor does a process whose run queue is known to have stayed empty. */
@@ -40,7 +96,7 @@ enum severity severity_of_pins(const struct report *report)
 	bool all_in_sites = !report->lost.pins && !report->folded.pins;
 
 	if (!report->durations.count && !report->lost.pins && !report->in_progress)
-		return could_read_any(report) ? SEVERITY_CLEAR : SEVERITY_UNKNOWN;
+		return saw_everything(report) ? SEVERITY_CLEAR : SEVERITY_UNKNOWN;
 	if (report->sites->len && report->startup_sites == report->sites->len && all_in_sites)
 		return SEVERITY_STARTUP;
 	return was_starved(report) ? SEVERITY_STARVED : SEVERITY_PINNED;
@@ -50,10 +106,10 @@ struct assessment report_assess(const struct report *report)
 {
 	struct assessment result = { .watched_ns = report->folded.watched_ns,
 				     .longest_all_held_ns = report->folded.longest_all_held_ns,
-				     .waits_examined = true };
+				     .missing_ns = missing_ns(report),
+				     .waits_examined = waits_were_examined(report) };
 
 	list_for_each(struct process, process, report->processes) {
-		result.waits_examined &= !process->about.has_tasks || process->looks.complete;
 		result.longest_all_held_ns =
 			MAX(result.longest_all_held_ns, process->longest_all_held_ns);
 		if (process->about.has_tasks)

@@ -18,6 +18,20 @@ const char *const severity_names[] = {
 	[SEVERITY_HUNG] = "hung",
 };
 
+static char *explain_unknown(const struct report *report, const struct assessment *assessment)
+{
+	if (!could_read_any(report))
+		return g_strdup_printf("%s, so this says nothing about pins.",
+				       report->cut_short && !report->processes->len
+					       ? "The trace breaks off before its first process"
+					       : "No process could be read");
+	return g_strdup_printf("No pins were seen in %s, but %s, so there may have been some.",
+			       DURATION(report->traced_ns),
+			       report->cut_short	? "the trace breaks off before its end"
+			       : assessment->missing_ns ? "a file is missing from the series"
+							: "some threads could not be followed");
+}
+
 static char *headline(const struct report *report, const struct assessment *assessment)
 {
 	const char *waits = assessment->waits_examined
@@ -27,7 +41,7 @@ static char *headline(const struct report *report, const struct assessment *asse
 	if (assessment->gravest)
 		return finding_summary(assessment->gravest, report);
 	if (assessment->severity == SEVERITY_UNKNOWN)
-		return g_strdup("No process could be read, so this says nothing about pins.");
+		return explain_unknown(report, assessment);
 	return g_strdup_printf("No pins in %s%s.", DURATION(report->traced_ns),
 			       report->saw_runtime ? waits
 						   : ", but no runtime with tasks was seen");
@@ -117,7 +131,8 @@ static void add_watched(GPtrArray *details, const struct report *report)
 		     DURATION(report->threshold_ns));
 }
 
-static void add_gaps(GPtrArray *caveats, const struct report *report)
+static void add_gaps(GPtrArray *caveats, const struct report *report,
+		     const struct assessment *assessment)
 {
 	const struct loss_event *lost = &report->lost;
 
@@ -134,6 +149,9 @@ static void add_gaps(GPtrArray *caveats, const struct report *report)
 	if (report->cut_short)
 		add_sentence(caveats,
 			     "The trace is incomplete: what came after it breaks off is unknown.");
+	if (assessment->missing_ns)
+		add_sentence(caveats, "The series lacks the files for %s in its middle.",
+			     DURATION(assessment->missing_ns));
 	if (lost->pins)
 		add_sentence(caveats,
 			     "Lost %s: the time is in the carriers' totals, but in no site.",
@@ -209,7 +227,7 @@ struct verdict *verdict_create(const struct report *report)
 	add_harm(verdict->details, report, &assessment);
 	add_worst_site(verdict->details, report);
 	add_watched(verdict->details, report);
-	add_gaps(verdict->caveats, report);
+	add_gaps(verdict->caveats, report, &assessment);
 	add_unexamined(verdict->caveats, report, assessment.severity);
 	add_scopes(verdict->caveats, report);
 	return verdict;
