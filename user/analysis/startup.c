@@ -1,35 +1,120 @@
+/*
+ * An early pin may be the first of many. It is put down to start-up if a long quiet followed it, or
+ * if it is of a kind that should happen once, and did not go on for as long as we watched.
+ */
 #include "analysis/startup.h"
 
 #include "base/duration.h"
 
 #define STARTUP_NS (30 * SECOND)
 #define ONE_OFF_PINS 10
-#define QUIET_FACTOR 4 /* a one-off is followed by this many times as long without a pin */
+#define ONE_OFF_FAULTS 2
+#define QUIET_FACTOR 4
+#define FIRST_USE_NS (2 * SECOND) /* a library can load classes for this long without a break */
+
+/*
+ * A pin that blocks in these has the reason CLASS_INIT. One that computes has the reason CPU, which
+ * is part of its site's id, so only its stack can tell.
+ */
+static const char *const loaders[] = {
+	"java.lang.Class.forName",
+	"java.lang.ClassLoader.defineClass",
+	"java.lang.ClassLoader.findBootstrapClass",
+	"java.lang.ClassLoader.loadClass",
+	"java.lang.invoke.MethodHandleNatives.link",
+	"jdk.internal.loader.BuiltinClassLoader.",
+	"jdk.internal.misc.Unsafe.ensureClassInitialized",
+};
+
+static bool loads_class(const char *function)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(loaders); i++) {
+		if (g_str_has_prefix(function, loaders[i]))
+			return true;
+	}
+	return g_str_has_suffix(function, ".<clinit>");
+}
+
+static bool is_loading(const struct pin *pin)
+{
+	for (unsigned i = 0; pin->reason == REASON_CPU && i < pin->stack->frame_count; i++) {
+		if (loads_class(pin->stack->frames[i]->function ?: ""))
+			return true;
+	}
+	return pin->reason == REASON_CLASS_INIT;
+}
 
 static uint64_t process_age(const struct process *process, uint64_t time_ns)
 {
 	return process->about.age_ns + (MAX(time_ns, process->start_ns) - process->start_ns);
 }
 
-void startup_add_pin(struct startup *startup, const struct pin *pin, const struct process *process)
+static uint64_t quiet_ns(const struct startup *startup)
 {
-	startup->process = process;
-	startup->last_end_ns = pin->start_ns + pin->duration_ns;
-	startup->ruled_out |=
-		pin->ongoing || process_age(process, startup->last_end_ns) > STARTUP_NS;
+	return MAX(startup->process->end_ns, startup->last_end_ns) - startup->last_end_ns;
 }
 
-/* An early pin may be the first of many, unless its kind happens once or a long quiet followed. */
+/* The quiet is too long for one more gap between them, and no small part of their own time. */
+static bool has_stopped(const struct startup *startup)
+{
+	uint64_t span_ns = startup->last_end_ns - startup->first_end_ns;
+
+	return quiet_ns(startup) >= span_ns / QUIET_FACTOR &&
+	       quiet_ns(startup) / QUIET_FACTOR >= span_ns / MAX(startup->pins - 1, 1);
+}
+
+/* Classes are loaded in bursts, and whenever new code is reached, so this takes more evidence. */
+static bool goes_on(const struct startup *startup, bool loading)
+{
+	if (loading && startup->last_end_ns - startup->first_end_ns < FIRST_USE_NS)
+		return false;
+	return startup->pins > (loading ? ONE_OFF_PINS : ONE_OFF_FAULTS) && !has_stopped(startup);
+}
+
+/* Of processes that pin side by side one is followed, or none would be seen to go on. */
+static void choose_process(struct startup *startup, const struct process *process, uint64_t now_ns)
+{
+	const struct process *before = startup->process;
+
+	if (before == process)
+		return;
+	if (before && (before->exited || before->session != process->session))
+		startup->ruled_out |= goes_on(startup, startup->loading_pins);
+	else if (before && now_ns < startup->last_end_ns + SECOND)
+		return;
+	startup->process = process;
+	startup->pins = 0;
+	startup->first_end_ns = startup->last_end_ns = now_ns;
+}
+
+void startup_add_pin(struct startup *startup, const struct pin *pin, const struct process *process)
+{
+	uint64_t end_ns = pin->start_ns + pin->duration_ns;
+
+	startup->ruled_out |= pin->ongoing || process_age(process, end_ns) > STARTUP_NS;
+	choose_process(startup, process, end_ns);
+	if (startup->ruled_out)
+		return;
+	startup->loading_pins += is_loading(pin);
+	if (startup->process != process)
+		return;
+	startup->pins++;
+	startup->last_end_ns = MAX(startup->last_end_ns, end_ns);
+}
+
 bool startup_explains(const struct startup *startup, const struct site *site)
 {
-	const struct process *process = startup->process;
-	uint64_t quiet_ns = MAX(process->end_ns, startup->last_end_ns) - startup->last_end_ns;
+	const uint64_t pins = site->durations.count;
+	/* The stack of a CPU pin is one moment of it, which can fall between two classes. */
+	const bool loading = 2 * startup->loading_pins >= pins;
 
 	if (startup->ruled_out)
 		return false;
-	if (site->key.reason == REASON_CLASS_INIT ||
-	    site->operations[OPERATION_PAGE_FAULT] == site->durations.count)
+	if ((loading || site->operations[OPERATION_PAGE_FAULT] == pins) &&
+	    !goes_on(startup, loading))
 		return true;
-	return site->durations.count <= ONE_OFF_PINS &&
-	       quiet_ns >= QUIET_FACTOR * MAX(process_age(process, startup->last_end_ns), SECOND);
+	return pins <= ONE_OFF_PINS &&
+	       quiet_ns(startup) >=
+		       QUIET_FACTOR *
+			       MAX(process_age(startup->process, startup->last_end_ns), SECOND);
 }

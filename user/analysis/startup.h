@@ -5,9 +5,12 @@
 
 /* What the pins of one site have shown so far. All zeros is empty. */
 struct startup {
-	bool ruled_out;		       /* some pin came too late to be part of it */
-	const struct process *process; /* of the latest pin */
-	uint64_t last_end_ns;
+	bool ruled_out;	       /* by a pin that came too late, or by pins that never stopped */
+	uint64_t loading_pins; /* those that loaded, linked or initialized a class */
+
+	/* The pins in one process, which is the latest to pin there, or pins beside the latest. */
+	const struct process *process;
+	uint64_t pins, first_end_ns, last_end_ns;
 };
 
 void startup_add_pin(struct startup *startup, const struct pin *pin, const struct process *process);
