@@ -1,7 +1,7 @@
 """Programs with no runtime that we know: plain threads and their locks."""
 
 import pytest
-from harness import PROGRAMS, functions, needs_root, pins, pinsnoop, wait_until
+from harness import PROGRAMS, functions, needs_root, pins, pinsnoop, report, wait_until
 
 PTHREADS = PROGRAMS / "pthreads"
 HELD = {
@@ -74,7 +74,10 @@ def test_locks_held_need_the_option(bench):
 
 def test_run_sees_the_locks_held(bench):
     options = ["--mutexes", "--threshold", "10ms"]
-    check_held_locks(pins(bench.run(PTHREADS, "hold", options=options, input="").trace))
+    trace = bench.run(PTHREADS, "hold", options=options, input="").trace
+    check_held_locks(pins(trace))
+    whole = report(trace)
+    assert whole["verdict"]["severity"] == "pinned" and "carriers" not in str(whole["verdict"])
 
 
 def test_attach_sees_the_locks_held(bench):

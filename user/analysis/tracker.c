@@ -80,17 +80,22 @@ static struct tracked_process *find_process(struct tracker *tracker, int pid)
 	return tracker->last_process ?: add_process(tracker, pid);
 }
 
-/* Before any scheduler event, counts every carrier seen: too many can only hide harm. */
+/*
+ * Before any scheduler event, counts every carrier seen: too many can only hide harm. Plain threads
+ * are no carriers: no task waits for one, so to hold them all starves nobody.
+ */
 static void update_level(struct tracker *tracker, struct tracked_process *state, uint64_t time_ns)
 {
 	struct process *process = &state->process;
 	unsigned seen = MAX(process->about.carriers, g_hash_table_size(state->carriers));
 	bool was_unknown = !state->capacity;
 
-	if (state->has_scheduler)
+	if (!process->about.has_tasks)
+		state->capacity = 0;
+	else if (state->has_scheduler)
 		state->capacity = scheduler_capacity(&process->scheduler);
 	else
-		state->capacity = process->about.has_tasks && process->about.carriers ? seen : 0;
+		state->capacity = process->about.carriers ? seen : 0;
 	process->peak_carriers =
 		MAX(process->peak_carriers,
 		    state->has_scheduler ? process->scheduler.carriers : state->capacity);
@@ -141,6 +146,11 @@ static void on_process(struct tracker *tracker, const struct event *event)
 
 	if (!state || !store_event(tracker->memory, &state->about, event))
 		return;
+	/* What was counted before a runtime appeared were plain threads. */
+	if (event->process.has_tasks && !state->process.about.has_tasks) {
+		state->has_scheduler = false;
+		state->process.peak_carriers = 0;
+	}
 	state->process.about = state->about->process;
 	state->process.about.age_ns = age_ns;
 	tracker->report->saw_runtime |= event->process.has_tasks;
