@@ -4,6 +4,7 @@
 #include "render/sections/sections.h"
 #include "render/wording/describe.h"
 #include "trace/names.h"
+#include "trace/pin_length.h"
 
 #define CARRIERS_SHOWN 16
 
@@ -25,7 +26,7 @@ static void add_holder_cell(struct block *row, const struct pin *pin)
 
 	cell->style = STYLE_BAD;
 	cell->text =
-		g_strjoin(" ", DURATION(pin->duration_ns), reason_names[pin->reason], who, NULL);
+		g_strjoin(" ", DURATION(pin_length_ns(pin)), reason_names[pin->reason], who, NULL);
 	if (frame && frame->function)
 		cell->note = g_strconcat("in ", frame->function, NULL);
 }
