@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import pinsnoop, report
+import jvm
+from harness import needs_root, pinsnoop, report
 from synthetic import new_trace
 
 
@@ -78,6 +79,68 @@ def test_a_trace_that_may_miss_pins_passes_only_when_told_to(bench, flaw, budget
     trace = new_trace(bench, "--pins", 0, flaw)
     assert failures(check(trace, "--max-pin", budget, status=3)) == [name]
     assert check(trace, "--max-pin", budget, f"--allow-{name}", status=0)["passed"]
+
+
+@pytest.mark.parametrize("hang, kind", [("deadlock", "deadlock"), ("no-carrier", "no_carrier")])
+@pytest.mark.parametrize("options", [["--max-pin=1h"], ["--allow=*"], ["--fail-on=HUNG"]])
+def test_a_hang_fails_whatever_is_allowed(bench, hang, kind, options):
+    trace, file = new_trace(bench, "--hang", hang), bench.folder / "pins.xml"
+    result = check(trace, *options, "--allow-unexamined", "--junit", file, status=1)
+    assert failures(result) == ["findings"]
+    assert [finding["kind"] for finding in result["findings"]] == [kind]
+    failure = ElementTree.parse(file).find("testsuite/testcase[@name='findings']/failure")
+    assert failure.get("message").startswith(kind) and "backOff0" in failure.text
+    text = pinsnoop("check", trace, *options, status=1).stdout
+    assert text.startswith("FAILED: Hung") and kind in text
+
+
+def test_fail_on_judges_findings_alone_unless_a_budget_is_given(bench):
+    trace = new_trace(bench, "--mean-us", 30000, "--load", 90)
+    options = ["--allow-unexamined", "--fail-on"]
+    assert check(trace, *options, "hung", status=0)["passed"]
+    assert failures(check(trace, *options, "hung", "--max-pin=20ms", status=1)) == ["max-pin"]
+    for severity in ("Starved", "blocked", "starved,hung"):
+        result = check(trace, *options, severity, status=1)
+        assert failures(result) == ["findings"] and result["sites"]
+        assert [finding["kind"] for finding in result["findings"]] == ["pins"]
+    check(trace, *options, "starved", "--allow=shop", status=0)
+    assert "choose from blocked" in pinsnoop("check", trace, "--fail-on=pinned", status=2).stderr
+
+
+def test_fail_on_takes_no_word_for_waits_that_were_not_examined(bench):
+    trace = new_trace(bench, "--pins", 0)
+    assert "waits were not examined" in pinsnoop("check", trace).stdout
+    assert failures(check(trace, "--fail-on=hung", status=3)) == ["unexamined"]
+
+
+@pytest.mark.parametrize("missing, status", [(None, 0), (0, 0), (2, 3), (-1, 0)])
+def test_a_series_must_have_no_gap(bench, missing, status):
+    base = new_trace(bench, "--pins", 3000, "--rotate", 4096)
+    files = sorted(bench.folder.glob(f"{base.name}.*"))
+    if missing is not None:
+        del files[missing]
+    base.write_bytes(b"".join(file.read_bytes() for file in files))
+    for paths in (files, files[::-1], [base]):
+        result = check(*paths, status=status)
+        assert failures(result) == ["cut-short"] * bool(status)
+        assert ("lacks the files" in str(result["caveats"])) == bool(status)
+
+
+def test_a_second_trace_that_breaks_off_at_once_is_missed(bench):
+    trace = new_trace(bench)
+    trace.write_bytes(trace.read_bytes() + trace.read_bytes()[:30])
+    assert failures(check(trace, status=3)) == ["cut-short"]
+
+
+@needs_root
+def test_a_run_needs_a_task_and_may_compute_while_it_initializes_a_class(bench):
+    classes = jvm.javac(jvm.VERSIONS[-1], [jvm.SOURCES / "standalone/FirstUse.java"])
+    command = [jvm.home(jvm.VERSIONS[-1]) / "bin/java", "-cp", classes, "FirstUse"]
+    idle, busy = bench.run(*command).trace, bench.run(*command, "task").trace
+    check(idle, status=0)
+    assert failures(check(idle, "--require-tasks", status=3)) == ["no-tasks"]
+    check(busy, "--reason=CPU", status=1)
+    check(busy, "--reason=CPU", "--allow-startup", "--require-tasks", status=0)
 
 
 def test_junit(bench):

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/check.h"
 #include "analysis/severity.h"
 #include "base/duration.h"
 #include "render/wording/describe.h"
@@ -262,6 +263,129 @@ TEST(only_early_one_offs_are_startup_pins)
 	assert_false(counts_as_startup(REASON_CLASS_INIT, 3600 * SECOND, 60 * SECOND));
 }
 
+/* @count pins of 1 ms, one every @gap_ms, in each of @processes. Then @quiet_ms without any. */
+static bool run_is_startup(enum reason reason, const char *caller, unsigned count, unsigned gap_ms,
+			   unsigned quiet_ms, int processes)
+{
+	auto_scene scene = scene_create(0);
+	uint64_t now_ns = 0;
+
+	for (unsigned i = 0; i < count * processes; i++) {
+		struct pin pin = pin_at(&scene, "f", 10, i / processes * gap_ms * MILLISECOND);
+
+		pin.pid = 1 + (int)i % processes;
+		pin.reason = reason;
+		pin.operation = reason == REASON_FILE_IO ? OPERATION_PAGE_FAULT : OPERATION_UNKNOWN;
+		pin.stack = stack_of(&scene, "f", caller, 1);
+		now_ns = pin.start_ns + MILLISECOND;
+		emit_pin(&scene, EVENT_PIN, pin, now_ns);
+	}
+	return severity_of(finish(&scene, now_ns + quiet_ms * MILLISECOND)) == SEVERITY_STARTUP;
+}
+
+TEST(pins_that_go_on_to_the_end_are_no_startup_pins)
+{
+	assert_false(run_is_startup(REASON_FILE_IO, "g", 400, 10, 30, 1));
+	assert_false(run_is_startup(REASON_FILE_IO, "g", 400, 10, 30, 2));
+	assert_false(run_is_startup(REASON_FILE_IO, "g", 5, 1000, 1500, 1));
+	assert_true(run_is_startup(REASON_FILE_IO, "g", 400, 10, 2000, 1));
+	assert_true(run_is_startup(REASON_FILE_IO, "g", 1, 0, 0, 1));
+	assert_false(run_is_startup(REASON_CLASS_INIT, "g", 400, 10, 30, 1));
+	assert_true(run_is_startup(REASON_CLASS_INIT, "g", 100, 10, 0, 1));
+	assert_true(run_is_startup(REASON_CLASS_INIT, "g", 3, 5000, 0, 1));
+}
+
+TEST(computing_while_a_class_loads_is_startup)
+{
+	assert_true(run_is_startup(REASON_CPU, "a.Mapper.<clinit>", 2, 100, 0, 1));
+	assert_true(run_is_startup(REASON_CPU, "java.lang.ClassLoader.loadClass", 2, 100, 0, 1));
+	assert_false(run_is_startup(REASON_CPU, "java.lang.ClassLoader.loadClass", 40, 100, 0, 1));
+	assert_false(run_is_startup(REASON_CPU, "a.Mapper.<init>", 2, 100, 0, 1));
+}
+
+TEST(plain_threads_starve_nobody)
+{
+	auto_scene scene = scene_create(3600 * SECOND);
+
+	EMIT(&scene, EVENT_PROCESS, 0,
+	     .process = { .pid = 1, .runtime = "threads", .carriers = 1 });
+	EMIT(&scene, EVENT_SCHEDULER, 0, .scheduler = { 1, 1, 0, -1 });
+	emit_pin(&scene, EVENT_PIN, pin_at(&scene, "f", 10, 0), SECOND);
+
+	const struct report *report = finish(&scene, SECOND);
+
+	assert_int_equal(severity_of(report), SEVERITY_PINNED);
+	assert_int_equal(harm_ns(report->harm.all_held_ns), 0);
+}
+
+TEST(no_pins_are_not_clear_if_a_thread_was_lost)
+{
+	auto_scene scene = scene_create(0);
+
+	EMIT(&scene, EVENT_LOSS, 0, .loss.threads = 1);
+	assert_int_equal(severity_of(finish(&scene, SECOND)), SEVERITY_UNKNOWN);
+}
+
+static bool examined_beside_helper(uint64_t life_ns)
+{
+	auto_scene scene = scene_create(0);
+
+	EMIT(&scene, EVENT_CENSUS, 0, .census = { .pid = 1, .complete = true });
+	EMIT(&scene, EVENT_PROCESS, 0, .process = { .pid = 2, .has_tasks = true });
+	EMIT(&scene, EVENT_EXIT, life_ns, .exited_pid = 2);
+	return report_assess(finish(&scene, 10 * SECOND)).waits_examined;
+}
+
+TEST(only_a_brief_process_may_go_unexamined)
+{
+	assert_true(examined_beside_helper(100 * MILLISECOND));
+	assert_false(examined_beside_helper(5 * SECOND));
+}
+
+#define CHECK(check, kind, ...)                                                                    \
+	sink_emit(check_sink(check), &(struct event){ (kind), 0, __VA_ARGS__ })
+
+TEST(a_check_counts_what_the_analysis_has_no_room_for)
+{
+	auto_scene scene = scene_create(0);
+	const struct check_options options = { .budgets = { NO_BUDGET, NO_BUDGET, 0 } };
+	auto_ptr(check) check = check_create(&options);
+	g_autofree char *command = g_strnfill(1 << 20, 'x');
+
+	for (int i = 0; i < 130; i++) {
+		CHECK(check, EVENT_SESSION, .session.command = command);
+		CHECK(check, EVENT_PIN, .pin = pin_at(&scene, "f", 10, 0));
+	}
+	CHECK(check, EVENT_LOSS, .loss.pins = 0);
+
+	const struct test_result *tests = check_finish(check)->tests;
+
+	assert_int_equal(tests[TEST_MAX_COUNT].measured, 130);
+	assert_int_equal(tests[TEST_MEMORY].outcome, OUTCOME_FAILED);
+	assert_int_equal(tests[TEST_NOTHING_LOST].outcome, OUTCOME_FAILED);
+}
+
+static bool proves_a_task(bool has_tasks, uint64_t age_ns, uint64_t running_ns)
+{
+	const struct check_options options = { .require_tasks = true };
+	auto_ptr(check) check = check_create(&options);
+
+	CHECK(check, EVENT_SESSION, .session.wall_ns = 1);
+	CHECK(check, EVENT_PROCESS,
+	      .process = { .pid = 1, .has_tasks = has_tasks, .age_ns = age_ns });
+	CHECK(check, EVENT_CARRIER,
+	      .carrier = { .pid = 1, .tid = 2, .running_ns = running_ns, .idle_ns = SECOND });
+	return check_finish(check)->tests[TEST_TASKS].outcome == OUTCOME_PASSED;
+}
+
+TEST(a_carrier_that_starts_or_works_proves_a_task)
+{
+	assert_true(proves_a_task(true, 0, 0));
+	assert_true(proves_a_task(true, SECOND, 1));
+	assert_false(proves_a_task(true, SECOND, 0));
+	assert_false(proves_a_task(false, 0, 1));
+}
+
 TEST(a_site_id_follows_names_alone)
 {
 	auto_scene scene = scene_create(0);
@@ -416,6 +540,13 @@ int main(void)
 		cmocka_unit_test(starving_takes_every_carrier_and_a_queue),
 		cmocka_unit_test(a_pool_that_is_found_late_was_there_all_along),
 		cmocka_unit_test(only_early_one_offs_are_startup_pins),
+		cmocka_unit_test(pins_that_go_on_to_the_end_are_no_startup_pins),
+		cmocka_unit_test(computing_while_a_class_loads_is_startup),
+		cmocka_unit_test(plain_threads_starve_nobody),
+		cmocka_unit_test(no_pins_are_not_clear_if_a_thread_was_lost),
+		cmocka_unit_test(only_a_brief_process_may_go_unexamined),
+		cmocka_unit_test(a_check_counts_what_the_analysis_has_no_room_for),
+		cmocka_unit_test(a_carrier_that_starts_or_works_proves_a_task),
 		cmocka_unit_test(a_site_id_follows_names_alone),
 		cmocka_unit_test(percentiles_are_within_one_percent),
 		cmocka_unit_test(graphs_are_read_rightly),

@@ -16,6 +16,8 @@ enum {
 	KEY_ALLOW = 0x100,
 	KEY_ALLOW_FILE,
 	KEY_ALLOW_STARTUP,
+	KEY_FAIL_ON,
+	KEY_REQUIRE_TASKS,
 	KEY_JUNIT,
 	KEY_TEST, /* plus an enum test: its budget, or its waiver */
 };
@@ -36,25 +38,34 @@ struct request {
 };
 
 static const struct argp_option options[] = {
-	{ .doc = "Budgets (with none given, --max-pin 20ms):", .group = 1 },
+	{ .doc = "Stalls (a hang always fails):", .group = 1 },
+	{ "fail-on", KEY_FAIL_ON, "SEVERITY", 0,
+	  "Fail on a finding this grave or graver: blocked, starved or hung", 0 },
+	{ .doc = "Budgets (with none given and no --fail-on, --max-pin 20ms):", .group = 2 },
 	{ "max-pin", KEY_TEST + TEST_MAX_PIN, "DURATION", 0, "For the longest pin", 0 },
 	{ "max-total", KEY_TEST + TEST_MAX_TOTAL, "DURATION", 0, "For all pins together", 0 },
 	{ "max-count", KEY_TEST + TEST_MAX_COUNT, "N", 0, "For the number of pins", 0 },
-	{ .doc = "Pins that do not count:", .group = 2 },
+	{ .doc = "Pins that do not count:", .group = 3 },
 	{ "allow", KEY_ALLOW, "PATTERN", 0,
 	  "Those with this in any frame (* and ? are wildcards), or at the site with this id", 0 },
 	{ "allow-file", KEY_ALLOW_FILE, "FILE", 0, "One pattern a line; # begins a comment", 0 },
 	{ "allow-startup", KEY_ALLOW_STARTUP, NULL, 0,
 	  "Those that a report sets apart as start-up pins", 0 },
-	{ .doc = "Traces that do not pass otherwise:", .group = 3 },
-	{ "allow-cut-short", KEY_TEST + TEST_WHOLE, NULL, 0, "One that is cut short or damaged",
-	  0 },
+	{ .doc = "Traces that do not pass otherwise:", .group = 4 },
+	{ "allow-cut-short", KEY_TEST + TEST_WHOLE, NULL, 0,
+	  "One that is cut short or damaged, or lacks a file in its middle", 0 },
 	{ "allow-lost", KEY_TEST + TEST_NOTHING_LOST, NULL, 0, "One that lost events", 0 },
 	{ "allow-no-runtime", KEY_TEST + TEST_RUNTIME, NULL, 0,
 	  "One that saw no runtime with tasks", 0 },
 	{ "allow-threshold", KEY_TEST + TEST_THRESHOLD, NULL, 0,
 	  "One whose threshold is above --max-pin", 0 },
-	{ .doc = "Output:", .group = 4 },
+	{ "allow-too-large", KEY_TEST + TEST_MEMORY, NULL, 0,
+	  "One that takes the analysis to its memory limit", 0 },
+	{ "allow-unexamined", KEY_TEST + TEST_EXAMINED, NULL, 0,
+	  "With --fail-on, one whose waits were not examined", 0 },
+	{ .doc = "Traces that pass otherwise:", .group = 5 },
+	{ "require-tasks", KEY_REQUIRE_TASKS, NULL, 0, "Fail one in which no task ran", 0 },
+	{ .doc = "Output:", .group = 6 },
 	{ "format", 'f', "FORMAT", 0, "text (the default), json or junit", 0 },
 	{ "output", 'o', "OUT", 0, "Write to this file, not to stdout", 0 },
 	{ "junit", KEY_JUNIT, "FILE", 0, "Also write JUnit XML to this file", 0 },
@@ -98,12 +109,29 @@ static void read_patterns(const struct argp_state *state, const char *path, GPtr
 	}
 }
 
+/* Each includes the graver ones, so of several the least grave holds. */
+static void parse_fail_on(const struct argp_state *state, const char *text,
+			  struct check_options *check)
+{
+	static const char *const names[] = { "blocked", "starved", "hung", NULL };
+	static const enum severity severities[] = { SEVERITY_BLOCKED, SEVERITY_STARVED,
+						    SEVERITY_HUNG };
+	g_auto(GStrv) words = g_strsplit(*text ? text : " ", ",", 0);
+
+	for (char **word = words; *word; word++) {
+		enum severity severity =
+			severities[argument_choice(state, "--fail-on", *word, names)];
+
+		check->fail_on = MIN(severity, check_failing_severity(check));
+	}
+}
+
 static void finish_options(struct request *request)
 {
 	uint64_t *budgets = request->check.budgets;
 
 	if (budgets[TEST_MAX_PIN] == NO_BUDGET && budgets[TEST_MAX_TOTAL] == NO_BUDGET &&
-	    budgets[TEST_MAX_COUNT] == NO_BUDGET)
+	    budgets[TEST_MAX_COUNT] == NO_BUDGET && !request->check.fail_on)
 		budgets[TEST_MAX_PIN] = DEFAULT_MAX_PIN_NS;
 	g_ptr_array_add(request->patterns, NULL);
 	request->check.allowed = (const char **)request->patterns->pdata;
@@ -122,7 +150,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		budgets[TEST_MAX_TOTAL] = argument_duration(state, "--max-total", text);
 	else if (key == KEY_TEST + TEST_MAX_COUNT)
 		budgets[TEST_MAX_COUNT] = argument_number(state, "--max-count", text, 0, INT64_MAX);
-	else if (key >= KEY_TEST + BUDGET_TESTS && key < KEY_TEST + TEST_COUNT)
+	else if (key >= KEY_TEST + FIRST_TRUST_TEST && key < KEY_TEST + TEST_COUNT)
 		request->check.waived[key - KEY_TEST] = true;
 	else if (key == KEY_ALLOW && !*g_strstrip(text))
 		argp_failure(state, STATUS_USAGE, 0,
@@ -133,6 +161,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		read_patterns(state, text, request->patterns);
 	else if (key == KEY_ALLOW_STARTUP)
 		request->check.allow_startup = true;
+	else if (key == KEY_FAIL_ON)
+		parse_fail_on(state, text, &request->check);
+	else if (key == KEY_REQUIRE_TASKS)
+		request->check.require_tasks = true;
 	else if (key == 'f')
 		request->format = argument_choice(state, "--format", text, formats);
 	else if (key == 'o')
@@ -150,10 +182,12 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.args_doc = "FILE...",
-	.doc = "Hold a trace against budgets. Exit with 1 if it is over, and with 3 if it may be missing pins.\v"
+	.doc = "Look for stalls in a trace, and hold it against budgets. Exit with 1 if it has one or is "
+	       "over, and with 3 if it proves nothing.\v"
 	       "Examples:\n"
 	       "  pinsnoop run -o tests.pinsnoop -- mvn test\n"
-	       "  pinsnoop check tests.pinsnoop --max-pin 20ms --allow-startup\n"
+	       "  pinsnoop check tests.pinsnoop --max-pin 20ms --allow-startup --require-tasks\n"
+	       "  pinsnoop check load.pinsnoop --fail-on blocked\n"
 	       "  pinsnoop check tests.pinsnoop --max-count 0 --allow 'org.h2.*' \\\n"
 	       "      --allow-file pins.allow --junit pins.xml",
 	.children = (const struct argp_child[]){ { .argp = &input_argp }, { 0 } },
@@ -186,15 +220,18 @@ static int run(int argc, char **argv, GError **error)
 
 	if (!input_read(&input, check_sink(check), error))
 		return STATUS_FAILED;
+	if (input.incomplete)
+		check_set_incomplete(check);
 
 	const struct check_result *result = check_finish(check);
 
 	if (!write_result(request.output, renderers[request.format], result, error) ||
 	    (request.junit && !write_result(request.junit, render_check_junit, result, error)))
 		return STATUS_FAILED;
-	if (result->over_budget)
+	if (result->over_budget || result->stalled)
 		return STATUS_OVER_BUDGET;
 	return result->untrusted ? STATUS_FAILED : STATUS_DONE;
 }
 
-const struct command check_command = { "check", "Fail a CI job whose pins are over budget", run };
+const struct command check_command = { "check", "Fail a CI job on a stall, or on pins over budget",
+				       run };

@@ -233,6 +233,7 @@ static bool read_one(struct reading *reading, const char *path, GError **error)
 				  &(struct event){ .type = EVENT_NOTE, .note.text = text });
 	}
 	reading->input->damaged |= result == READ_DAMAGED;
+	reading->input->incomplete |= result != READ_WHOLE;
 	return true;
 }
 

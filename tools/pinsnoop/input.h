@@ -11,6 +11,7 @@ struct input {
 	bool quiet; /* events go straight to the user: no progress, and no note of damage */
 	struct catalog *catalog; /* made by the first read; it holds the stacks of the events */
 	bool damaged;		 /* some trace was read only up to its damage */
+	bool incomplete;	 /* that, or it was cut short */
 };
 
 /*

@@ -25,7 +25,9 @@ static void print_test_case(FILE *file, const struct check_result *result, enum 
 		fputs("/>\n", file);
 		return;
 	}
-	if (test < BUDGET_TESTS)
+	if (test == TEST_FINDINGS)
+		add_stalls(offenders, result);
+	if (test < FIRST_TRUST_TEST)
 		add_offenders(offenders, result);
 	text_print_document(scratch_page_open(&scratch), offenders);
 

@@ -7,6 +7,7 @@ void render_check_json(FILE *file, const struct check_result *result)
 {
 	auto_ptr(verdict) verdict = verdict_create(result->report);
 	json_t *tests = json_array(), *allowed = json_array(), *sites = json_array();
+	json_t *findings = json_array();
 	const char **patterns = result->options->allowed;
 
 	for (enum test test = 0; test < TEST_COUNT; test++) {
@@ -30,9 +31,11 @@ void render_check_json(FILE *file, const struct check_result *result)
 	list_for_each(struct site, site, result->offenders)
 		json_array_append_new(
 			sites, merge_json(site_name_json(site), durations_json(&site->durations)));
+	list_for_each(const struct finding, finding, result->findings)
+		json_array_append_new(findings, finding_json(finding, result->report));
 	print_json(file,
-		   json_pack("{s:b, s:o, s:o, s:o, s:o}", "passed", result->passed, "tests", tests,
-			     "allowed", allowed, "caveats", sentences_json(verdict->caveats),
-			     "sites", sites),
+		   json_pack("{s:b, s:o, s:o, s:o, s:o, s:o}", "passed", result->passed, "tests",
+			     tests, "allowed", allowed, "caveats", sentences_json(verdict->caveats),
+			     "findings", findings, "sites", sites),
 		   true);
 }

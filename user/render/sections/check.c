@@ -1,16 +1,17 @@
 /* The result of a check. */
-#include "base/duration.h"
-#include "render/sections/sections.h"
 #include "render/wording/check.h"
+#include "render/sections/sections.h"
+#include "render/wording/findings.h"
 #include "render/wording/verdict.h"
 
 #define TEST_MARGIN 20
+#define FINDINGS_SHOWN 8
 
 static void add_test(struct block *section, const struct check_result *result, enum test test)
 {
 	const enum outcome outcome = result->tests[test].outcome;
 
-	if (outcome == OUTCOME_UNTESTED || (test >= BUDGET_TESTS && outcome == OUTCOME_PASSED))
+	if (outcome == OUTCOME_UNTESTED || (test >= FIRST_TRUST_TEST && outcome == OUTCOME_PASSED))
 		return;
 
 	g_autofree char *label = g_strjoin("  ", outcome_names[outcome], test_names[test], NULL);
@@ -48,14 +49,40 @@ void add_offenders(struct block *parent, const struct check_result *result)
 	}
 }
 
+static void add_stall(struct block *parent, const struct report *report,
+		      const struct finding *finding)
+{
+	struct block *section = add_section(parent, SECTION_FINDINGS, NULL);
+	g_autofree char *advice = finding_advice(finding, report);
+
+	add_finding_text(section, finding);
+	add_finding_sides(section, finding, &(struct report_options){ 0 });
+	add_gap(section);
+	add_field(section, "Advice", "%s", advice)->margin = (unsigned)strlen("Advice  ");
+}
+
+void add_stalls(struct block *parent, const struct check_result *result)
+{
+	const GPtrArray *findings = result->findings;
+
+	for (unsigned i = 0; i < MIN(findings->len, FINDINGS_SHOWN); i++) {
+		const struct finding *finding = findings->pdata[i];
+
+		/* The sites say it all of the pins. */
+		if (finding->kind != FINDING_PINS)
+			add_stall(parent, result->report, finding);
+	}
+	if (findings->len > FINDINGS_SHOWN) {
+		add_gap(parent);
+		add_paragraph(parent, STYLE_DIM, "... and %u more; `pinsnoop report' shows them",
+			      findings->len - FINDINGS_SHOWN);
+	}
+}
+
 struct block *check_document(const struct check_result *result)
 {
 	auto_ptr(verdict) verdict = verdict_create(result->report);
-	const char *outcome = result->over_budget ? "Over budget"
-			      : result->untrusted ? "This trace cannot vouch for the budget"
-						  : "Within budget";
-	g_autofree char *headline =
-		g_strdup_printf("%s, in %s traced.", outcome, DURATION(result->report->traced_ns));
+	g_autofree char *headline = check_headline(result);
 	struct block *document = document_create();
 	struct block *summary = add_section(document, "verdict", NULL);
 
@@ -65,6 +92,7 @@ struct block *check_document(const struct check_result *result)
 		add_test(summary, result, test);
 	add_allowed(summary, result);
 	add_caveats(summary, verdict->caveats);
+	add_stalls(document, result);
 	add_offenders(document, result);
 	return document;
 }

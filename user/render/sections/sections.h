@@ -104,5 +104,8 @@ void add_tasks(struct block *parent, const struct task_report *tasks,
 
 void add_recording(struct block *parent, const struct report *report);
 
+/* The findings that fail a check, but for that of the pins. */
+void add_stalls(struct block *parent, const struct check_result *result);
+
 /* The sites that break a budget. */
 void add_offenders(struct block *parent, const struct check_result *result);

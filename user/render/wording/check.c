@@ -2,12 +2,16 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "render/wording/findings.h"
+#include "render/wording/verdict.h"
 
 const char *const test_names[TEST_COUNT] = {
 	[TEST_MAX_PIN] = "max-pin",	[TEST_MAX_TOTAL] = "max-total",
-	[TEST_MAX_COUNT] = "max-count", [TEST_WHOLE] = "cut-short",
-	[TEST_NOTHING_LOST] = "lost",	[TEST_RUNTIME] = "no-runtime",
-	[TEST_THRESHOLD] = "threshold",
+	[TEST_MAX_COUNT] = "max-count", [TEST_FINDINGS] = "findings",
+	[TEST_WHOLE] = "cut-short",	[TEST_NOTHING_LOST] = "lost",
+	[TEST_RUNTIME] = "no-runtime",	[TEST_THRESHOLD] = "threshold",
+	[TEST_MEMORY] = "too-large",	[TEST_EXAMINED] = "unexamined",
+	[TEST_TASKS] = "no-tasks",
 };
 
 const char *const outcome_names[] = {
@@ -30,22 +34,98 @@ static char *describe_budget(const struct check_result *result, enum test test)
 			       DURATION(measured), DURATION(budget));
 }
 
+static char *describe_findings(const struct check_result *result)
+{
+	static const char *const failing[SEVERITY_COUNT] = {
+		[SEVERITY_BLOCKED] = "hang, starvation or blocking",
+		[SEVERITY_STARVED] = "hang or starvation",
+		[SEVERITY_HUNG] = "hang",
+	};
+	const GPtrArray *findings = result->findings;
+
+	if (!findings->len)
+		return g_strdup_printf(
+			"no %s was found%s", failing[check_failing_severity(result->options)],
+			result->tests[TEST_EXAMINED].measured ? ", but waits were not examined"
+							      : "");
+
+	const struct finding *gravest = findings->pdata[0];
+	g_autofree char *summary = finding_summary(gravest, result->report);
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%s (%s): %s", finding_kind_names[gravest->kind],
+			severity_names[gravest->severity], summary);
+	if (findings->len > 1)
+		g_string_append_printf(text, " And %s.",
+				       QUANTITY(findings->len - 1, "more finding"));
+	return g_string_free(text, false);
+}
+
+/* What it says if the test passes, what if not, and what follows from that. */
+static const struct {
+	const char *sound, *flaw, *consequence;
+} trust_sentences[TEST_COUNT] = {
+	[TEST_WHOLE] = { "the trace is whole",
+			 "the trace is cut short or damaged, or lacks a file of its series",
+			 "pins may be missing; record it again, or pass --allow-cut-short" },
+	[TEST_NOTHING_LOST] = { "nothing was lost", "events were lost",
+				"pins may be missing; record it again, or pass --allow-lost" },
+	[TEST_RUNTIME] = { "a runtime with tasks was traced", "no runtime with tasks was seen",
+			   "pins may be missing; record it again, or pass --allow-no-runtime" },
+	[TEST_THRESHOLD] = { "the trace has every pin that could break the budget",
+			     "the trace's --threshold is above --max-pin",
+			     "pins may be missing; record it again, or pass --allow-threshold" },
+	[TEST_MEMORY] = { "the analysis had room for the whole trace",
+			  "the analysis reached its memory limit",
+			  "sites and stalls may be missing; check fewer files at once, or pass "
+			  "--allow-too-large" },
+	[TEST_EXAMINED] = { "the waits of tasks were examined",
+			    "the waits of tasks were not examined",
+			    "a stall may be missing; see why in `pinsnoop report', or pass "
+			    "--allow-unexamined" },
+	[TEST_TASKS] = { "tasks ran", "no task was seen to run",
+			 "nothing was tested; see that the tests run on virtual threads or fibers" },
+};
+
 char *describe_test(const struct check_result *result, enum test test)
 {
-	static const char *const sentences[TEST_COUNT][2] = {
-		[TEST_WHOLE] = { "the trace is whole", "the trace is cut short or damaged" },
-		[TEST_NOTHING_LOST] = { "nothing was lost", "events were lost" },
-		[TEST_RUNTIME] = { "a runtime with tasks was traced",
-				   "no runtime with tasks was seen" },
-		[TEST_THRESHOLD] = { "the trace has every pin that could break the budget",
-				     "the trace's --threshold is above --max-pin" },
-	};
 	enum outcome outcome = result->tests[test].outcome;
 
 	if (test < BUDGET_TESTS)
 		return describe_budget(result, test);
-	if (outcome != OUTCOME_FAILED)
-		return g_strdup(sentences[test][outcome == OUTCOME_WAIVED]);
-	return g_strdup_printf("%s, so pins may be missing; record it again, or pass --allow-%s",
-			       sentences[test][1], test_names[test]);
+	if (test == TEST_FINDINGS)
+		return describe_findings(result);
+	if (outcome == OUTCOME_FAILED)
+		return g_strconcat(trust_sentences[test].flaw, ", so ",
+				   trust_sentences[test].consequence, NULL);
+	return g_strdup(outcome == OUTCOME_WAIVED ? trust_sentences[test].flaw
+						  : trust_sentences[test].sound);
+}
+
+static const char *describe_outcome(const struct check_result *result)
+{
+	static const char *const stalls[SEVERITY_COUNT] = {
+		[SEVERITY_BLOCKED] = "Blocked",
+		[SEVERITY_STARVED] = "Starved",
+		[SEVERITY_HUNG] = "Hung",
+	};
+	bool has_budget = false;
+
+	for (enum test test = 0; test < BUDGET_TESTS; test++)
+		has_budget |= result->tests[test].outcome != OUTCOME_UNTESTED;
+	if (result->stalled)
+		return stalls[((const struct finding *)result->findings->pdata[0])->severity];
+	if (result->over_budget)
+		return "Over budget";
+	if (result->untrusted)
+		return has_budget ? "This trace cannot vouch for the budget"
+				  : "This trace cannot rule out a stall";
+	return has_budget ? "Within budget" : "No finding grave enough to fail";
+}
+
+char *check_headline(const struct check_result *result)
+{
+	return g_strdup_printf("%s%s, in %s traced.", describe_outcome(result),
+			       result->stalled && result->over_budget ? " and over budget" : "",
+			       DURATION(result->report->traced_ns));
 }

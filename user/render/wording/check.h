@@ -7,4 +7,5 @@ extern const char *const test_names[TEST_COUNT];
 extern const char *const outcome_names[];
 
 /* For g_free(). */
+char *check_headline(const struct check_result *result);
 char *describe_test(const struct check_result *result, enum test test);
