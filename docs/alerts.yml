@@ -2,6 +2,46 @@
 groups:
   - name: pinsnoop
     rules:
+      - alert: ServiceHung
+        expr: pinsnoop_findings{severity="hung"} > 0
+        for: 1m
+        labels:
+          severity: page
+        annotations:
+          summary: >-
+            {{ $labels.instance }} is hung ({{ $labels.kind }}). Run pinsnoop snapshot on it before
+            you restart it.
+
+      - alert: TasksStarved
+        expr: pinsnoop_findings{severity="starved"} > 0
+        for: 5m
+        labels:
+          severity: page
+        annotations:
+          summary: >-
+            Tasks of {{ $labels.instance }} get no carrier ({{ $labels.kind }}). Run pinsnoop
+            snapshot on it.
+
+      - alert: TasksBlocked
+        expr: pinsnoop_findings{severity="blocked"} > 0
+        for: 5m
+        labels:
+          severity: page
+        annotations:
+          summary: >-
+            Tasks of {{ $labels.instance }} are blocked ({{ $labels.kind }}). Run pinsnoop snapshot
+            on it.
+
+      # Idle consumers wait on semaphores and conditions, so those are left to the findings.
+      - alert: LongQueueForResource
+        expr: pinsnoop_resource_waiting_tasks{kind=~"mutex|pool"} > 100
+        for: 5m
+        labels:
+          severity: ticket
+        annotations:
+          summary: >-
+            {{ $value }} tasks of {{ $labels.instance }} wait for {{ $labels.resource }}.
+
       - alert: CarriersStarved
         expr: rate(pinsnoop_all_carriers_held_seconds_total[5m]) > 0.05
         for: 5m

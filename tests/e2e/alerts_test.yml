@@ -5,6 +5,22 @@ rule_files:
 tests:
   - interval: 1m
     input_series:
+      - series: pinsnoop_findings{instance="sick",kind="deadlock",severity="hung"}
+        values: 0 1x29
+      - series: pinsnoop_findings{instance="healthy",kind="deadlock",severity="hung"}
+        values: 0x30
+      - series: pinsnoop_findings{instance="sick",kind="saturated",severity="starved"}
+        values: 0 1x29
+      - series: pinsnoop_findings{instance="healthy",kind="pins",severity="pinned"}
+        values: 1x30
+      - series: pinsnoop_findings{instance="sick",kind="pool_exhausted",severity="blocked"}
+        values: 0 1x29
+      - series: pinsnoop_findings{instance="healthy",kind="lock_queue",severity="blocked"}
+        values: 0x7 1x2 0x19
+      - series: pinsnoop_resource_waiting_tasks{instance="sick",kind="pool",resource="HikariCP"}
+        values: 0 212x29
+      - series: pinsnoop_resource_waiting_tasks{instance="healthy",kind="condition",resource="jobs"}
+        values: 5000x30
       - series: pinsnoop_all_carriers_held_seconds_total{instance="sick"}
         values: 0+12x30
       - series: pinsnoop_all_carriers_held_seconds_total{instance="healthy"}
@@ -24,6 +40,30 @@ tests:
         values: 7+0x30
 
     alert_rule_test:
+      - alertname: ServiceHung
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: sick, kind: deadlock, severity: page}
+            exp_annotations:
+              summary: sick is hung (deadlock). Run pinsnoop snapshot on it before you restart it.
+      - alertname: TasksStarved
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: sick, kind: saturated, severity: page}
+            exp_annotations:
+              summary: Tasks of sick get no carrier (saturated). Run pinsnoop snapshot on it.
+      - alertname: TasksBlocked
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: sick, kind: pool_exhausted, severity: page}
+            exp_annotations:
+              summary: Tasks of sick are blocked (pool_exhausted). Run pinsnoop snapshot on it.
+      - alertname: LongQueueForResource
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: sick, kind: pool, resource: HikariCP, severity: ticket}
+            exp_annotations:
+              summary: 212 tasks of sick wait for HikariCP.
       - alertname: CarriersStarved
         eval_time: 3m
       - alertname: CarriersStarved

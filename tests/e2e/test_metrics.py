@@ -9,6 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+import jvm
 from harness import PATIENCE, ROOT, SAMPLES, need_program, needs_root, pinsnoop, wait_until
 
 fetch = build_opener(ProxyHandler({})).open
@@ -52,10 +53,10 @@ def test_pins_are_served_in_a_form_that_promtool_accepts(bench):
     assert response.headers["Content-Type"].startswith("text/plain; version=0.0.4")
     promtool("check", "metrics", input=response.read())
 
-    names = {series.split("{")[0] for series in metrics}
+    names = set(re.findall(r"^# TYPE (\w+)", fetch(url).read().decode(), re.M))
     manual = (ROOT / "docs/monitoring.md").read_text()
     assert set(re.findall(r"pinsnoop_\w+", (ROOT / "docs/alerts.yml").read_text())) <= names
-    assert all(re.sub("_(bucket|sum|count)$", "", name) in manual for name in names)
+    assert all(name in manual for name in names)
 
     with pytest.raises(HTTPError, match="404"):
         fetch(url.replace("/metrics", "/"))
@@ -86,9 +87,31 @@ def test_prometheus_sees_a_hang(bench):
         "pinsnoop_ongoing_pins == 2 == pinsnoop_carriers",
         "pinsnoop_longest_ongoing_pin_seconds > 1",
         "pinsnoop_queued_tasks > 0",
+        'pinsnoop_findings{kind="no_carrier",severity="hung"} == 1',
         "pinsnoop_all_carriers_held_seconds_total > 0",
     ):
         wait_until(lambda: holds(query), query)
+
+
+@needs_root
+def test_a_lock_queue_shows_in_the_metrics_and_fails_a_check_that_asks(bench):
+    classes = jvm.javac(jvm.VERSIONS[-1], [jvm.SOURCES / "standalone/Turnstile.java"])
+    command = [jvm.home(jvm.VERSIONS[-1]) / "bin/java", "-cp", classes, "Turnstile"]
+    _, tracer, url = serve(bench, *command)
+    finding = 'pinsnoop_findings{kind="lock_queue",severity="blocked"}'
+    gate = '{kind="mutex",resource="Turnstile.gate"}'
+    wait_until(lambda: scrape(url).get(f"pinsnoop_resource_longest_wait_seconds{gate}", 0) > 2.5,
+               "a queue that stands")
+    metrics = scrape(url)
+    assert (metrics[finding], metrics["pinsnoop_waits_examined"]) == (1, 1)
+    assert metrics[f"pinsnoop_resource_waiting_tasks{gate}"] == 12
+    assert metrics['pinsnoop_waiting_tasks{kind="mutex"}'] == 12
+    promtool("check", "metrics", input=fetch(url).read())
+    tracer.interrupt()
+
+    pinsnoop("check", tracer.trace, "--fail-on", "starved")
+    text = pinsnoop("check", tracer.trace, "--fail-on", "Blocked", status=1).stdout
+    assert text.startswith("FAILED: Blocked") and "lock_queue" in text and "Turnstile.gate" in text
 
 
 @needs_root

@@ -130,7 +130,7 @@ static void create_queues(struct recording *recording)
 			.name = "metrics server",
 			.consumer = metrics_server_sink(recording->metrics),
 			.max_bytes = QUEUE_BYTES,
-			.ignored = 1 << EVENT_TASK | 1 << EVENT_CENSUS });
+			.ignored = 1 << EVENT_TASK });
 	recording->tee =
 		TEE(queue_sink(recording->writer_queue), queue_sink(recording->analysis_queue),
 		    queue_sink(recording->metrics_queue), view_sink(recording->view));

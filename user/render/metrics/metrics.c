@@ -8,12 +8,11 @@
 
 #include "analysis/analysis.h"
 #include "base/duration.h"
-#include "base/text.h"
+#include "render/metrics/exposition.h"
+#include "render/metrics/findings.h"
+#include "render/metrics/waits.h"
 #include "trace/names.h"
-
-#define LABEL_COLUMNS 200
-/* A site that has been quiet this long gives up its series to a new one, if none is free. */
-#define SITE_LEASE_NS (600 * SECOND)
+#include "trace/pin_length.h"
 
 static const double bucket_seconds[] = { 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1,
 					 0.2,	0.5,   1,     2,    5,	  10,	60 };
@@ -32,6 +31,7 @@ struct metrics {
 	struct sink sink;
 	struct observer observer;
 	struct analysis *analysis;
+	struct wait_gauges *waits;
 	struct pin_counter reasons[REASON_COUNT];
 	uint64_t buckets[REASON_COUNT][G_N_ELEMENTS(bucket_seconds)];
 	struct site_series sites[METRICS_MAX_SITES];
@@ -39,11 +39,6 @@ struct metrics {
 	struct pin_counter other_sites;
 	struct pin_counter *site_counter; /* of the pin at hand */
 };
-
-static double seconds(double ns)
-{
-	return ns / SECOND;
-}
 
 /* NULL if every series is in use. */
 static struct site_series *find_series(struct metrics *metrics, const struct site_key *key,
@@ -59,7 +54,7 @@ static struct site_series *find_series(struct metrics *metrics, const struct sit
 	}
 	if (metrics->site_count < METRICS_MAX_SITES)
 		metrics->site_count++;
-	else if (quietest->last_ns + SITE_LEASE_NS <= now_ns)
+	else if (quietest->last_ns + SERIES_LEASE_NS <= now_ns)
 		series = quietest;
 	else
 		return NULL;
@@ -87,7 +82,7 @@ static void choose_site_counter(struct observer *observer, const struct pin *pin
 static void count_pin(struct pin_counter *counter, const struct pin *pin)
 {
 	counter->pins++;
-	counter->total_ns += pin->duration_ns;
+	counter->total_ns += pin_length_ns(pin);
 }
 
 /* A pin counts even if the analysis has no room for its site. */
@@ -98,12 +93,14 @@ static void emit(struct sink *sink, const struct event *event)
 
 	metrics->site_counter = &metrics->other_sites;
 	sink_emit(analysis_sink(metrics->analysis), event);
+	wait_gauges_add(metrics->waits, event);
 	if (event->type != EVENT_PIN)
 		return;
 	count_pin(&metrics->reasons[pin->reason], pin);
 	count_pin(metrics->site_counter, pin);
 	for (size_t i = 0; i < G_N_ELEMENTS(bucket_seconds); i++)
-		metrics->buckets[pin->reason][i] += seconds(pin->duration_ns) <= bucket_seconds[i];
+		metrics->buckets[pin->reason][i] +=
+			seconds(pin_length_ns(pin)) <= bucket_seconds[i];
 }
 
 struct metrics *metrics_create(void)
@@ -113,6 +110,7 @@ struct metrics *metrics_create(void)
 	metrics->sink.emit = emit;
 	metrics->observer.pin = choose_site_counter;
 	metrics->analysis = analysis_create_live();
+	metrics->waits = wait_gauges_create();
 	analysis_observe(metrics->analysis, &metrics->observer);
 	return metrics;
 }
@@ -123,6 +121,7 @@ void metrics_destroy(struct metrics *metrics)
 		return;
 	for (unsigned i = 0; i < metrics->site_count; i++)
 		frame_unref(metrics->sites[i].key.frame);
+	wait_gauges_destroy(metrics->waits);
 	analysis_destroy(metrics->analysis);
 	g_free(metrics);
 }
@@ -130,53 +129,6 @@ void metrics_destroy(struct metrics *metrics)
 struct sink *metrics_sink(struct metrics *metrics)
 {
 	return &metrics->sink;
-}
-
-struct exposition {
-	GString *text;
-	const char *metric;
-};
-
-static void begin_metric(struct exposition *out, const char *type, const char *name,
-			 const char *help)
-{
-	out->metric = name;
-	g_string_append_printf(out->text, "# HELP pinsnoop_%s %s\n# TYPE pinsnoop_%s %s\n", name,
-			       help, name, type);
-}
-
-static void append_label(GString *text, const char *name, const char *value)
-{
-	g_autofree char *safe = text_fit(value ? value : "", LABEL_COLUMNS);
-
-	g_string_append_printf(text, "%s=\"", name);
-	for (const char *at = safe; *at; at++) {
-		if (*at == '"' || *at == '\\')
-			g_string_append_c(text, '\\');
-		g_string_append_c(text, *at);
-	}
-	g_string_append_c(text, '"');
-}
-
-/* @labels has names and values by turns, and ends in NULL. */
-static void add_series(struct exposition *out, const char *suffix, const char *const *labels,
-		       double value)
-{
-	g_string_append_printf(out->text, "pinsnoop_%s%s", out->metric, suffix);
-	for (size_t i = 0; labels && labels[i]; i += 2) {
-		g_string_append_c(out->text, i ? ',' : '{');
-		append_label(out->text, labels[i], labels[i + 1]);
-	}
-	g_string_append_printf(out->text, "%s %.15g\n", labels ? "}" : "", value);
-}
-
-#define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
-static void add_single(struct exposition *out, const char *type, const char *name, double value,
-		       const char *help)
-{
-	begin_metric(out, type, name, help);
-	add_series(out, "", NULL, value);
 }
 
 static void add_reasons(struct exposition *out, const struct metrics *metrics)
@@ -249,7 +201,7 @@ static void add_present(struct exposition *out, const struct report *report)
 	list_for_each(struct carrier, carrier, report->carriers) {
 		if (carrier->pin && !carrier->process->exited) {
 			ongoing++;
-			longest_ns = MAX(longest_ns, carrier->pin->duration_ns);
+			longest_ns = MAX(longest_ns, pin_length_ns(carrier->pin));
 		}
 	}
 	list_for_each(struct process, process, report->processes) {
@@ -304,6 +256,8 @@ char *metrics_text(const struct metrics *metrics)
 	add_sites(&out, metrics, true);
 	add_carrier_time(&out, report);
 	add_present(&out, report);
+	add_finding_gauges(&out, report);
+	add_wait_gauges(&out, metrics->waits);
 	add_recording(&out, report);
 	return g_string_free(out.text, false);
 }

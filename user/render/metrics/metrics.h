@@ -12,7 +12,7 @@ struct metrics *metrics_create(void);
 void metrics_destroy(struct metrics *metrics);
 DEFINE_AUTO(metrics)
 
-/* It has no use for task events and censuses. */
+/* It has no use for task events. */
 struct sink *metrics_sink(struct metrics *metrics);
 
 /* The text exposition format. The caller frees it. */

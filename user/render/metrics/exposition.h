@@ -1,0 +1,32 @@
+/* Writes Prometheus's text format. Private to this folder. */
+#pragma once
+
+#include "base/duration.h"
+
+/* A name that has been quiet this long gives up its series to a new one, if none is free. */
+#define SERIES_LEASE_NS (600 * SECOND)
+
+struct exposition {
+	GString *text;
+	const char *metric;
+};
+
+#define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+void begin_metric(struct exposition *out, const char *type, const char *name, const char *help);
+
+/* Of the metric that was begun last. @labels has names and values by turns, and ends in NULL. */
+void add_series(struct exposition *out, const char *suffix, const char *const *labels,
+		double value);
+
+/* A metric with one series, and no labels. */
+void add_single(struct exposition *out, const char *type, const char *name, double value,
+		const char *help);
+
+/* What a label shows of @value, which may be NULL. For g_free(). */
+char *label_text(const char *value);
+
+static inline double seconds(double ns)
+{
+	return ns / SECOND;
+}
