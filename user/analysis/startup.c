@@ -12,36 +12,28 @@
 #define QUIET_FACTOR 4
 #define FIRST_USE_NS (2 * SECOND) /* a library can load classes for this long without a break */
 
-/*
- * A pin that blocks in these has the reason CLASS_INIT. One that computes has the reason CPU, which
- * is part of its site's id, so only its stack can tell.
- */
-static const char *const loaders[] = {
+/* Parts of the names of functions. */
+static const char *const class_loading[] = {
+	".<clinit>",
+	"ClassLoader.defineClass",
+	"ClassLoader.findBootstrapClass",
+	"ClassLoader.loadClass",
 	"java.lang.Class.forName",
-	"java.lang.ClassLoader.defineClass",
-	"java.lang.ClassLoader.findBootstrapClass",
-	"java.lang.ClassLoader.loadClass",
 	"java.lang.invoke.MethodHandleNatives.link",
-	"jdk.internal.loader.BuiltinClassLoader.",
 	"jdk.internal.misc.Unsafe.ensureClassInitialized",
+	NULL,
 };
 
-static bool loads_class(const char *function)
+bool stack_loads_class(const struct stack *stack)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(loaders); i++) {
-		if (g_str_has_prefix(function, loaders[i]))
-			return true;
-	}
-	return g_str_has_suffix(function, ".<clinit>");
+	return stack_passes_through(stack, class_loading);
 }
 
+/* One that computes has the reason CPU, which is part of its site's id: only its stack can tell. */
 static bool is_loading(const struct pin *pin)
 {
-	for (unsigned i = 0; pin->reason == REASON_CPU && i < pin->stack->frame_count; i++) {
-		if (loads_class(pin->stack->frames[i]->function ?: ""))
-			return true;
-	}
-	return pin->reason == REASON_CLASS_INIT;
+	return pin->reason == REASON_CLASS_INIT ||
+	       (pin->reason == REASON_CPU && stack_loads_class(pin->stack));
 }
 
 static uint64_t process_age(const struct process *process, uint64_t time_ns)

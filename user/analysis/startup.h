@@ -13,6 +13,9 @@ struct startup {
 	uint64_t pins, first_end_ns, last_end_ns;
 };
 
+/* Whether it is loading, linking or initializing one. */
+bool stack_loads_class(const struct stack *stack);
+
 void startup_add_pin(struct startup *startup, const struct pin *pin, const struct process *process);
 
 /* Whether @site, whose pins those were, pinned only while its processes started. */

@@ -28,6 +28,19 @@ const struct frame *site_frame(const struct stack *stack)
 	return stack->frame_count ? stack->frames[index] : NULL;
 }
 
+bool stack_passes_through(const struct stack *stack, const char *const *parts)
+{
+	for (unsigned i = 0; i < stack->frame_count; i++) {
+		const char *function = stack->frames[i]->function;
+
+		for (const char *const *part = parts; function && *part; part++) {
+			if (strstr(function, *part))
+				return true;
+		}
+	}
+	return false;
+}
+
 const struct frame *stack_lock_holder(const struct stack *stack, const struct held_lock *lock)
 {
 	return lock->holder >= 0 ? stack->frames[lock->holder] : lock->taken_at;

@@ -24,6 +24,9 @@ const struct frame *site_frame(const struct stack *stack);
 /* The index of the innermost application frame, or -1. */
 int stack_first_app_frame(const struct stack *stack);
 
+/* Whether the name of some function in it contains one of @parts, which end in NULL. */
+bool stack_passes_through(const struct stack *stack, const char *const *parts);
+
 /* The frame that holds @lock, else the one that took it, else NULL. */
 const struct frame *stack_lock_holder(const struct stack *stack, const struct held_lock *lock);
 

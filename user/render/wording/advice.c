@@ -1,6 +1,5 @@
 /* What holds for any runtime is here. What one runtime offers comes from its adapter. */
-#include <string.h>
-
+#include "analysis/startup.h"
 #include "render/wording/describe.h"
 
 #define SHRINK_THE_SCOPE                                                                           \
@@ -85,30 +84,8 @@ static const struct advice spins = {
 };
 
 /* Parts of the names of functions. A trace says no more of a CPU pin than its stack does. */
-static const char *const class_loading[] = {
-	".<clinit>",
-	"ClassLoader.loadClass",
-	"ClassLoader.defineClass",
-	"ClassLoader.findBootstrapClass",
-	"java.lang.Class.forName",
-	"java.lang.invoke.MethodHandleNatives.link",
-	NULL,
-};
 static const char *const spinning[] = { "Thread.onSpinWait", "pthread_spin_lock", "hint::spin_loop",
 					NULL };
-
-static bool passes_through(const struct stack *stack, const char *const *parts)
-{
-	for (unsigned i = 0; i < stack->frame_count; i++) {
-		const char *function = stack->frames[i]->function;
-
-		for (const char *const *part = parts; function && *part; part++) {
-			if (strstr(function, *part))
-				return true;
-		}
-	}
-	return false;
-}
 
 static bool holds_own_lock(const struct stack *stack)
 {
@@ -142,11 +119,11 @@ static struct advice choose_advice(const struct site *site, const char **remedy_
 	enum reason reason = site->key.reason;
 	struct advice advice = advices[reason];
 
-	if (reason == REASON_CPU && passes_through(site_stack(site), class_loading)) {
+	if (reason == REASON_CPU && stack_loads_class(site_stack(site))) {
 		*remedy_ret = remedies[REASON_CLASS_INIT];
 		return computes_in_class_loading;
 	}
-	if (reason == REASON_CPU && passes_through(site_stack(site), spinning)) {
+	if (reason == REASON_CPU && stack_passes_through(site_stack(site), spinning)) {
 		*remedy_ret = NULL;
 		return spins;
 	}
