@@ -2,7 +2,6 @@
 
 #include "analysis/severity.h"
 #include "trace/filter.h"
-#include "trace/pin_length.h"
 
 #define MAX_CACHED_MATCHES 65536
 #define MAX_PROCESSES 65536

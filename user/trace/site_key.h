@@ -45,6 +45,12 @@ static inline bool lock_is_own(const struct listed_lock *lock)
 /* The application's come first, and then the innermost. Returns how many there are. */
 unsigned stack_list_locks(const struct stack *stack, struct listed_lock locks_ret[STACK_MAX_LOCKS]);
 
+/* With what is known of its time before tracing. Only its duration_ns lies within the trace. */
+static inline uint64_t pin_length_ns(const struct pin *pin)
+{
+	return pin->duration_ns + pin->earlier_ns;
+}
+
 /* Whether the pin lasted longer than its duration says. */
 static inline bool pin_is_lower_bound(const struct pin *pin)
 {

@@ -136,7 +136,7 @@ static void show_pin(struct live *live, const struct event *event)
 	     was_shown = g_hash_table_contains(live->shown_ongoing, id);
 	unsigned limit = live->options.pins_per_second;
 
-	if (!final && (was_shown || pin.duration_ns + pin.earlier_ns < ONGOING_FROM_NS))
+	if (!final && (was_shown || pin_length_ns(&pin) < ONGOING_FROM_NS))
 		return;
 
 	const char *site = site_id(live, &pin);

@@ -12,7 +12,6 @@
 #include "render/metrics/findings.h"
 #include "render/metrics/waits.h"
 #include "trace/names.h"
-#include "trace/pin_length.h"
 
 static const double bucket_seconds[] = { 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1,
 					 0.2,	0.5,   1,     2,    5,	  10,	60 };

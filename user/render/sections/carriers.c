@@ -4,7 +4,6 @@
 #include "render/sections/sections.h"
 #include "render/wording/describe.h"
 #include "trace/names.h"
-#include "trace/pin_length.h"
 
 #define CARRIERS_SHOWN 16
 

@@ -83,7 +83,7 @@ static void add_state_row(struct block *table, const struct waiter *waiter, cons
 	if (!pin)
 		return;
 
-	const uint64_t age_ns = pin->duration_ns + pin->earlier_ns;
+	const uint64_t age_ns = pin_length_ns(pin);
 	g_autofree char *reason = g_strconcat("reason:", reason_names[pin->reason], NULL);
 
 	add_cell(row, reason)->style = STYLE_CODE;

@@ -112,8 +112,7 @@ char *describe_process(const struct process *process)
 
 char *describe_duration(const struct pin *pin)
 {
-	return g_strconcat(pin_is_lower_bound(pin) ? ">" : "",
-			   DURATION(pin->duration_ns + pin->earlier_ns), NULL);
+	return g_strconcat(pin_is_lower_bound(pin) ? ">" : "", DURATION(pin_length_ns(pin)), NULL);
 }
 
 const char *describe_reason(enum reason reason)
