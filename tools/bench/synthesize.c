@@ -204,14 +204,13 @@ static void emit_hang(struct world *world, bool deadlock)
 	uint64_t start_ns = world->now_ns;
 
 	for (int i = 0; i < carrier_count; i++) {
-		waiters[i] = (struct waiter){
-			world->lanes[i].next.who, ACTIVITY_PINNED, world->stacks[0], { 0 }
-		};
+		waiters[i] = (struct waiter){ world->lanes[i].next.who, ACTIVITY_PINNED,
+					      .stack = world->stacks[0] };
 		waiters[i].who.task_id = 9001 + i;
 		waiters[i].who.task_name = named(world, "stuck-%d", i);
 	}
 	waiters[carrier_count] =
-		(struct waiter){ next, ACTIVITY_RUNNABLE, world->stacks[site_count - 1], { 0 } };
+		(struct waiter){ next, ACTIVITY_RUNNABLE, .stack = world->stacks[site_count - 1] };
 	for (int i = 0; i < carrier_count; i++)
 		waiters[i].waiting_for =
 			deadlock
