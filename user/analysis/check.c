@@ -112,16 +112,6 @@ static void add_event(struct sink *sink, const struct event *event)
 	sink_emit(analysis_sink(check->analysis), event);
 }
 
-/* A pin that began before the trace did is as long as it is known to be. */
-static uint64_t longest_at(const struct site *site)
-{
-	uint64_t longest_ns = site->durations.max_ns;
-
-	for (unsigned i = 0; i < site->sample_count; i++)
-		longest_ns = MAX(longest_ns, pin_length_ns(&site->samples[i]));
-	return longest_ns;
-}
-
 static bool is_allowed_startup(const struct check_result *result, const struct site *site)
 {
 	return site->startup && result->options->allow_startup;
@@ -141,7 +131,7 @@ static void measure_pins(struct check *check)
 			tests[TEST_MAX_TOTAL].measured -= site->durations.total_ns;
 			tests[TEST_MAX_COUNT].measured -= site->durations.count;
 		} else {
-			longest_ns = MAX(longest_ns, longest_at(site));
+			longest_ns = MAX(longest_ns, site->durations.max_ns);
 		}
 	}
 	/* Only the sites tell start-up pins from the rest, and they may lack some pins. */
@@ -227,7 +217,7 @@ const struct check_result *check_finish(struct check *check)
 	list_for_each(struct site, site, result->report->sites) {
 		if (!is_allowed_startup(result, site) &&
 		    (all_offend || (pins_starve && !site->startup && site->harm.all_held_ns > 0) ||
-		     longest_at(site) > result->options->budgets[TEST_MAX_PIN]))
+		     site->durations.max_ns > result->options->budgets[TEST_MAX_PIN]))
 			g_ptr_array_add(result->offenders, site);
 	}
 	return result;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "trace/site_key.h"
+
 #define STEP_BITS 6
 #define STEPS (1U << STEP_BITS)
 
@@ -57,6 +59,14 @@ void distribution_add(struct distribution *distribution, uint64_t ns)
 	distribution->max_ns = MAX(distribution->max_ns, ns);
 	distribution->total_ns += ns;
 	distribution->count++;
+}
+
+/* Totals are set against the time that was traced, so they have only the part within it. */
+void distribution_add_pin(struct distribution *distribution, const struct pin *pin)
+{
+	distribution_add(distribution, pin_length_ns(pin));
+	distribution->total_ns -= pin->earlier_ns;
+	distribution->earlier_ns += pin->earlier_ns;
 }
 
 void distribution_clear(struct distribution *distribution)

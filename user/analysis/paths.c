@@ -110,7 +110,7 @@ void paths_add(struct site *site, const struct event *event, struct memory_budge
 		return;
 	path->count++;
 	path->total_ns += pin->duration_ns;
-	if (pin->duration_ns > path->longest->pin.duration_ns)
+	if (pin_length_ns(pin) > pin_length_ns(&path->longest->pin))
 		store_event(memory, &path->longest, event);
 	vote(path, pin);
 	reorder(site, path);

@@ -81,14 +81,14 @@ static void offer_sample(struct sites *sites, struct tracked_site *state, const 
 	const struct pin *pin = &event->pin;
 	unsigned at = rival_sample(site, pin);
 
-	if ((at < site->sample_count && pin->duration_ns <= site->samples[at].duration_ns) ||
+	if ((at < site->sample_count && pin_length_ns(pin) <= pin_length_ns(&site->samples[at])) ||
 	    !store_event(sites->memory, &state->samples[at], event))
 		return;
 	site->sample_count = MAX(site->sample_count, at + 1);
 
 	struct event *copy = state->samples[at];
 
-	for (; at && pin->duration_ns > site->samples[at - 1].duration_ns; at--) {
+	for (; at && pin_length_ns(pin) > pin_length_ns(&site->samples[at - 1]); at--) {
 		state->samples[at] = state->samples[at - 1];
 		site->samples[at] = site->samples[at - 1];
 		site->sample_sessions[at] = site->sample_sessions[at - 1];
@@ -106,12 +106,12 @@ void sites_add(struct sites *sites, struct site *site, const struct event *event
 	struct tracked_site *state = container_of(site, struct tracked_site, site);
 	const struct pin *pin = &event->pin;
 	uint64_t wall_ns = process->session->about.wall_ns;
-	size_t growth = distribution_growth(&site->durations, pin->duration_ns);
+	size_t growth = distribution_growth(&site->durations, pin_length_ns(pin));
 
 	if (!memory_charge(sites->memory, growth))
 		return;
 	state->bytes += growth;
-	distribution_add(&site->durations, pin->duration_ns);
+	distribution_add_pin(&site->durations, pin);
 	site->operations[pin->operation]++;
 	site->ongoing += pin->ongoing;
 	site->lower_bounds += pin_is_lower_bound(pin);

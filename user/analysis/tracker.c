@@ -193,7 +193,7 @@ static void on_pin(struct tracker *tracker, const struct event *event)
 	uint64_t end_ns = pin->start_ns + pin->duration_ns;
 
 	if (final) {
-		distribution_add(&report->durations, pin->duration_ns);
+		distribution_add_pin(&report->durations, pin);
 		report->ongoing += pin->ongoing;
 		report->shed_stacks += pin->stack->state == STACK_SHED;
 	}

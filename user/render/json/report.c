@@ -27,7 +27,7 @@ static json_t *path_json(const struct site_path *path)
 
 	return merge_json(json_pack("{s:o, s:o, s:o, s:o, s:o, s:s?}", "count",
 				    count_json(path->count), "total_ns", count_json(path->total_ns),
-				    "max_ns", count_json(longest->duration_ns), "missed_ns",
+				    "max_ns", count_json(pin_length_ns(longest)), "missed_ns",
 				    count_json(path->missed_ns), "frame",
 				    frame_json(site_frame(path->stack)), "awaited_lock",
 				    longest->waiting_for.lock),

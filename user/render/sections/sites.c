@@ -17,9 +17,9 @@ static void add_durations(struct block *parent, const struct site *site,
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	g_string_printf(text, "%s, %s%s", COUNT(pins->count), site->lower_bounds ? "at least " : "",
-			DURATION(pins->total_ns));
+			DURATION(pins->count > 1 ? pins->total_ns : pins->max_ns));
 	if (pins->count > 1)
-		g_string_append(text, " in all");
+		g_string_append(text, pins->earlier_ns ? " while traced" : " in all");
 	if (report->sites->len > 1)
 		g_string_append_printf(text, " (%s)",
 				       PERCENT(pins->total_ns, report->durations.total_ns));
