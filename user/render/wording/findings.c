@@ -138,13 +138,14 @@ static char *summarize_pins(const struct report *report, enum severity severity)
 		return g_strdup_printf("1 pin%s held a %s for %s.",
 				       severity == SEVERITY_STARTUP ? ", at start-up," : "",
 				       report->saw_runtime ? "carrier" : "thread",
-				       DURATION(pins->total_ns));
-	return g_strdup_printf("%s at %s%s%s held %s for %s in all; the longest took %s.",
-			       QUANTITY(pins->count, "pin"), report->folded.pins ? "over " : "",
-			       QUANTITY(report->sites->len, "site"),
-			       severity == SEVERITY_STARTUP ? ", only at start-up," : "",
-			       report->saw_runtime ? "carriers" : "threads",
-			       DURATION(pins->total_ns), DURATION(pins->max_ns));
+				       DURATION(pins->max_ns));
+	return g_strdup_printf(
+		"%s at %s%s%s held %s for %s %s; the longest took %s.",
+		QUANTITY(pins->count, "pin"), report->folded.pins ? "over " : "",
+		QUANTITY(report->sites->len, "site"),
+		severity == SEVERITY_STARTUP ? ", only at start-up," : "",
+		report->saw_runtime ? "carriers" : "threads", DURATION(pins->total_ns),
+		pins->earlier_ns ? "while traced" : "in all", DURATION(pins->max_ns));
 }
 
 char *finding_summary(const struct finding *finding, const struct report *report)
