@@ -1,6 +1,7 @@
 """`attach` and `snapshot` on a service and on processes that are stuck, with either source."""
 
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -121,6 +122,23 @@ def test_a_snapshot_tells_how_long_a_pin_has_lasted_at_least(bench):
         "the pin to age",
     )[0]
     assert pin["earlier_ns"] + pin["duration_ns"] <= time.monotonic_ns() - began
+
+
+def test_a_pin_that_began_before_tracing_has_one_length(bench):
+    program = bench.start(FIBERS, "leave").expect("ready")
+    wait_until(lambda: any(pin["earlier_ns"] for pin in snapshot(program.pid)[0]), "a pin to age")
+    tracer = bench.attach(program.pid, "-d", "200ms")
+    tracer.finish()
+    pin = max(pins(tracer.trace), key=lambda pin: pin["earlier_ns"] or 0)
+    only = ["--task", str(pin["task"]["id"])]
+    whole = report(tracer.trace, *only)
+    (site,) = whole["sites"]
+    length_ns = pin["earlier_ns"] + pin["duration_ns"]
+    assert whole["max_ns"] == site["max_ns"] == site["paths"][0]["max_ns"] == length_ns
+    assert whole["total_ns"] == site["total_ns"] == pin["duration_ns"]
+    text = pinsnoop("report", tracer.trace, *only).stdout
+    length = re.search(r"1, at least ([\d.]+ m?s)", text)[1]
+    assert f"a carrier for {length}" in text and f">{length}" in text
 
 
 def test_a_snapshot_of_a_healthy_service_lists_its_carriers(bench):
