@@ -134,9 +134,8 @@ def test_a_second_trace_that_breaks_off_at_once_is_missed(bench):
 
 @needs_root
 def test_a_run_needs_a_task_and_may_compute_while_it_initializes_a_class(bench):
-    classes = jvm.javac(jvm.VERSIONS[-1], [jvm.SOURCES / "standalone/FirstUse.java"])
-    command = [jvm.home(jvm.VERSIONS[-1]) / "bin/java", "-cp", classes, "FirstUse"]
-    idle, busy = bench.run(*command).trace, bench.run(*command, "task").trace
+    command = jvm.java(jvm.VERSIONS[-1], "Case")
+    idle, busy = bench.run(*command).trace, bench.run(*command, "StaticInitComputes").trace
     check(idle, status=0)
     assert failures(check(idle, "--require-tasks", status=3)) == ["no-tasks"]
     check(busy, "--reason=CPU", status=1)

@@ -15,8 +15,8 @@ from harness import PATIENCE, ROOT, SAMPLES, need_program, needs_root, pinsnoop,
 fetch = build_opener(ProxyHandler({})).open
 
 
-def serve(bench, *command):
-    target = bench.start(*command).expect("ready")
+def serve(bench, *command, ready="ready"):
+    target = bench.start(*command).expect(ready)
     tracer = bench.attach(target.pid, "--listen", "127.0.0.1:0")
     return target, tracer, re.search(r"http://127\.0\.0\.1:\d+/metrics", tracer.output)[0]
 
@@ -94,24 +94,22 @@ def test_prometheus_sees_a_hang(bench):
 
 
 @needs_root
-def test_a_lock_queue_shows_in_the_metrics_and_fails_a_check_that_asks(bench):
-    classes = jvm.javac(jvm.VERSIONS[-1], [jvm.SOURCES / "standalone/Turnstile.java"])
-    command = [jvm.home(jvm.VERSIONS[-1]) / "bin/java", "-cp", classes, "Turnstile"]
-    _, tracer, url = serve(bench, *command)
-    finding = 'pinsnoop_findings{kind="lock_queue",severity="blocked"}'
-    gate = '{kind="mutex",resource="Turnstile.gate"}'
-    wait_until(lambda: scrape(url).get(f"pinsnoop_resource_longest_wait_seconds{gate}", 0) > 2.5,
-               "a queue that stands")
-    metrics = scrape(url)
+def test_an_exhausted_pool_shows_in_the_metrics_and_fails_a_check_that_asks(bench):
+    command = jvm.java(jvm.VERSIONS[-1], "Case", "TakenPermits", "Stay")
+    _, tracer, url = serve(bench, *command, ready="STUCK")
+    finding = 'pinsnoop_findings{kind="pool_exhausted",severity="blocked"}'
+    permits = '{kind="semaphore",resource="TakenPermits.DATABASE.permits"}'
+    age = f"pinsnoop_resource_longest_wait_seconds{permits}"
+    metrics = wait_until(lambda: (now := scrape(url)).get(age, 0) > 2.5 and now, "a queue to stand")
     assert (metrics[finding], metrics["pinsnoop_waits_examined"]) == (1, 1)
-    assert metrics[f"pinsnoop_resource_waiting_tasks{gate}"] == 12
-    assert metrics['pinsnoop_waiting_tasks{kind="mutex"}'] == 12
+    assert metrics[f"pinsnoop_resource_waiting_tasks{permits}"] == 25
+    assert metrics['pinsnoop_waiting_tasks{kind="semaphore"}'] == 25
     promtool("check", "metrics", input=fetch(url).read())
     tracer.interrupt()
 
     pinsnoop("check", tracer.trace, "--fail-on", "starved")
     text = pinsnoop("check", tracer.trace, "--fail-on", "Blocked", status=1).stdout
-    assert text.startswith("FAILED: Blocked") and "lock_queue" in text and "Turnstile.gate" in text
+    assert text.startswith("FAILED: Blocked") and "TakenPermits.export" in text
 
 
 @needs_root

@@ -62,7 +62,7 @@ def test_the_verdict_comes_first_and_the_recording_last(bench, form):
 
 def test_no_pins_says_what_was_watched(bench):
     text = pinsnoop("report", new_trace(bench, "--pins", 0)).stdout
-    assert text.startswith("CLEAR: No pins in 1.00 s.")
+    assert text.startswith("CLEAR: No pins in 1.00 s; waits were not examined.")
     assert "Watched 4121 (shop, synthetic, 4 carriers)" in text
 
 

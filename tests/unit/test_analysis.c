@@ -493,7 +493,9 @@ static enum severity after_deadlock(bool it_ended)
 	struct pin stuck = pin_at(&scene, "stuck", 10, 0),
 		   later = pin_at(&scene, "later", 11, 3 * SECOND);
 
-	EMIT(&scene, EVENT_GRAPH, SECOND, .graph = *GRAPH(TASK(1, PINNED, HELD_BY(1))));
+	EMIT(&scene, EVENT_GRAPH, SECOND,
+	     .graph = *GRAPH(
+		     { stuck.who, ACTIVITY_PINNED, stuck.stack, .waiting_for = HELD_BY(1) }));
 	stuck.ongoing = !it_ended;
 	later.ongoing = true;
 	emit_pin(&scene, EVENT_PIN, stuck, 2 * SECOND);

@@ -1,7 +1,7 @@
 /* How grave a report is, and the figures behind that which no single process has. */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/report.h"
 
 struct assessment {
 	enum severity severity;

@@ -12,15 +12,20 @@
 #define QUIET_FACTOR 4
 #define FIRST_USE_NS (2 * SECOND) /* a library can load classes for this long without a break */
 
-/* Parts of the names of functions. */
+/* Parts of the names of functions. The JDK also generates classes, at the first use of reflection.
+ */
 static const char *const class_loading[] = {
 	".<clinit>",
 	"ClassLoader.defineClass",
 	"ClassLoader.findBootstrapClass",
 	"ClassLoader.loadClass",
 	"java.lang.Class.forName",
+	"java.lang.invoke.ClassSpecializer",
+	"java.lang.invoke.InvokerBytecodeGenerator",
 	"java.lang.invoke.MethodHandleNatives.link",
+	"java.lang.reflect.Proxy$ProxyBuilder",
 	"jdk.internal.misc.Unsafe.ensureClassInitialized",
+	"jdk.internal.reflect.MethodHandleAccessorFactory",
 	NULL,
 };
 
