@@ -107,7 +107,8 @@ def test_an_exhausted_pool_shows_in_the_metrics_and_fails_a_check_that_asks(benc
     promtool("check", "metrics", input=fetch(url).read())
     tracer.interrupt()
 
-    pinsnoop("check", tracer.trace, "--fail-on", "starved")
+    passed = pinsnoop("check", tracer.trace, "--fail-on", "starved", "--format", "json").stdout
+    assert "--fail-on blocked would fail this trace (pool_exhausted)" in passed
     text = pinsnoop("check", tracer.trace, "--fail-on", "Blocked", status=1).stdout
     assert text.startswith("FAILED: Blocked") and "TakenPermits.export" in text
 

@@ -34,20 +34,34 @@ static char *describe_budget(const struct check_result *result, enum test test)
 			       DURATION(measured), DURATION(budget));
 }
 
-static char *describe_findings(const struct check_result *result)
+/* It also names a stall that was not grave enough to fail. */
+static char *describe_no_findings(const struct check_result *result)
 {
 	static const char *const failing[SEVERITY_COUNT] = {
 		[SEVERITY_BLOCKED] = "hang, starvation or blocking",
 		[SEVERITY_STARVED] = "hang or starvation",
 		[SEVERITY_HUNG] = "hang",
 	};
+	const GPtrArray *all = result->report->findings;
+	const struct finding *gravest = all->len ? all->pdata[0] : NULL;
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "no %s was found", failing[check_failing_severity(result->options)]);
+	if (result->tests[TEST_EXAMINED].measured)
+		g_string_append(text, ", but waits were not examined");
+	if (gravest && gravest->severity >= SEVERITY_BLOCKED)
+		g_string_append_printf(text, "; --fail-on %s would fail this trace (%s)",
+				       severity_names[gravest->severity],
+				       finding_kind_names[gravest->kind]);
+	return g_string_free(text, false);
+}
+
+static char *describe_findings(const struct check_result *result)
+{
 	const GPtrArray *findings = result->findings;
 
 	if (!findings->len)
-		return g_strdup_printf(
-			"no %s was found%s", failing[check_failing_severity(result->options)],
-			result->tests[TEST_EXAMINED].measured ? ", but waits were not examined"
-							      : "");
+		return describe_no_findings(result);
 
 	const struct finding *gravest = findings->pdata[0];
 	g_autofree char *summary = finding_summary(gravest, result->report);
