@@ -54,7 +54,8 @@ static const struct argp_option options[] = {
 	{ .doc = "Traces that do not pass otherwise:", .group = 4 },
 	{ "allow-cut-short", KEY_TEST + TEST_WHOLE, NULL, 0,
 	  "One that is cut short or damaged, or lacks a file in its middle", 0 },
-	{ "allow-lost", KEY_TEST + TEST_NOTHING_LOST, NULL, 0, "One that lost events", 0 },
+	{ "allow-lost", KEY_TEST + TEST_NOTHING_LOST, NULL, 0,
+	  "One that lost events, or could not follow a process", 0 },
 	{ "allow-no-runtime", KEY_TEST + TEST_RUNTIME, NULL, 0,
 	  "One that saw no runtime with tasks", 0 },
 	{ "allow-threshold", KEY_TEST + TEST_THRESHOLD, NULL, 0,
@@ -116,8 +117,10 @@ static void parse_fail_on(const struct argp_state *state, const char *text,
 	static const char *const names[] = { "blocked", "starved", "hung", NULL };
 	static const enum severity severities[] = { SEVERITY_BLOCKED, SEVERITY_STARVED,
 						    SEVERITY_HUNG };
-	g_auto(GStrv) words = g_strsplit(*text ? text : " ", ",", 0);
+	g_auto(GStrv) words = g_strsplit(text, ",", 0);
 
+	if (!*words)
+		argument_choice(state, "--fail-on", text, names); /* which lists the choices */
 	for (char **word = words; *word; word++) {
 		enum severity severity =
 			severities[argument_choice(state, "--fail-on", *word, names)];

@@ -8,8 +8,9 @@
 
 #define MAX_QUEUES 64
 #define MAX_REMEMBERED 4096
-#define MAX_MISSES 32 /* tasks in a row with one stack, after which no more are tried as holders   \
-		       */
+#define MAX_MISSES                                                                                 \
+	32 /* tasks in a row with one stack, after which no more are tried as holders              \
+	    */
 #define WAITERS_COMPARED 4 /* stacks, in the search for holders */
 
 struct queue_ids {

@@ -82,7 +82,8 @@ static const struct {
 	[TEST_WHOLE] = { "the trace is whole",
 			 "the trace is cut short or damaged, or lacks a file of its series",
 			 "pins may be missing; record it again, or pass --allow-cut-short" },
-	[TEST_NOTHING_LOST] = { "nothing was lost", "events were lost",
+	[TEST_NOTHING_LOST] = { "nothing was lost",
+				"events were lost, or a process was not followed",
 				"pins may be missing; record it again, or pass --allow-lost" },
 	[TEST_RUNTIME] = { "a runtime with tasks was traced", "no runtime with tasks was seen",
 			   "pins may be missing; record it again, or pass --allow-no-runtime" },
@@ -98,7 +99,8 @@ static const struct {
 			    "a stall may be missing; see why in `pinsnoop report', or pass "
 			    "--allow-unexamined" },
 	[TEST_TASKS] = { "tasks ran", "no task was seen to run",
-			 "nothing was tested; see that the tests run on virtual threads or fibers" },
+			 "perhaps nothing was tested; see that the tests run on virtual threads or "
+			 "fibers, and for over half a second" },
 };
 
 char *describe_test(const struct check_result *result, enum test test)
