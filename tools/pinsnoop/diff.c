@@ -53,12 +53,20 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.args_doc = "BEFORE AFTER",
-	.doc = "Show the sites that are new, gone, better or worse, in pinned time for each second traced.\v"
+	.doc = "Show the findings, sites and waits that are new, gone, better or worse, in time for each "
+	       "second traced, and where time has only moved from pinned to parked.\v"
 	       "Examples:\n"
 	       "  pinsnoop diff jdk21.pinsnoop jdk25.pinsnoop\n"
 	       "  pinsnoop diff <(cat monday.*) <(cat tuesday.*) --format markdown",
 	.children = (const struct argp_child[]){ { .argp = &input_argp }, { 0 } },
 };
+
+static bool read_side(struct input *input, unsigned index, struct analysis *analysis,
+		      GError **error)
+{
+	input->evidence = analysis_choose(analysis, &input->filter);
+	return input_read_file(input, input->paths[index], analysis_sink(analysis), error);
+}
 
 static int run(int argc, char **argv, GError **error)
 {
@@ -70,8 +78,7 @@ static int run(int argc, char **argv, GError **error)
 	auto_ptr(analysis) before = analysis_create();
 	auto_ptr(analysis) after = analysis_create();
 
-	if (!input_read_file(&input, input.paths[0], analysis_sink(before), error) ||
-	    !input_read_file(&input, input.paths[1], analysis_sink(after), error))
+	if (!read_side(&input, 0, before, error) || !read_side(&input, 1, after, error))
 		return STATUS_FAILED;
 
 	auto_ptr(diff) diff =
@@ -84,4 +91,4 @@ static int run(int argc, char **argv, GError **error)
 	return output_close(file, request.output, error) ? input_status(&input) : STATUS_FAILED;
 }
 
-const struct command diff_command = { "diff", "Compare two traces, site by site", run };
+const struct command diff_command = { "diff", "Compare the pins and waits of two traces", run };

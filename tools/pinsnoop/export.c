@@ -186,6 +186,9 @@ static int run_export(int argc, char **argv, GError **error)
 	input.quiet = !arguments.output && isatty(STDOUT_FILENO);
 
 	auto_ptr(analysis) analysis = analysis_create();
+
+	input.evidence = analysis_choose(analysis, &input.filter);
+
 	bool done = arguments.format == FORMAT_PERFETTO
 			    ? export_timeline(&arguments, analysis, error)
 			    : export_profile(&arguments, analysis, error);

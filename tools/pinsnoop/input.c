@@ -253,6 +253,7 @@ static bool read_all(struct input *input, const char *const *paths, struct sink 
 		.seen = seen,
 	};
 
+	filter_set_evidence(filter, input->evidence);
 	if (!input->quiet && isatty(STDERR_FILENO))
 		reader_on_progress(reader, show_progress, &reading.progress);
 	for (; *paths; paths++) {

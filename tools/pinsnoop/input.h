@@ -8,6 +8,7 @@ struct input {
 	const char **paths; /* NULL-ended; "-" is stdin */
 	const char **app_prefixes;
 	struct filter_options filter;
+	struct sink *evidence; /* for filter_set_evidence() */
 	bool quiet; /* events go straight to the user: no progress, and no note of damage */
 	struct catalog *catalog; /* made by the first read; it holds the stacks of the events */
 	bool damaged;		 /* some trace was read only up to its damage */

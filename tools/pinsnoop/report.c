@@ -28,7 +28,8 @@ static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0,
 	  "text, json, markdown or html; by default, as OUT ends, else text", 0 },
 	{ "output", 'o', "OUT", 0, "Write to this file, not to stdout", 0 },
-	{ "top", KEY_TOP, "N", 0, "Show this many sites in full (default 10); 0 for all", 0 },
+	{ "top", KEY_TOP, "N", 0,
+	  "Show this many sites in full (default 10); 0 for all, and all waits", 0 },
 	{ "full", KEY_FULL, NULL, 0, "Fold no frames", 0 },
 	{ 0 },
 };
@@ -91,6 +92,9 @@ static int run(int argc, char **argv, GError **error)
 
 	auto_ptr(analysis) analysis = analysis_create();
 	auto_ptr(html) html = request.format == FORMAT_HTML ? html_create(analysis) : NULL;
+
+	input.evidence = analysis_choose(analysis, &input.filter);
+
 	FILE *file = input_read(&input, analysis_sink(analysis), error)
 			     ? output_open(request.output, error)
 			     : NULL;

@@ -16,23 +16,31 @@ static const char doc[] =
 	"is written.\v"
 	"Examples:\n"
 	"  sudo pinsnoop snapshot 4121\n"
+	"  sudo pinsnoop snapshot 4121 --frame shop.Orders\n"
 	"  pinsnoop snapshot 4121 --format json";
 
 enum {
 	OPTION_FORMAT = 0x100,
-	OPTION_FULL_STACKS
+	OPTION_FULL_STACKS,
+	OPTION_FRAME,
+	OPTION_TASK
 };
 
 static const struct argp_option options[] = {
 	{ "format", OPTION_FORMAT, "FORMAT", 0,
 	  "text, or json for the lines of replay and a verdict", 0 },
 	{ "full-stacks", OPTION_FULL_STACKS, NULL, 0, "Fold no frames", 0 },
+	{ "frame", OPTION_FRAME, "PATTERN", 0,
+	  "List only the waits with this in a frame's function, file or module; repeatable", 0 },
+	{ "task", OPTION_TASK, "ID|NAME", 0,
+	  "List only the waits of this task; a name may have * and ?; repeatable", 0 },
 	{ 0 },
 };
 
 struct snapshot {
 	struct tracing tracing;
 	struct report_options layout;
+	struct filter_options choice;
 	int pid;
 	bool json;
 	struct sink filter;
@@ -52,6 +60,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		snapshot->json = argument_choice(state, "--format", text, formats);
 	else if (key == OPTION_FULL_STACKS)
 		snapshot->layout.full_stacks = true;
+	else if (key == OPTION_FRAME)
+		argument_append(&snapshot->choice.frames, text);
+	else if (key == OPTION_TASK)
+		argument_append(&snapshot->choice.tasks, text);
 	else
 		return parse_pid_argument(key, text, state, &snapshot->pid);
 	return 0;
@@ -66,10 +78,18 @@ static void keep(struct snapshot *snapshot, const struct event *event)
 
 static void keep_last_censuses(struct snapshot *snapshot)
 {
+	auto_ptr(filter) filter = filter_create(&snapshot->choice, NULL);
 	GHashTableIter iter;
+	uint64_t unnamed;
 
-	table_for_each(const struct event, census, &iter, snapshot->censuses)
-		keep(snapshot, census);
+	table_for_each(const struct event, whole, &iter, snapshot->censuses) {
+		struct event chosen = *whole;
+
+		chosen.census = filter_census(filter, &whole->census, &unnamed);
+		sink_emit(analysis_sink(snapshot->analysis), whole);
+		if (snapshot->json)
+			sink_emit(live_sink(snapshot->live), &chosen);
+	}
 	g_hash_table_remove_all(snapshot->censuses);
 }
 
@@ -133,6 +153,7 @@ static int snapshot_main(int argc, char **argv, GError **error)
 	snapshot.tracing.recorder.runtime.snapshot = true;
 	snapshot.tracing.recorder.runtime.tasks = false;
 	snapshot.analysis = analysis_create();
+	analysis_choose(snapshot.analysis, &snapshot.choice);
 	snapshot.censuses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)event_free);
 	snapshot.live = live_create(
 		stdout, &(struct live_options){ .json = true, .tasks = true, .snapshot = true });
@@ -147,6 +168,8 @@ static int snapshot_main(int argc, char **argv, GError **error)
 	g_hash_table_unref(snapshot.censuses);
 	analysis_destroy(snapshot.analysis);
 	live_destroy(snapshot.live);
+	g_free(snapshot.choice.frames);
+	g_free(snapshot.choice.tasks);
 	tracing_clear(&snapshot.tracing);
 	return STATUS_DONE;
 }

@@ -14,7 +14,7 @@ struct tracked_session {
 };
 
 struct analysis {
-	struct sink sink;
+	struct sink sink, evidence;
 	struct report report;
 	struct memory_budget memory;
 	struct sites *sites;
@@ -106,6 +106,18 @@ void analysis_add_evidence(struct analysis *analysis, const struct event *event)
 {
 	if (analysis->session)
 		detector_add(analysis->detector, event);
+}
+
+static void take_evidence(struct sink *sink, const struct event *event)
+{
+	analysis_add_evidence(container_of(sink, struct analysis, evidence), event);
+}
+
+struct sink *analysis_choose(struct analysis *analysis, const struct filter_options *options)
+{
+	task_analysis_choose(analysis->tasks, options);
+	analysis->evidence.emit = take_evidence;
+	return &analysis->evidence;
 }
 
 static void list_findings(struct analysis *analysis)

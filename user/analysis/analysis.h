@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/report.h"
+#include "trace/filter.h"
 
 struct analysis;
 
@@ -19,6 +20,9 @@ struct sink *analysis_sink(struct analysis *analysis);
 
 /* For an event that is kept out of the report's sums, but still shows whether a stall lasts. */
 void analysis_add_evidence(struct analysis *analysis, const struct event *event);
+
+/* Only the waits that @options choose go into the table. Returns a sink for such evidence. */
+struct sink *analysis_choose(struct analysis *analysis, const struct filter_options *options);
 
 void analysis_observe(struct analysis *analysis, struct observer *observer);
 void analysis_set_filtered(struct analysis *analysis, bool filtered);

@@ -1,54 +1,39 @@
 #include "analysis/task_analysis.h"
 
+#include "analysis/task_census.h"
+#include "analysis/task_phase.h"
 #include "analysis/task_table.h"
 
 struct task_analysis {
 	struct sink sink;
 	struct task_totals totals;
 	struct task_table *table;
+	struct census_totals *censuses;
 	bool wanted;	  /* this session traced tasks */
 	GHashTable *pids; /* its processes that have them */
-	uint64_t now_ns;
+	uint64_t start_ns, now_ns;
 };
 
-/* Each task that a census finds waiting stands for as long a wait as the census covers. */
-static void add_census(struct task_analysis *analysis, const struct census_event *census)
+static void add_census(struct task_analysis *analysis, const struct event *event)
 {
 	struct task_report *report = &analysis->totals.report;
-	g_autoptr(GPtrArray) waits = g_ptr_array_new();
-	struct held_bytes all = { 0 };
+	struct census_event census = event->census;
+	uint64_t unnamed = 0;
 
-	for (unsigned i = 0; i < census->count; i++) {
-		const struct census_group *group = &census->groups[i];
-		struct task_wait *wait =
-			task_totals_wait(&analysis->totals, group->kind, group->name, true);
-
-		g_ptr_array_add(waits, wait);
-		wait->total_ns += group->tasks * census->covers_ns;
-		task_totals_place(wait->places, task_totals_frame(&analysis->totals, group->stack),
-				  census->covers_ns ? 0 : group->tasks,
-				  group->tasks * census->covers_ns);
-		wait->now.tasks += group->tasks;
-		wait->now.stack += group->stack_bytes;
-		wait->count = wait->peak_waiters = MAX(wait->peak_waiters, wait->now.tasks);
-		update_peak_bytes(&wait->peak_bytes, &wait->now);
-		all.tasks += group->tasks;
-		all.stack += group->stack_bytes;
-	}
-	for (unsigned i = 0; i < waits->len; i++)
-		((struct task_wait *)waits->pdata[i])->now = (struct held_bytes){ 0 };
-	update_peak_bytes(&report->peak_bytes, &all);
-	report->peak_in_flight = MAX(report->peak_in_flight, census->tasks);
-	report->sampled = true;
-	report->over_time |= census->covers_ns > 0;
-	report->counted += census->tasks;
-	report->examined += MIN(census->examined, census->tasks);
+	if (analysis->totals.choice)
+		census = filter_census(analysis->totals.choice, &event->census, &unnamed);
+	report->unnamed = MAX(report->unnamed, unnamed);
+	/* It can reach back to before the part of the session that is read. */
+	census.covers_ns =
+		MIN(census.covers_ns, MAX(elapsed(analysis->start_ns, event->time_ns), 1));
+	census_totals_add(analysis->censuses, &census);
 }
 
 static void end_session(struct task_analysis *analysis)
 {
 	task_table_abandon(analysis->table, 0, analysis->now_ns);
 	g_hash_table_remove_all(analysis->pids);
+	census_totals_end_session(analysis->censuses);
 	analysis->now_ns = 0;
 }
 
@@ -64,6 +49,8 @@ static void emit(struct sink *sink, const struct event *event)
 	if (event->type == EVENT_SESSION) {
 		end_session(analysis);
 		analysis->wanted = event->session.tasks;
+		analysis->start_ns = event->time_ns;
+		analysis->totals.report.detailed |= analysis->wanted;
 	}
 	if (!analysis->wanted && event->type != EVENT_CENSUS)
 		return;
@@ -71,7 +58,7 @@ static void emit(struct sink *sink, const struct event *event)
 	if (event->type == EVENT_TASK) {
 		task_table_add_step(analysis->table, event);
 	} else if (event->type == EVENT_CENSUS && (event->census.covers_ns || !analysis->wanted)) {
-		add_census(analysis, &event->census);
+		add_census(analysis, event);
 	} else if (event->type == EVENT_PROCESS && event->process.has_tasks) {
 		g_hash_table_add(analysis->pids, GINT_TO_POINTER(event->process.pid));
 	} else if (event->type == EVENT_PIN && has_tasks(analysis, event->pin.pid)) {
@@ -93,6 +80,7 @@ struct task_analysis *task_analysis_create(void)
 
 	analysis->sink.emit = emit;
 	analysis->table = task_table_create(&analysis->totals);
+	analysis->censuses = census_totals_create(&analysis->totals);
 	analysis->pids = g_hash_table_new(NULL, NULL);
 	task_totals_init(&analysis->totals);
 	return analysis;
@@ -103,9 +91,20 @@ void task_analysis_destroy(struct task_analysis *analysis)
 	if (!analysis)
 		return;
 	task_table_destroy(analysis->table);
+	census_totals_destroy(analysis->censuses);
 	g_hash_table_unref(analysis->pids);
 	task_totals_clear(&analysis->totals);
 	g_free(analysis);
+}
+
+void task_analysis_choose(struct task_analysis *analysis, const struct filter_options *options)
+{
+	struct task_totals *totals = &analysis->totals;
+
+	totals->report.by_frame = options->frames;
+	totals->report.by_task = options->tasks;
+	if (filter_chooses_waits(options))
+		totals->choice = filter_create(options, NULL);
 }
 
 struct sink *task_analysis_sink(struct task_analysis *analysis)
@@ -118,6 +117,7 @@ const struct task_report *task_analysis_finish(struct task_analysis *analysis)
 	const struct task_report *report = &analysis->totals.report;
 
 	end_session(analysis);
+	census_totals_finish(analysis->censuses);
 	task_totals_sort(&analysis->totals);
 	return report->traced || report->sampled || report->lost_events ? report : NULL;
 }

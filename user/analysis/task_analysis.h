@@ -5,12 +5,16 @@
 #pragma once
 
 #include "analysis/task_report.h"
+#include "trace/filter.h"
 
 struct task_analysis;
 
 struct task_analysis *task_analysis_create(void);
 void task_analysis_destroy(struct task_analysis *analysis);
 DEFINE_AUTO(task_analysis)
+
+/* Counts only the waits that @options choose, which must outlive it. Call it first, and once. */
+void task_analysis_choose(struct task_analysis *analysis, const struct filter_options *options);
 
 /* For every event. Frames in the report belong to the catalog of the events. */
 struct sink *task_analysis_sink(struct task_analysis *analysis);

@@ -2,11 +2,16 @@
 
 #include "trace/task_step.h"
 
+static bool wait_counts(const struct task_totals *totals, const struct task *task)
+{
+	return task->wait && (!totals->report.by_frame || task->chosen);
+}
+
 void task_count_waiter(struct task_totals *totals, const struct task *task, int sign)
 {
 	struct task_wait *wait = task->wait;
 
-	if (!wait)
+	if (!wait_counts(totals, task))
 		return;
 	for (unsigned i = 0; i < 2; i++) {
 		struct held_bytes *now = i ? &wait->now : &totals->waiting;
@@ -23,13 +28,15 @@ void task_count_waiter(struct task_totals *totals, const struct task *task, int 
 static void book_wait(struct task *task, uint64_t ns)
 {
 	struct task_wait *wait = task->wait;
+	struct place *place = task_totals_place(wait->places, task->frame, 1, ns);
 
 	wait->count++;
 	wait->total_ns += ns;
 	distribution_add(&wait->durations, ns);
-	task_totals_place(wait->places, task->frame, 1, ns);
-	if (task->phase == PHASE_BLOCKED)
+	if (task->phase == PHASE_BLOCKED) {
 		wait->pinned_ns += ns;
+		place->pinned_ns += ns;
+	}
 	if (task->phase != PHASE_PARKED)
 		return;
 	for (unsigned i = 0; i < task->lock_count; i++) {
@@ -68,7 +75,7 @@ void task_change_phase(struct task_totals *totals, struct task *task, enum phase
 	uint64_t time_ns = event->time_ns, ns = elapsed(task->since_ns, time_ns);
 	unsigned step = event->task.step;
 
-	if (task->wait)
+	if (wait_counts(totals, task))
 		book_wait(task, ns);
 	if (task->phase == PHASE_QUEUED)
 		distribution_add(&report->queued, ns);
@@ -84,8 +91,11 @@ void task_change_phase(struct task_totals *totals, struct task *task, enum phase
 	task_count_waiter(totals, task, -1);
 	if (step == STEP_YIELD || step == STEP_PARK || step == STEP_BLOCK)
 		task->stack_bytes = event->task.value;
-	if (step == STEP_YIELD || step == STEP_PARK || step == STEP_BLOCK || step == STEP_SPAWN)
+	if (step == STEP_YIELD || step == STEP_PARK || step == STEP_BLOCK || step == STEP_SPAWN) {
 		task->frame = task_totals_frame(totals, event->task.stack);
+		task->chosen =
+			totals->choice && filter_takes_stack(totals->choice, event->task.stack);
+	}
 	task->phase = phase;
 	task->since_ns = time_ns;
 	task->wait = wait;

@@ -40,6 +40,7 @@ struct task {
 	bool seen_spawn, cancelled;
 	struct task_wait *wait;	   /* NULL unless it is queued, blocked or parked */
 	const struct frame *frame; /* where it was last seen */
+	bool chosen;		   /* that place passes the user's filter */
 	uint64_t stack_bytes, declared_bytes;
 	uint64_t deadline_ns, cancelled_ns;
 	struct overtime late;

@@ -7,11 +7,42 @@
 /* Stopping takes a task some time, and a busy machine adds more. Only this much is an overrun. */
 #define OVERRUN_THRESHOLD_NS (5 * 1000 * 1000)
 
+#define PATH_FRAMES 8
+
+/* What censuses saw of some waiting tasks. */
+struct sightings {
+	uint64_t total_ns, peak;
+	uint64_t waited_ns;	    /* the longest that one was seen in one wait */
+	uint64_t looks, covered_ns; /* the censuses that saw any, and the time that those cover */
+	uint64_t last_look, now;    /* while the report is built */
+};
+
+struct example {
+	uint64_t id; /* 0 ends a list that is not full */
+	char *name;
+};
+
+/* One way to a place: its line, and then the application's calls that led there. */
+struct wait_path {
+	const struct frame *frames[PATH_FRAMES];
+	unsigned depth;
+	unsigned telling_depth; /* enough for a caller, and to tell it from the place's other paths
+				 */
+	struct sightings seen;
+	struct example examples[GROUP_EXAMPLES]; /* the first has waited longest */
+};
+
 /* The share of one line of the application in a wait. */
 struct place {
 	const struct frame *frame; /* NULL: unknown */
 	uint64_t count; /* from censuses: the tasks there at the moment of a snapshot, else 0 */
 	uint64_t total_ns;
+	uint64_t pinned_ns; /* as in task_wait */
+
+	/* Only from censuses: */
+	struct sightings seen;
+	GPtrArray *paths;    /* by falling total */
+	uint64_t of_several; /* how often its waiters plainly had more than one resource */
 };
 
 /* The bytes that tasks without progress held at one moment. */
@@ -19,11 +50,14 @@ struct held_bytes {
 	uint64_t tasks, stack, declared;
 };
 
-/* All that was waited for under one kind and name. */
+/* All that was waited for under one kind and name, or the part that was for one resource. */
 struct task_wait {
 	enum wait_kind kind;
 	const char *name;
-	bool sampled; /* from censuses: total_ns is an estimate, and there are no durations */
+	const char *variable, *pool; /* as in census_queue */
+	unsigned instance; /* numbers the resources of this kind and name that have neither, from 1
+			    */
+	bool sampled;	   /* from censuses: total_ns is an estimate, and there are no durations */
 	/* If sampled, the count is the most that waited at once, as there were at least so many. */
 	uint64_t count, total_ns;
 	struct distribution durations;
@@ -41,8 +75,26 @@ struct task_wait {
 	uint64_t held_count, held_ns;
 	GArray *held_places;
 
+	/* Only from censuses: */
+	struct sightings seen;
+	const struct wait_path *oldest; /* where a task was seen to wait longest */
+	unsigned of_its_class; /* rows with this kind and name, if any is of one resource; else 0 */
+	bool held;	       /* some task was found to hold it */
+
 	struct held_bytes now; /* while the report is built */
 };
+
+static inline bool wait_is_one_resource(const struct task_wait *wait)
+{
+	return wait->variable || wait->pool || wait->instance;
+}
+
+/* Whether its waiters are in each other's way. Those of a socket or a timer may just be idle. */
+static inline bool wait_is_contention(const struct task_wait *wait)
+{
+	return wait->kind == WAIT_MUTEX || wait->pool ||
+	       (wait->kind == WAIT_SEMAPHORE && (wait->held || wait->peak_in_use));
+}
 
 enum overrun_cause {
 	OVERRUN_DEADLINE,
@@ -73,6 +125,10 @@ struct task_report {
 	bool traced;	/* there were task events */
 	bool sampled;	/* there were censuses */
 	bool over_time; /* a census covered an interval of time, unlike that of a snapshot */
+	bool detailed;	/* some session was recorded with --tasks */
+	bool by_frame, by_task;	    /* the user chose some of the waits */
+	uint64_t unnamed;	    /* by task: the most in one census that could not be told */
+	uint64_t looks;		    /* censuses */
 	uint64_t counted, examined; /* tasks, summed over the censuses */
 	uint64_t lost_events;
 	uint64_t spawned, ended, expired, cancelled, refused;

@@ -9,19 +9,27 @@
 #define MAX_OVERRUNS 1024
 #define MAX_TASK_GROUPS 1024
 #define MAX_GROUP_DEPTH 16
+#define OTHER_NAMES "(other names)"
 
 static unsigned hash_wait(const void *key)
 {
 	const struct task_wait *wait = key;
 
-	return g_str_hash(wait->name ?: "") + wait->kind;
+	return g_str_hash(wait->variable ?: wait->name ?: "") + wait->kind + 31 * wait->instance;
 }
 
 static gboolean same_wait(const void *a, const void *b)
 {
 	const struct task_wait *x = a, *y = b;
 
-	return x->kind == y->kind && x->sampled == y->sampled && !g_strcmp0(x->name, y->name);
+	return x->kind == y->kind && x->sampled == y->sampled && x->instance == y->instance &&
+	       !g_strcmp0(x->name, y->name) && !g_strcmp0(x->variable, y->variable) &&
+	       !g_strcmp0(x->pool, y->pool);
+}
+
+static void clear_place(void *data)
+{
+	g_clear_pointer(&((struct place *)data)->paths, g_ptr_array_unref);
 }
 
 static void free_wait(void *data)
@@ -32,43 +40,54 @@ static void free_wait(void *data)
 	g_array_unref(wait->places);
 	g_array_unref(wait->held_places);
 	g_free((char *)wait->name);
+	g_free((char *)wait->variable);
+	g_free((char *)wait->pool);
 	g_free(wait);
 }
 
-struct task_wait *task_totals_wait(struct task_totals *totals, enum wait_kind kind,
-				   const char *name, bool sampled)
+struct task_wait *task_totals_resource(struct task_totals *totals, const struct task_wait *key)
 {
-	struct task_wait key = { .kind = kind, .name = name, .sampled = sampled };
-	struct task_wait *wait = g_hash_table_lookup(totals->waits, &key);
+	struct task_wait *wait = g_hash_table_lookup(totals->waits, key);
 
-	if (!wait && totals->report.waits->len >= MAX_WAITS) {
-		key.name = "(other names)";
-		wait = g_hash_table_lookup(totals->waits, &key);
-	}
 	if (wait)
 		return wait;
-	wait = g_memdup2(&key, sizeof(key));
-	wait->name = g_strdup(key.name);
+	if (totals->report.waits->len >= MAX_WAITS &&
+	    (wait_is_one_resource(key) || g_strcmp0(key->name, OTHER_NAMES) != 0))
+		return task_totals_wait(totals, key->kind, OTHER_NAMES, key->sampled);
+	wait = g_memdup2(key, sizeof(*key));
+	wait->name = g_strdup(key->name);
+	wait->variable = g_strdup(key->variable);
+	wait->pool = g_strdup(key->pool);
 	wait->places = g_array_new(false, false, sizeof(struct place));
 	wait->held_places = g_array_new(false, false, sizeof(struct place));
+	g_array_set_clear_func(wait->places, clear_place);
 	g_hash_table_add(totals->waits, wait);
 	g_ptr_array_add(totals->report.waits, wait);
 	return wait;
 }
 
-void task_totals_place(GArray *places, const struct frame *frame, uint64_t count, uint64_t ns)
+struct task_wait *task_totals_wait(struct task_totals *totals, enum wait_kind kind,
+				   const char *name, bool sampled)
+{
+	return task_totals_resource(
+		totals, &(struct task_wait){ .kind = kind, .name = name, .sampled = sampled });
+}
+
+struct place *task_totals_place(GArray *places, const struct frame *frame, uint64_t count,
+				uint64_t ns)
 {
 	array_for_each(struct place, place, places) {
 		if (place->frame == frame) {
 			place->count += count;
 			place->total_ns += ns;
-			return;
+			return place;
 		}
 	}
 	if (frame && places->len >= MAX_PLACES)
-		task_totals_place(places, NULL, count, ns);
-	else
-		g_array_append_vals(places, &(struct place){ frame, count, ns }, 1);
+		return task_totals_place(places, NULL, count, ns);
+	g_array_append_vals(places,
+			    &(struct place){ .frame = frame, .count = count, .total_ns = ns }, 1);
+	return &g_array_index(places, struct place, places->len - 1);
 }
 
 static unsigned hash_overrun(const void *key)
@@ -185,16 +204,19 @@ const struct frame *shown_frame(const struct stack *stack)
 	return stack->frame_count ? stack->frames[MAX(stack_first_app_frame(stack), 0)] : NULL;
 }
 
-const struct frame *task_totals_frame(struct task_totals *totals, const struct stack *stack)
+const struct frame *task_totals_keep(struct task_totals *totals, const struct frame *frame)
 {
-	const struct frame *frame = shown_frame(stack);
-
 	if (!frame || g_hash_table_contains(totals->frames, frame))
 		return frame;
 	if (g_hash_table_size(totals->frames) >= MAX_FRAMES)
 		return NULL;
 	g_hash_table_add(totals->frames, (void *)frame_ref(frame));
 	return frame;
+}
+
+const struct frame *task_totals_frame(struct task_totals *totals, const struct stack *stack)
+{
+	return task_totals_keep(totals, shown_frame(stack));
 }
 
 void task_totals_init(struct task_totals *totals)
@@ -225,11 +247,7 @@ void task_totals_clear(struct task_totals *totals)
 	g_hash_table_unref(totals->waits);
 	g_hash_table_unref(totals->overruns);
 	g_hash_table_unref(totals->groups);
-}
-
-static int larger_first(uint64_t a, uint64_t b)
-{
-	return (a < b) - (a > b);
+	filter_destroy(totals->choice);
 }
 
 static int compare_places(const void *a, const void *b)

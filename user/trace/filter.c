@@ -9,12 +9,14 @@
 #define MAX_ANSWERS (1 << 16)
 
 struct filter {
-	struct sink sink, *next;
+	struct sink sink, *next, *evidence;
 	const struct filter_options *options;
 	uint64_t from_ns, to_ns;
-	GHashTable *answers; /* whether a pin passes, by pin_place() */
+	GHashTable *answers;	   /* whether a pin's site passes, by pin_place() */
+	GHashTable *stack_answers; /* whether a stack does, by its id */
 	GHashTable *task_ids;
-	GHashTable *found_ids; /* live tasks with a given name, or descended from a given task */
+	GHashTable *found_ids;	 /* live tasks with a given name, or descended from a given task */
+	GArray *groups, *queues; /* of the latest result of filter_census() */
 };
 
 bool stack_matches(const struct stack *stack, const char *pattern)
@@ -34,24 +36,31 @@ bool stack_matches(const struct stack *stack, const char *pattern)
 	return false;
 }
 
-static bool place_matches(const struct filter_options *options, const struct pin *pin)
+bool filter_takes_stack(struct filter *filter, const struct stack *stack)
 {
-	bool found = !options->frames;
+	void *key = GSIZE_TO_POINTER(stack->id), *found = NULL;
 
-	for (const char **pattern = options->frames; !found && *pattern; pattern++)
-		found = stack_matches(pin->stack, *pattern);
-	return found && (!options->sites ||
-			 g_strv_contains(options->sites, site_key_of(pin->stack, pin->reason).id));
+	if (!filter->options->frames)
+		return true;
+	if (!g_hash_table_lookup_extended(filter->stack_answers, key, NULL, &found)) {
+		for (const char **pattern = filter->options->frames; !found && *pattern; pattern++)
+			found = GINT_TO_POINTER(stack_matches(stack, *pattern));
+		cache_limit(filter->stack_answers, MAX_ANSWERS);
+		g_hash_table_insert(filter->stack_answers, key, found);
+	}
+	return found;
 }
 
-static bool place_passes(struct filter *filter, const struct pin *pin)
+static bool site_passes(struct filter *filter, const struct pin *pin)
 {
+	const char **sites = filter->options->sites;
 	void *passes;
 
-	if (!filter->options->frames && !filter->options->sites)
+	if (!sites)
 		return true;
 	if (!g_hash_table_lookup_extended(filter->answers, pin_place(pin), NULL, &passes)) {
-		passes = GINT_TO_POINTER(place_matches(filter->options, pin));
+		passes = GINT_TO_POINTER(
+			g_strv_contains(sites, site_key_of(pin->stack, pin->reason).id));
 		cache_limit(filter->answers, MAX_ANSWERS);
 		g_hash_table_insert(filter->answers, pin_place(pin), passes);
 	}
@@ -71,21 +80,104 @@ static bool task_passes(const struct filter *filter, uint64_t id, const char *na
 	return false;
 }
 
+/* Leaves the examples that pass, and what is known of them alone. Returns how many it had. */
+static unsigned choose_examples(const struct filter *filter, struct census_group *group)
+{
+	const struct census_group whole = *group;
+	unsigned named = 0, kept = 0;
+
+	memset(group->examples, 0, sizeof(group->examples));
+	for (; named < GROUP_EXAMPLES && task_ref_is_known(&whole.examples[named]); named++) {
+		const struct task_ref *who = &whole.examples[named];
+
+		if (task_passes(filter, who->task_id, who->task_name))
+			group->examples[kept++] = *who;
+		else if (!named)
+			group->waited_ns = 0;
+	}
+	if (kept < whole.tasks)
+		group->stack_bytes = group->left = 0;
+	group->tasks = kept;
+	return named;
+}
+
+/* Returns how many of their tasks could not be told. */
+static uint64_t choose_groups(struct filter *filter, const struct census_group *groups,
+			      unsigned count)
+{
+	uint64_t unnamed = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		struct census_group group = groups[i];
+
+		if (!filter_takes_stack(filter, group.stack))
+			continue;
+		if (filter->options->tasks) {
+			unsigned named = choose_examples(filter, &group);
+
+			unnamed += groups[i].tasks - MIN(groups[i].tasks, named);
+		}
+		if (group.tasks)
+			g_array_append_val(filter->groups, group);
+	}
+	return unnamed;
+}
+
+static void choose_queues(struct filter *filter, const struct census_event *census)
+{
+	g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+
+	array_for_each(const struct census_group, group, filter->groups) {
+		g_hash_table_add(used, GUINT_TO_POINTER(group->awaits));
+		g_hash_table_add(used, GUINT_TO_POINTER(group->holds));
+	}
+	for (unsigned i = 0; i < census->queue_count; i++) {
+		if (g_hash_table_contains(used, GUINT_TO_POINTER(census->queues[i].id)))
+			g_array_append_val(filter->queues, census->queues[i]);
+	}
+}
+
+struct census_event filter_census(struct filter *filter, const struct census_event *census,
+				  uint64_t *unnamed_ret)
+{
+	struct census_event chosen = *census;
+
+	*unnamed_ret = 0;
+	if (!filter_chooses_waits(filter->options))
+		return chosen;
+	g_array_set_size(filter->groups, 0);
+	g_array_set_size(filter->queues, 0);
+	*unnamed_ret = choose_groups(filter, census->groups, census->count);
+	chosen.count = filter->groups->len;
+	choose_groups(filter, census->mounted, census->mounted_count);
+	chosen.mounted_count = filter->groups->len - chosen.count;
+	choose_queues(filter, census);
+	chosen.queue_count = filter->queues->len;
+	chosen.groups = (const void *)filter->groups->data;
+	chosen.mounted = chosen.groups + chosen.count;
+	chosen.queues = (const void *)filter->queues->data;
+	return chosen;
+}
+
 static bool pid_passes(const struct filter *filter, int pid)
 {
 	return !filter->options->pid || pid == filter->options->pid;
+}
+
+static bool pin_is_in_scope(const struct filter *filter, const struct pin *pin)
+{
+	return pid_passes(filter, pin->pid) && pin->start_ns <= filter->to_ns &&
+	       pin->start_ns + pin->duration_ns >= filter->from_ns;
 }
 
 static bool pin_passes(struct filter *filter, const struct pin *pin)
 {
 	const struct filter_options *options = filter->options;
 
-	return pid_passes(filter, pin->pid) && pin->start_ns <= filter->to_ns &&
-	       pin->start_ns + pin->duration_ns >= filter->from_ns &&
-	       pin->duration_ns >= options->min_duration_ns &&
+	return pin_is_in_scope(filter, pin) && pin->duration_ns >= options->min_duration_ns &&
 	       (!options->reasons || options->reasons & 1U << pin->reason) &&
 	       task_passes(filter, pin->who.task_id, pin->who.task_name) &&
-	       place_passes(filter, pin);
+	       filter_takes_stack(filter, pin->stack) && site_passes(filter, pin);
 }
 
 static bool graph_passes(const struct filter *filter, const struct graph_event *graph)
@@ -144,6 +236,15 @@ static bool passes(struct filter *filter, const struct event *event)
 	}
 }
 
+/* It is of the chosen process and time, and was left out only for what it is about. */
+static bool is_evidence(const struct filter *filter, const struct event *event)
+{
+	if (event->type == EVENT_PIN || event->type == EVENT_PIN_PROGRESS)
+		return pin_is_in_scope(filter, &event->pin);
+	return event->type == EVENT_GRAPH && pid_passes(filter, event->graph.pid) &&
+	       event->time_ns >= filter->from_ns && event->time_ns <= filter->to_ns;
+}
+
 /* A time of day is the first such after the session began, unless it was just before. */
 static uint64_t session_time(struct moment moment, uint64_t wall_ns)
 {
@@ -163,6 +264,7 @@ static void filter_event(struct sink *sink, const struct event *event)
 {
 	struct filter *filter = container_of(sink, struct filter, sink);
 	const struct filter_options *options = filter->options;
+	struct sink *next = filter->next;
 
 	if (event->type == EVENT_SESSION) {
 		filter->from_ns = session_time(options->from, event->session.wall_ns);
@@ -170,16 +272,18 @@ static void filter_event(struct sink *sink, const struct event *event)
 					       : UINT64_MAX;
 	}
 	if (!passes(filter, event))
+		next = is_evidence(filter, event) ? filter->evidence : NULL;
+	if (!next)
 		return;
 	if (event->time_ns >= filter->from_ns && event->time_ns <= filter->to_ns) {
-		sink_emit(filter->next, event);
+		sink_emit(next, event);
 		return;
 	}
 
 	struct event moved = *event; /* so that the session seems to last just that interval */
 
 	moved.time_ns = CLAMP(event->time_ns, filter->from_ns, filter->to_ns);
-	sink_emit(filter->next, &moved);
+	sink_emit(next, &moved);
 }
 
 struct filter *filter_create(const struct filter_options *options, struct sink *next)
@@ -192,6 +296,9 @@ struct filter *filter_create(const struct filter_options *options, struct sink *
 	filter->options = options;
 	filter->to_ns = UINT64_MAX;
 	filter->answers = g_hash_table_new(NULL, NULL);
+	filter->stack_answers = g_hash_table_new(NULL, NULL);
+	filter->groups = g_array_sized_new(false, false, sizeof(struct census_group), 1);
+	filter->queues = g_array_new(false, false, sizeof(struct census_queue));
 	filter->task_ids = g_hash_table_new(NULL, NULL);
 	filter->found_ids = g_hash_table_new(NULL, NULL);
 	for (const char **task = options->tasks; task && *task; task++) {
@@ -207,9 +314,17 @@ void filter_destroy(struct filter *filter)
 	if (!filter)
 		return;
 	g_hash_table_destroy(filter->answers);
+	g_hash_table_destroy(filter->stack_answers);
+	g_array_unref(filter->groups);
+	g_array_unref(filter->queues);
 	g_hash_table_destroy(filter->task_ids);
 	g_hash_table_destroy(filter->found_ids);
 	g_free(filter);
+}
+
+void filter_set_evidence(struct filter *filter, struct sink *evidence)
+{
+	filter->evidence = evidence;
 }
 
 struct sink *filter_sink(struct filter *filter)

@@ -1,4 +1,7 @@
-/* A sink that passes on only the events that the user asked for. */
+/*
+ * A sink that passes on only the events that the user asked for. A census passes whole, as findings
+ * are made from it; whoever shows one cuts it down with filter_census().
+ */
 #pragma once
 
 #include "trace/event.h"
@@ -26,14 +29,33 @@ static inline bool filter_drops_pins(const struct filter_options *options)
 	       options->sites;
 }
 
+static inline bool filter_chooses_waits(const struct filter_options *options)
+{
+	return options->tasks || options->frames;
+}
+
 struct filter;
 
-/* @options and @next must outlive the filter. */
+/* @options and @next must outlive the filter. Without @next, its sink is not to be used. */
 struct filter *filter_create(const struct filter_options *options, struct sink *next);
 void filter_destroy(struct filter *filter);
 DEFINE_AUTO(filter)
 
 struct sink *filter_sink(struct filter *filter);
+
+/* @evidence, if not NULL, gets the pins and graphs that do not pass, but that findings rest on. */
+void filter_set_evidence(struct filter *filter, struct sink *evidence);
+
+/* Whether @stack has one of the frames that were asked for, if any were. */
+bool filter_takes_stack(struct filter *filter, const struct stack *stack);
+
+/*
+ * The groups of @census that pass, and their queues; valid until the next call. Of a group, only
+ * the tasks that it names can pass by id or name. @unnamed_ret gets how many waiting tasks could
+ * not be told for that reason.
+ */
+struct census_event filter_census(struct filter *filter, const struct census_event *census,
+				  uint64_t *unnamed_ret);
 
 /*
  * Whether @pattern, with * and ? as wildcards, occurs in the function, file or module of a frame.

@@ -31,23 +31,59 @@ static json_t *bytes_json(const struct held_bytes *bytes)
 			 count_json(bytes->stack), "declared_bytes", count_json(bytes->declared));
 }
 
+/* Of @path, which may be NULL. */
+static json_t *examples_json(const struct wait_path *path)
+{
+	json_t *list = json_array();
+
+	for (int i = 0; path && i < GROUP_EXAMPLES && path->examples[i].id; i++)
+		json_array_append_new(list,
+				      json_pack("{so ss?}", "id", id_json(path->examples[i].id),
+						"name", path->examples[i].name));
+	return list;
+}
+
+static json_t *caller_json(const struct wait_path *path)
+{
+	json_t *frames = json_array();
+
+	for (unsigned i = 1; i < path->telling_depth; i++)
+		json_array_append_new(frames, frame_json(path->frames[i]));
+	return json_pack("{so so so so so}", "frames", frames, "total_ns",
+			 count_json(path->seen.total_ns), "peak_waiters",
+			 count_json(path->seen.peak), "waited_ns", count_json(path->seen.waited_ns),
+			 "examples", examples_json(path));
+}
+
+static json_t *place_json(const struct place *place)
+{
+	json_t *callers = place->paths ? json_array() : json_null();
+
+	for (unsigned i = 0; place->paths && i < place->paths->len; i++)
+		json_array_append_new(callers, caller_json(place->paths->pdata[i]));
+	return json_pack("{so so so so so so}", "frame", frame_json(place->frame), "count",
+			 id_json(place->count), "total_ns", count_json(place->total_ns),
+			 "peak_waiters", count_if(place->paths, place->seen.peak), "waited_ns",
+			 count_if(place->paths, place->seen.waited_ns), "callers", callers);
+}
+
 static json_t *places_json(const GArray *places)
 {
 	json_t *list = json_array();
 
 	array_for_each(struct place, place, places)
-		json_array_append_new(list,
-				      json_pack("{so so so}", "frame", frame_json(place->frame),
-						"count", id_json(place->count), "total_ns",
-						count_json(place->total_ns)));
+		json_array_append_new(list, place_json(place));
 	return list;
 }
 
 static json_t *wait_json(const struct task_wait *wait)
 {
-	json_t *object =
-		json_pack("{ss ss?}", "kind", wait_kind_names[wait->kind], "name", wait->name);
 	bool traced = !wait->sampled;
+	json_t *object = json_pack("{ss ss? ss? ss? so so so}", "kind", wait_kind_names[wait->kind],
+				   "name", wait->name, "variable", wait->variable, "pool",
+				   wait->pool, "instance", id_json(wait->instance), "waited_ns",
+				   count_if(!traced, wait->seen.waited_ns), "examples",
+				   examples_json(wait->oldest));
 
 	merge_json(object, durations_json(&wait->durations));
 	merge_json(object, json_pack("{so so sb so so so}", "count", count_json(wait->count),
@@ -122,7 +158,8 @@ void tasks_add_json(json_t *report, const struct task_report *tasks)
 	held_locks = json_array();
 	overruns = json_array();
 	list_for_each(struct task_wait, wait, tasks->waits) {
-		json_array_append_new(waits, wait_json(wait));
+		if (wait->count || !tasks->by_frame)
+			json_array_append_new(waits, wait_json(wait));
 		if (wait->held_count)
 			json_array_append_new(held_locks, held_lock_json(wait));
 	}
@@ -142,10 +179,12 @@ void tasks_add_json(json_t *report, const struct task_report *tasks)
 				     "held_across_park", held_locks, "overruns", overruns, "tree",
 				     children_json(&tasks->root)));
 	json_object_set_new(object, "census",
-			    tasks->sampled
-				    ? json_pack("{so so}", "counted", count_json(tasks->counted),
-						"examined", count_json(tasks->examined))
-				    : json_null());
+			    tasks->sampled ? json_pack("{so so so so}", "counted",
+						       count_json(tasks->counted), "examined",
+						       count_json(tasks->examined), "looks",
+						       count_json(tasks->looks), "unnamed",
+						       count_if(tasks->by_task, tasks->unnamed))
+					   : json_null());
 	merge_json(report, json_pack("{so so}", "waits", waits, "tasks", object));
 }
 

@@ -4,10 +4,9 @@
 
 #include "analysis/task_report.h"
 #include "base/duration.h"
-#include "render/sections/sections.h"
+#include "render/sections/census.h"
 #include "render/wording/describe.h"
 
-#define ROWS_SHOWN 12
 #define PLACES_SHOWN 3
 #define GROUPS_SHOWN 24
 
@@ -51,33 +50,15 @@ static struct block *add_durations_row(struct block *table, const char *label,
 	return row;
 }
 
-/* For a time of which only the total is known. @remark takes the place of the count. */
-static struct block *add_total_row(struct block *table, const char *label, const char *remark,
-				   uint64_t total_ns)
+/* For a time of which only the total is known. */
+static struct block *add_total_row(struct block *table, const char *label, uint64_t total_ns)
 {
 	struct block *row = add_row(table);
 
 	add_cell(row, label);
-	add_cell(row, remark);
+	add_cell(row, NULL);
 	add_duration_cell(row, total_ns);
 	return row;
-}
-
-static void add_omitted(struct block *section, unsigned count, unsigned shown)
-{
-	if (count > shown)
-		add_paragraph(section, STYLE_DIM, "... %s more in --format json",
-			      COUNT(count - shown));
-}
-
-static void add_coverage(struct block *section, const struct task_report *tasks)
-{
-	if (tasks->examined < tasks->counted)
-		add_paragraph(
-			section, STYLE_DIM,
-			"Sampled: the figures are scaled up from the %s of the tasks that were "
-			"examined.",
-			PERCENT(tasks->examined, tasks->counted));
 }
 
 static void add_states(struct block *section, const struct task_report *tasks)
@@ -90,11 +71,11 @@ static void add_states(struct block *section, const struct task_report *tasks)
 
 	add_durations_row(table, "queued for a carrier", &tasks->queued);
 	add_durations_row(table, "on a carrier", &tasks->mounted);
-	add_total_row(table, "running", NULL, task_report_running_ns(tasks))->depth = 1;
+	add_total_row(table, "running", task_report_running_ns(tasks))->depth = 1;
 	add_durations_row(table, "pinned", &tasks->pinned)->depth = 1;
 	if (tasks->short_pins_ns)
-		add_total_row(table, "pinned, under the threshold", NULL, tasks->short_pins_ns)
-			->depth = 1;
+		add_total_row(table, "pinned, under the threshold", tasks->short_pins_ns)->depth =
+			1;
 	add_durations_row(table, "parked", &tasks->parked);
 }
 
@@ -120,7 +101,6 @@ static void add_totals(struct block *parent, const struct task_report *tasks)
 			      "The program wrote %s faster than they could be read. Waits that "
 			      "spanned a gap are left out, so these figures are lower bounds.",
 			      QUANTITY(tasks->lost_events, "task event"));
-	add_coverage(section, tasks);
 	if (tasks->traced)
 		add_states(section, tasks);
 }
@@ -174,8 +154,7 @@ static void add_wait_remarks(struct block *row, const struct task_wait *wait)
 static void add_wait(struct block *table, const struct task_wait *wait, uint64_t most_ns)
 {
 	g_autofree char *label = describe_wait(wait->kind, wait->name);
-	struct block *row = wait->sampled ? add_total_row(table, label, "sampled", wait->total_ns)
-					  : add_durations_row(table, label, &wait->durations);
+	struct block *row = add_durations_row(table, label, &wait->durations);
 
 	while (table->columns[row->cells->len].type != COLUMN_GAUGE)
 		add_cell(row, NULL);
@@ -192,7 +171,7 @@ static void add_wait(struct block *table, const struct task_wait *wait, uint64_t
 	add_wait_remarks(row, wait);
 }
 
-static void add_waits(struct block *parent, const struct task_report *tasks, unsigned limit)
+static void add_traced_waits(struct block *section, const struct task_report *tasks, unsigned limit)
 {
 	static const struct column columns[] = {
 		DURATION_COLUMNS("waiting for"),
@@ -202,22 +181,27 @@ static void add_waits(struct block *parent, const struct task_report *tasks, uns
 		{ 0 },
 	};
 	const struct task_wait *longest = tasks->waits->len ? tasks->waits->pdata[0] : NULL;
-	struct block *section = add_section(parent, "waits", "Where tasks wait");
-	struct block *table = add_table(section, columns);
+	struct block *table = NULL;
 	unsigned count = 0;
 
 	list_for_each(struct task_wait, wait, tasks->waits) {
-		if ((wait->count || wait->kind == WAIT_SEMAPHORE) && count++ < limit)
-			add_wait(table, wait, longest ? longest->total_ns : 0);
+		bool never_waited_for = wait->kind == WAIT_SEMAPHORE && !tasks->by_frame;
+
+		if (wait->sampled || !(wait->count || never_waited_for) || count++ >= limit)
+			continue;
+		table = table ?: add_table(section, columns);
+		add_wait(table, wait, longest ? longest->total_ns : 0);
 	}
 	add_omitted(section, count, limit);
-	add_gap(section);
-	add_paragraph(section, STYLE_DIM,
-		      "Totals are summed over tasks that wait side by side, so they can exceed "
-		      "wall time.%s",
-		      tasks->sampled ? " A sampled total is an estimate from counting the waiting "
-				       "tasks at intervals."
-				     : "");
+}
+
+static void add_waits(struct block *parent, const struct task_report *tasks, unsigned limit)
+{
+	struct block *section = add_section(parent, "waits", "Where tasks wait");
+
+	add_traced_waits(section, tasks, limit);
+	add_sampled_waits(section, tasks, limit);
+	add_wait_notes(section, tasks);
 }
 
 static void add_held_locks(struct block *parent, const struct task_report *tasks, unsigned limit)
@@ -344,36 +328,6 @@ static void add_tree(struct block *parent, const struct task_report *tasks, unsi
 		"pinsnoop replay FILE --task ID tells the story of one task and its children.");
 }
 
-/* The one census of a snapshot has counts, but no times. */
-static void add_census(struct block *parent, const struct task_report *tasks, unsigned limit)
-{
-	static const struct column columns[] = {
-		{ LABEL_COLUMN("waiting for") },
-		{ NUMBER_COLUMN("tasks") },
-		{ NUMBER_COLUMN("stack") },
-		{ 0 },
-	};
-	struct block *section = add_section(parent, "waits", "Tasks without a carrier");
-
-	add_paragraph(section, STYLE_PLAIN, "%s of %s, with %s of stack.",
-		      COUNT(MIN(tasks->peak_bytes.tasks, tasks->counted)),
-		      QUANTITY(tasks->counted, "task"), BYTES(tasks->peak_bytes.stack));
-	add_coverage(section, tasks);
-
-	struct block *table = tasks->waits->len ? add_table(section, columns) : NULL;
-
-	for (unsigned i = 0; i < MIN(tasks->waits->len, limit); i++) {
-		const struct task_wait *wait = tasks->waits->pdata[i];
-		struct block *row = add_row(table);
-
-		add_cell(row, NULL)->text = describe_wait(wait->kind, wait->name);
-		add_count_cell(row, wait->count);
-		add_number_cell(row, wait->peak_bytes.stack, BYTES(wait->peak_bytes.stack));
-		add_places(row, wait->places);
-	}
-	add_omitted(section, tasks->waits->len, limit);
-}
-
 void add_tasks(struct block *parent, const struct task_report *tasks,
 	       const struct report_options *options)
 {
@@ -381,8 +335,8 @@ void add_tasks(struct block *parent, const struct task_report *tasks,
 
 	if (!tasks)
 		return;
-	if (tasks->sampled && !tasks->over_time && !tasks->traced) {
-		add_census(parent, tasks, limit);
+	if (!tasks->detailed) {
+		add_census_section(parent, tasks, options);
 		return;
 	}
 	add_totals(parent, tasks);

@@ -1,0 +1,30 @@
+#include "render/wording/waits.h"
+
+#include <string.h>
+
+#include "render/wording/describe.h"
+
+/* Everyone knows the JDK's classes without their package. */
+static const char *short_name(const char *name)
+{
+	if (!name || !g_str_has_prefix(name, "java."))
+		return name;
+	while (g_ascii_islower(*name) && strchr(name, '.'))
+		name = strchr(name, '.') + 1;
+	return name;
+}
+
+char *describe_awaited(const struct task_wait *wait)
+{
+	const char *type = wait->sampled ? short_name(wait->name) : wait->name;
+	g_autofree char *named = describe_wait(wait->kind, wait->variable ?: type);
+
+	if (wait->pool)
+		return g_strdup_printf("pool \"%s\"", wait->pool);
+	if (wait->variable && type)
+		return g_strdup_printf("%s (%s)", named, type);
+	if (wait->variable || wait->of_its_class < 2)
+		return g_steal_pointer(&named);
+	return wait->instance ? g_strdup_printf("%s #%u", named, wait->instance)
+			      : g_strdup_printf("%s (others)", named);
+}
