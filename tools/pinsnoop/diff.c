@@ -25,7 +25,7 @@ static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0, "text (the default), json or markdown", 0 },
 	{ "output", 'o', "OUT", 0, "Write to this file, not to stdout", 0 },
 	{ "tolerance", KEY_TOLERANCE, "PERCENT", 0,
-	  "A site that moved less is the same (default 20)", 0 },
+	  "A site or a wait that changed less is the same (default 20)", 0 },
 	{ 0 },
 };
 
@@ -53,7 +53,7 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.args_doc = "BEFORE AFTER",
-	.doc = "Show the findings, sites and waits that are new, gone, better or worse, in time for each "
+	.doc = "Show the sites and waits that are new, gone, better or worse, in time for each "
 	       "second traced, and where time has only moved from pinned to parked.\v"
 	       "Examples:\n"
 	       "  pinsnoop diff jdk21.pinsnoop jdk25.pinsnoop\n"

@@ -27,7 +27,8 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ .doc = "Which pins (a repeated option widens the choice):", .group = 10 },
+	{ .doc = "Which pins (a repeated option widens the choice); time, process, task and frame choose waits too:",
+	  .group = 10 },
 	{ "from", KEY_FROM, "TIME", 0,
 	  "From this far into the trace (90s), or time of day (12:04:07)", 0 },
 	{ "to", KEY_TO, "TIME", 0, "Up to this time", 0 },

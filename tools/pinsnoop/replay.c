@@ -1,11 +1,7 @@
-#include "analysis/findings/detector.h"
 #include "base/duration.h"
 #include "input.h"
 #include "output.h"
-#include "render/json/json.h"
 #include "render/live/live.h"
-#include "render/wording/findings.h"
-#include "render/wording/verdict.h"
 
 #define SLOWEST 0.001
 #define FASTEST 1e6
@@ -22,14 +18,6 @@ struct replay {
 	struct sink *view;
 	double speed; /* 0: at once */
 	uint64_t began_ns, first_event_ns;
-};
-
-/* Where filters leave out what findings rest on, they are made here and not by the view. */
-struct chooser {
-	struct sink sink, evidence, *view;
-	struct filter *filter;
-	struct detector *detector;
-	bool json;
 };
 
 static const struct argp_option options[] = {
@@ -108,47 +96,6 @@ static void throttle(struct sink *sink, const struct event *event)
 	sink_emit(replay->view, event);
 }
 
-static void show_finding(struct chooser *chooser, uint64_t time_ns, const struct finding *finding)
-{
-	if (chooser->json) {
-		print_json(stdout,
-			   merge_json(json_pack("{s:s, s:o}", "type", "finding", "time_ns",
-						count_json(time_ns)),
-				      finding_json(finding, NULL)),
-			   false);
-		return;
-	}
-
-	g_autofree char *severity = g_ascii_strup(severity_names[finding->severity], -1);
-	g_autofree char *summary = finding_summary(finding, NULL);
-	g_autofree char *text = g_strdup_printf("%s: %s", severity, summary);
-
-	sink_emit(chooser->view,
-		  &(struct event){ EVENT_NOTE, time_ns, .note = { finding->pid, text } });
-}
-
-static void detect(struct sink *sink, const struct event *event)
-{
-	struct chooser *chooser = container_of(sink, struct chooser, evidence);
-	const struct finding *finding;
-
-	detector_add(chooser->detector, event);
-	while ((finding = detector_next_new(chooser->detector)))
-		show_finding(chooser, event->time_ns, finding);
-}
-
-static void choose(struct sink *sink, const struct event *event)
-{
-	struct chooser *chooser = container_of(sink, struct chooser, sink);
-	struct event chosen = *event;
-	uint64_t unnamed;
-
-	if (event->type == EVENT_CENSUS)
-		chosen.census = filter_census(chooser->filter, &event->census, &unnamed);
-	sink_emit(chooser->view, &chosen);
-	detect(&chooser->evidence, event);
-}
-
 static int run(int argc, char **argv, GError **error)
 {
 	g_auto(input_t) input = { .quiet = true };
@@ -158,24 +105,14 @@ static int run(int argc, char **argv, GError **error)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &replay);
 	replay.view_options.tasks |= input.filter.tasks != NULL;
-	replay.view_options.snapshot = filter_drops_pins(&input.filter);
+	replay.view_options.choice = &input.filter;
 
 	auto_ptr(live) live = live_create(stdout, &replay.view_options);
-	auto_ptr(filter) filter = filter_create(&input.filter, NULL);
-	struct chooser chooser = { .sink.emit = choose,
-				   .evidence.emit = detect,
-				   .view = live_sink(live),
-				   .filter = filter,
-				   .detector = detector_create(),
-				   .json = replay.view_options.json };
 
-	input.evidence = &chooser.evidence;
-	replay.view = filter_drops_pins(&input.filter) ? &chooser.sink : chooser.view;
-
-	bool read = input_read(&input, replay.speed ? &replay.sink : replay.view, error);
-
-	detector_destroy(chooser.detector);
-	if (!read || !output_close(stdout, NULL, error))
+	replay.view = live_sink(live);
+	input.evidence = live_evidence(live);
+	if (!input_read(&input, replay.speed ? &replay.sink : replay.view, error) ||
+	    !output_close(stdout, NULL, error))
 		return STATUS_FAILED;
 	return input_status(&input);
 }

@@ -78,18 +78,10 @@ static void keep(struct snapshot *snapshot, const struct event *event)
 
 static void keep_last_censuses(struct snapshot *snapshot)
 {
-	auto_ptr(filter) filter = filter_create(&snapshot->choice, NULL);
 	GHashTableIter iter;
-	uint64_t unnamed;
 
-	table_for_each(const struct event, whole, &iter, snapshot->censuses) {
-		struct event chosen = *whole;
-
-		chosen.census = filter_census(filter, &whole->census, &unnamed);
-		sink_emit(analysis_sink(snapshot->analysis), whole);
-		if (snapshot->json)
-			sink_emit(live_sink(snapshot->live), &chosen);
-	}
+	table_for_each(const struct event, census, &iter, snapshot->censuses)
+		keep(snapshot, census);
 	g_hash_table_remove_all(snapshot->censuses);
 }
 
@@ -155,8 +147,10 @@ static int snapshot_main(int argc, char **argv, GError **error)
 	snapshot.analysis = analysis_create();
 	analysis_choose(snapshot.analysis, &snapshot.choice);
 	snapshot.censuses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)event_free);
-	snapshot.live = live_create(
-		stdout, &(struct live_options){ .json = true, .tasks = true, .snapshot = true });
+	snapshot.live = live_create(stdout, &(struct live_options){ .json = true,
+								    .tasks = true,
+								    .snapshot = true,
+								    .choice = &snapshot.choice });
 	if (check_pid(snapshot.pid, error) && watch(&snapshot, error)) {
 		const struct report *report = analysis_finish(snapshot.analysis);
 

@@ -1,18 +1,18 @@
 #include "analysis/diff.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "base/duration.h"
+#include "analysis/severity.h"
+
+#define LEAST_PINNED_SHARE 0.01 /* of the delay; a smaller change in the pins decides nothing */
+#define LEAST_SIGHTINGS 3	/* expected of a wait, for its absence to mean anything */
 
 static struct diff_side side_of(const struct report *report, const struct distribution *durations)
 {
-	double seconds = (double)MAX(report->traced_ns, 1) / SECOND;
-
 	return (struct diff_side){
 		.durations = durations,
-		.pins_per_second = (double)durations->count / seconds,
-		.pinned_ns_per_second = (double)durations->total_ns / seconds,
+		.pins_per_second = per_second(report, (double)durations->count),
+		.pinned_ns_per_second = per_second(report, (double)durations->total_ns),
 	};
 }
 
@@ -25,17 +25,21 @@ static struct diff_side site_side(const struct report *report, const struct site
 	return side;
 }
 
+static struct rate pinned(const struct diff_side *side)
+{
+	return (struct rate){ .ns = side->pinned_ns_per_second };
+}
+
 static struct diff_row compare(struct diff_side before, struct diff_side after, unsigned tolerance)
 {
-	struct diff_row row = { CHANGE_SAME, after.site ?: before.site, before, after };
-	double factor = 1 + tolerance / 100.0;
+	struct diff_row row = { .site = after.site ?: before.site,
+				.before = before,
+				.after = after };
 
 	if (!before.durations->count != !after.durations->count)
 		row.change = after.durations->count ? CHANGE_NEW : CHANGE_GONE;
-	else if (after.pinned_ns_per_second > before.pinned_ns_per_second * factor)
-		row.change = CHANGE_WORSE;
-	else if (before.pinned_ns_per_second > after.pinned_ns_per_second * factor)
-		row.change = CHANGE_BETTER;
+	else
+		row.change = rate_change(pinned(&before), pinned(&after), tolerance);
 	return row;
 }
 
@@ -64,6 +68,88 @@ static void add_row(struct diff *diff, const struct site *before, const struct s
 	g_array_append_val(diff->rows, row);
 }
 
+/* Sites that wait for a lock go first, as the waits for a lock in their function are theirs. */
+static void follow_sites(struct diff *diff)
+{
+	for (int for_lock = true; for_lock >= false; for_lock--) {
+		array_for_each(struct diff_row, row, diff->rows) {
+			if ((row->change == CHANGE_BETTER || row->change == CHANGE_GONE) &&
+			    row->site->key.reason != REASON_CPU &&
+			    site_awaits_lock(row->site) == for_lock)
+				row->move = wait_diff_follow(diff->waits, row->before.site,
+							     movement(row));
+		}
+	}
+}
+
+/* Returns how much time has come to the waits that could have taken it from the pins. */
+static double add_delays(struct diff *diff)
+{
+	double moved_ns = 0, uncounted_ns = 0, risen_ns = 0;
+
+	diff->delay_before = pinned(&diff->total.before);
+	diff->delay_after = pinned(&diff->total.after);
+	array_for_each(const struct diff_row, row, diff->rows) {
+		moved_ns += row->move.delay_ns;
+		uncounted_ns += row->move.uncounted_ns;
+	}
+	array_for_each(const struct wait_row, row, diff->waits->rows) {
+		if (!row->delays)
+			continue;
+		rate_add(&diff->delay_before, row->before);
+		rate_add(&diff->delay_after, row->after);
+		risen_ns += row->change <= CHANGE_WORSE ? row->after.ns - row->before.ns : 0;
+	}
+	diff->delay_after.ns += uncounted_ns;
+	return MAX(moved_ns, risen_ns + uncounted_ns);
+}
+
+/* The delay decides. If it is the same, pins still do, as a queue elsewhere must not hide them. */
+static enum change judge_times(struct diff *diff, unsigned tolerance)
+{
+	const struct diff_row *pins = &diff->total;
+	const struct rate replaced = { .ns = pins->after.pinned_ns_per_second + add_delays(diff) };
+	enum change change = rate_change(diff->delay_before, diff->delay_after, tolerance);
+
+	if (change == CHANGE_BETTER || movement(pins) < LEAST_PINNED_SHARE * diff->delay_before.ns)
+		return change;
+	diff->moved = pins->change == CHANGE_BETTER &&
+		      rate_change(pinned(&pins->before), replaced, tolerance) != CHANGE_BETTER;
+	return change == CHANGE_SAME && !diff->moved ? pins->change : change;
+}
+
+/* A hang outweighs any time, as tasks that hang may be few. */
+static enum change judge(struct diff *diff, unsigned tolerance)
+{
+	bool hung_before = report_assess(diff->before).severity == SEVERITY_HUNG;
+	bool hung_after = report_assess(diff->after).severity == SEVERITY_HUNG;
+	enum change change = judge_times(diff, tolerance);
+
+	if (hung_before != hung_after) {
+		diff->moved = false;
+		return hung_after ? CHANGE_WORSE : CHANGE_BETTER;
+	}
+	return hung_after && change == CHANGE_BETTER ? CHANGE_SAME : change;
+}
+
+static void compare_waits(struct diff *diff, unsigned tolerance)
+{
+	const struct task_report *tasks = diff->after->tasks;
+
+	diff->waits = wait_diff_create(diff->before, diff->after, tolerance);
+	follow_sites(diff);
+	diff->change = judge(diff, tolerance);
+	diff->within_chance =
+		diff->change == CHANGE_SAME &&
+		rate_change(diff->delay_before, diff->delay_after, tolerance) == CHANGE_SAME &&
+		rate_change((struct rate){ .ns = diff->delay_before.ns },
+			    (struct rate){ .ns = diff->delay_after.ns }, tolerance) != CHANGE_SAME;
+	diff->too_few_looks =
+		diff->change == CHANGE_BETTER && diff->total.change == CHANGE_BETTER &&
+		!tasks->traced &&
+		movement(&diff->total) * (double)tasks->looks < LEAST_SIGHTINGS * SECOND;
+}
+
 struct diff *diff_create(const struct report *before, const struct report *after,
 			 unsigned tolerance)
 {
@@ -89,6 +175,9 @@ struct diff *diff_create(const struct report *before, const struct report *after
 	table_for_each(struct site, site, &iter, unmatched)
 		add_row(diff, site, NULL, tolerance);
 	g_array_sort(diff->rows, by_change);
+	diff->change = diff->total.change;
+	if (report_has_waits(before) && report_has_waits(after))
+		compare_waits(diff, tolerance);
 	return diff;
 }
 
@@ -96,6 +185,7 @@ void diff_destroy(struct diff *diff)
 {
 	if (!diff)
 		return;
+	wait_diff_destroy(diff->waits);
 	g_array_unref(diff->rows);
 	g_free(diff);
 }

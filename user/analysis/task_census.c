@@ -264,6 +264,7 @@ static void add_group(struct census_totals *sums, const struct census_group *gro
 	wait->now.tasks += group->tasks;
 	wait->now.stack += group->stack_bytes;
 	update_peak_bytes(&wait->peak_bytes, &wait->now);
+	place->under_lock |= group->stack->lock_count || group->holds;
 	add_examples(path, group);
 	count(sums, &wait->seen, group);
 	count(sums, &place->seen, group);
@@ -335,6 +336,7 @@ static void merge_place(struct task_wait *wait, struct place *more)
 
 	merge_sightings(&wait->seen, &more->seen);
 	merge_sightings(&place->seen, &more->seen);
+	place->under_lock |= more->under_lock;
 	while (more->paths->len) {
 		struct wait_path *path = g_ptr_array_steal_index(more->paths, 0);
 		struct wait_path *same = find_path(place, path);

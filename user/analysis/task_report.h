@@ -8,6 +8,7 @@
 #define OVERRUN_THRESHOLD_NS (5 * 1000 * 1000)
 
 #define PATH_FRAMES 8
+#define RUN_QUEUE_NAME "run queue" /* where there are task events */
 
 /* What censuses saw of some waiting tasks. */
 struct sightings {
@@ -42,6 +43,7 @@ struct place {
 	/* Only from censuses: */
 	struct sightings seen;
 	GPtrArray *paths;    /* by falling total */
+	bool under_lock;     /* a stack there held a lock */
 	uint64_t of_several; /* how often its waiters plainly had more than one resource */
 };
 
@@ -87,6 +89,13 @@ struct task_wait {
 static inline bool wait_is_one_resource(const struct task_wait *wait)
 {
 	return wait->variable || wait->pool || wait->instance;
+}
+
+/* A tagged program can have queues of its own, but a census has no other. */
+static inline bool wait_is_run_queue(const struct task_wait *wait)
+{
+	return wait->kind == WAIT_QUEUE &&
+	       (wait->sampled || !g_strcmp0(wait->name, RUN_QUEUE_NAME));
 }
 
 /* Whether its waiters are in each other's way. Those of a socket or a timer may just be idle. */

@@ -246,7 +246,8 @@ void task_table_add_step(struct task_table *table, const struct event *event)
 	if (step->step == STEP_UNKNOWN || step->step >= STEP_COUNT)
 		return;
 	if (!table->run_queue)
-		table->run_queue = task_totals_wait(table->totals, WAIT_QUEUE, "run queue", false);
+		table->run_queue =
+			task_totals_wait(table->totals, WAIT_QUEUE, RUN_QUEUE_NAME, false);
 	table->totals->report.traced = true;
 	settle_ended(table, event->time_ns);
 	resource = resource_of(table, step);

@@ -21,7 +21,7 @@
 #define REPLAY_JSON_BYTES (32 << 20)
 
 struct live {
-	struct sink sink;
+	struct sink sink, evidence;
 	struct live_options options;
 	FILE *file;
 	/* An event goes out in one write, as a traced command may share the terminal. */
@@ -31,6 +31,7 @@ struct live {
 	uint64_t wall_ns;
 	bool sampled, shows_censuses;
 	struct detector *detector;
+	struct filter *choice;	   /* or NULL */
 	GHashTable *site_ids;	   /* by stack id and reason */
 	GHashTable *shown_sites;   /* a set of ids */
 	GHashTable *shown_ongoing; /* the pid, by pin id; a dropped event can leave one here */
@@ -250,10 +251,23 @@ static const char *stack_text(struct live *live, const struct stack *stack)
 	return text;
 }
 
+static void show_census(struct live *live, const struct event *event)
+{
+	struct event chosen = *event;
+
+	if (!live->shows_censuses)
+		return;
+	if (live->choice)
+		chosen.census = filter_census(live->choice, &event->census, &(uint64_t){ 0 });
+	print_json(live->page->file, event_json(&chosen, NULL), false);
+}
+
 static void show_json(struct live *live, const struct event *event)
 {
-	if (event->type == EVENT_CENSUS && !live->shows_censuses)
+	if (event->type == EVENT_CENSUS) {
+		show_census(live, event);
 		return;
+	}
 	if (event->type != EVENT_PIN) {
 		print_json(live->page->file, event_json(event, detector_diagnosis(live->detector)),
 			   false);
@@ -289,10 +303,26 @@ static void forget_process(struct live *live, int pid)
 	task_log_forget(live->task_log, pid);
 }
 
+static void show_new_findings(struct live *live, const struct event *event)
+{
+	const struct finding *finding;
+
+	while (!live->options.snapshot && (finding = detector_next_new(live->detector)))
+		show_finding(live, event, finding);
+}
+
+static void take_evidence(struct sink *sink, const struct event *event)
+{
+	struct live *live = container_of(sink, struct live, evidence);
+
+	detector_add(live->detector, event);
+	show_new_findings(live, event);
+	send_draft(live);
+}
+
 static void show(struct sink *sink, const struct event *event)
 {
 	struct live *live = container_of(sink, struct live, sink);
-	const struct finding *finding;
 
 	detector_add(live->detector, event);
 	if (event->type == EVENT_SESSION) {
@@ -307,8 +337,7 @@ static void show(struct sink *sink, const struct event *event)
 		show_json(live, event);
 	else
 		show_text(live, event);
-	while (!live->options.snapshot && (finding = detector_next_new(live->detector)))
-		show_finding(live, event, finding);
+	show_new_findings(live, event);
 	send_draft(live);
 }
 
@@ -317,7 +346,9 @@ struct live *live_create(FILE *file, const struct live_options *options)
 	struct live *live = g_new0(struct live, 1);
 
 	live->sink.emit = show;
+	live->evidence.emit = take_evidence;
 	live->options = *options;
+	live->choice = options->choice ? filter_create(options->choice, NULL) : NULL;
 	live->file = file;
 	live->page = scratch_page_open(&live->draft);
 	live->page->colour = page_on(file).colour;
@@ -335,6 +366,7 @@ void live_destroy(struct live *live)
 	if (!live)
 		return;
 	detector_destroy(live->detector);
+	filter_destroy(live->choice);
 	g_hash_table_destroy(live->shown_sites);
 	g_hash_table_destroy(live->site_ids);
 	g_hash_table_destroy(live->shown_ongoing);
@@ -347,4 +379,9 @@ void live_destroy(struct live *live)
 struct sink *live_sink(struct live *live)
 {
 	return &live->sink;
+}
+
+struct sink *live_evidence(struct live *live)
+{
+	return &live->evidence;
 }

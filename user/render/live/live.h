@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "trace/event.h"
+#include "trace/filter.h"
 
 #define LIVE_PINS_PER_SECOND 20 /* about what the eye can follow */
 
@@ -14,6 +14,7 @@ struct live_options {
 	bool snapshot;		  /* a verdict will follow, so findings are left to that */
 	bool replay;		  /* text: also say what was traced, and leave flushing to stdio */
 	unsigned pins_per_second; /* text: further pins are only counted; 0: no limit */
+	const struct filter_options *choice; /* of the groups of a census; NULL takes all */
 };
 
 struct live;
@@ -23,3 +24,6 @@ void live_destroy(struct live *live);
 DEFINE_AUTO(live)
 
 struct sink *live_sink(struct live *live);
+
+/* For events that are not to be shown, but that findings rest on. */
+struct sink *live_evidence(struct live *live);

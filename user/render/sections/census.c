@@ -135,7 +135,7 @@ static GPtrArray *list_rows(const struct task_report *tasks, const struct layout
 
 	list_for_each(struct task_wait, wait, tasks->waits) {
 		bool comes_first =
-			layout->brief && (wait_is_contention(wait) || wait->kind == WAIT_QUEUE);
+			layout->brief && (wait_is_contention(wait) || wait_is_run_queue(wait));
 
 		if (is_worth_a_row(wait, layout))
 			g_ptr_array_insert(rows, comes_first ? contended++ : -1, wait);
@@ -170,7 +170,7 @@ static void add_rows(struct block *section, const GPtrArray *rows, const struct 
 
 void add_sampled_waits(struct block *section, const struct task_report *tasks, unsigned limit)
 {
-	const struct layout layout = { limit, PATHS_SHOWN };
+	const struct layout layout = { .rows = limit, .paths = PATHS_SHOWN };
 	g_autoptr(GPtrArray) rows = list_rows(tasks, &layout);
 
 	add_rows(section, rows, tasks, &layout);
@@ -226,15 +226,14 @@ void add_census_section(struct block *parent, const struct task_report *tasks,
 			const struct report_options *options)
 {
 	const bool is_chosen = tasks->by_frame || tasks->by_task;
-	struct layout layout = { options->rows
-					 ?: options->top ? ROWS_SHOWN
-							 : UINT_MAX,
-				 PATHS_SHOWN };
+	struct layout layout = { .rows = options->top ? ROWS_SHOWN : UINT_MAX,
+				 .paths = PATHS_SHOWN };
 
 	if (!tasks->over_time) {
 		add_moment(parent, tasks, options->rows ?: ROWS_SHOWN);
 		return;
 	}
+	layout.rows = options->rows ?: layout.rows;
 	if (!is_chosen && options->rows)
 		layout.brief = true;
 	else if (!is_chosen && options->top)

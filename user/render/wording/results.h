@@ -12,5 +12,8 @@ extern const char *const outcome_names[];
 char *diff_headline(const struct diff *diff);
 char *describe_test(const struct check_result *result, enum test test);
 
+/* What the waits add to the headline. For g_ptr_array_unref(). */
+GPtrArray *diff_details(const struct diff *diff);
+
 /* What could make a site seem to come or go when it did not. For g_ptr_array_unref(). */
 GPtrArray *diff_caveats(const struct diff *diff);
