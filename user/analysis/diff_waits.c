@@ -10,6 +10,11 @@ bool report_has_waits(const struct report *report)
 	return report->tasks && (report->tasks->traced || report->tasks->over_time);
 }
 
+static struct rate exact_rate(const struct report *report, uint64_t total_ns)
+{
+	return (struct rate){ .ns = per_second(report, (double)total_ns) };
+}
+
 /*
  * Two errors add up: which tasks a look happens to find there, and, if they come in bursts, which
  * looks happen to find any.
@@ -41,17 +46,21 @@ static bool is_in_finding(const struct report *report, const struct task_wait *w
 	return false;
 }
 
-static void add_places(GArray *lines, const struct report *report, const struct task_wait *wait)
+static void add_places(GArray *lines, const struct report *report, const struct task_wait *wait,
+		       const struct resource_wait *part)
 {
-	array_for_each(const struct place, place, wait->places) {
+	const GArray *places = part ? part->places : wait->places;
+
+	array_for_each(const struct place, place, places) {
 		const uint64_t parked_ns = place->total_ns - place->pinned_ns;
 		const struct line_wait line = {
 			.wait = wait,
+			.part = part,
 			.place = place,
-			.rate = wait->sampled ? sampled_rate(report, &place->seen)
-					      : (struct rate){ .ns = per_second(
-								       report, (double)parked_ns) },
-			.delays = wait_is_contention(wait) || is_in_finding(report, wait, place),
+			.rate = part ? sampled_rate(report, &place->seen)
+				     : exact_rate(report, parked_ns),
+			.delays = wait_is_contention(wait, part) ||
+				  is_in_finding(report, wait, place),
 		};
 
 		if (line.rate.ns >= 1)
@@ -63,17 +72,20 @@ static void add_places(GArray *lines, const struct report *report, const struct 
 static GArray *list_lines(const struct report *report)
 {
 	static const struct task_wait run_queue = { .kind = WAIT_QUEUE, .name = RUN_QUEUE_NAME };
-	const struct rate behind_pins = { .ns = per_second(report, report->harm.queued_ns) };
+	const struct rate behind_pins = exact_rate(report, harm_ns(report->harm.queued_ns));
 	GArray *lines = g_array_new(false, false, sizeof(struct line_wait));
 	struct line_wait queue = { .wait = &run_queue, .delays = true };
 
 	list_for_each(const struct task_wait, wait, report->tasks->waits) {
-		if (!wait_is_run_queue(wait))
-			add_places(lines, report, wait);
-		else if (wait->sampled)
-			rate_add(&queue.rate, sampled_rate(report, &wait->seen));
-		else
-			queue.rate.ns += per_second(report, (double)wait->total_ns);
+		if (wait_is_run_queue(wait)) {
+			rate_add(&queue.rate, wait->sampled ? sampled_rate(report, &wait->seen)
+							    : exact_rate(report, wait->total_ns));
+		} else if (!wait->sampled) {
+			add_places(lines, report, wait, NULL);
+		} else {
+			list_for_each(const struct resource_wait, part, wait->resources)
+				add_places(lines, report, wait, part);
+		}
 	}
 	if (behind_pins.ns >= queue.rate.ns - rate_margin(queue.rate, behind_pins) &&
 	    behind_pins.ns)

@@ -7,6 +7,7 @@
 /* The time that tasks waited for one thing on one line. */
 struct line_wait {
 	const struct task_wait *wait;
+	const struct resource_wait *part; /* NULL unless it is sampled */
 	const struct place *place; /* NULL for the run queue, which is one wait wherever it is */
 	struct rate rate;
 	bool delays;	   /* the tasks were kept from their work, and not just idle */

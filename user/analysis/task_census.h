@@ -14,5 +14,5 @@ void census_totals_end_session(struct census_totals *sums);
 /* Each task that it finds waiting stands for a wait of census->covers_ns. */
 void census_totals_add(struct census_totals *sums, const struct census_event *census);
 
-/* Call once, before task_totals_sort(). */
+/* Call once, after the last census. */
 void census_totals_finish(struct census_totals *sums);

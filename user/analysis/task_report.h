@@ -40,7 +40,7 @@ struct place {
 	uint64_t total_ns;
 	uint64_t pinned_ns; /* as in task_wait */
 
-	/* Only from censuses: */
+	/* Only in a resource_wait: */
 	struct sightings seen;
 	GPtrArray *paths;    /* by falling total */
 	bool under_lock;     /* a stack there held a lock */
@@ -52,14 +52,29 @@ struct held_bytes {
 	uint64_t tasks, stack, declared;
 };
 
-/* All that was waited for under one kind and name, or the part that was for one resource. */
+/* The part of a sampled wait that was for one resource, or for all that were not told apart. */
+struct resource_wait {
+	const struct task_wait *whole;
+	char *variable, *pool; /* as in census_queue */
+	unsigned instance;     /* numbers the resources of a wait that have neither, from 1 */
+	struct sightings seen;
+	struct held_bytes peak_bytes;
+	GArray *places;			/* of struct place, by falling total */
+	const struct wait_path *oldest; /* where a task was seen to wait longest */
+	bool held;			/* some task was found to hold it */
+
+	/* While the report is built: */
+	struct held_bytes now;
+	int pid;	   /* of a numbered one: with whose queue it was last seen, */
+	unsigned queue;	   /* the id of that, */
+	uint64_t taken_in; /* and in which look */
+};
+
+/* All that was waited for under one kind and name. */
 struct task_wait {
 	enum wait_kind kind;
 	const char *name;
-	const char *variable, *pool; /* as in census_queue */
-	unsigned instance; /* numbers the resources of this kind and name that have neither, from 1
-			    */
-	bool sampled;	   /* from censuses: total_ns is an estimate, and there are no durations */
+	bool sampled; /* from censuses: total_ns is an estimate, and there are no durations */
 	/* If sampled, the count is the most that waited at once, as there were at least so many. */
 	uint64_t count, total_ns;
 	struct distribution durations;
@@ -79,17 +94,19 @@ struct task_wait {
 
 	/* Only from censuses: */
 	struct sightings seen;
-	const struct wait_path *oldest; /* where a task was seen to wait longest */
-	unsigned of_its_class; /* rows with this kind and name, if any is of one resource; else 0 */
-	bool held;	       /* some task was found to hold it */
+	GPtrArray *resources; /* of struct resource_wait, by falling total */
 
 	struct held_bytes now; /* while the report is built */
 };
 
-static inline bool wait_is_one_resource(const struct task_wait *wait)
+static inline bool is_one_resource(const struct resource_wait *part)
 {
-	return wait->variable || wait->pool || wait->instance;
+	return part->variable || part->pool || part->instance;
 }
+
+/* For g_ptr_array_sort(): by falling total, and then by the most that waited at once. */
+int resource_waits_compare(const void *left, const void *right);
+int wait_paths_compare(const void *left, const void *right);
 
 /* A tagged program can have queues of its own, but a census has no other. */
 static inline bool wait_is_run_queue(const struct task_wait *wait)
@@ -98,11 +115,15 @@ static inline bool wait_is_run_queue(const struct task_wait *wait)
 	       (wait->sampled || !g_strcmp0(wait->name, RUN_QUEUE_NAME));
 }
 
-/* Whether its waiters are in each other's way. Those of a socket or a timer may just be idle. */
-static inline bool wait_is_contention(const struct task_wait *wait)
+/*
+ * Whether the waiters of @wait, or of its @part if that is not NULL, are in each other's way.
+ * Those of a socket, a timer or a semaphore that nobody holds may just be idle.
+ */
+static inline bool wait_is_contention(const struct task_wait *wait,
+				      const struct resource_wait *part)
 {
-	return wait->kind == WAIT_MUTEX || wait->pool ||
-	       (wait->kind == WAIT_SEMAPHORE && (wait->held || wait->peak_in_use));
+	return wait->kind == WAIT_MUTEX || (part && part->pool) ||
+	       (wait->kind == WAIT_SEMAPHORE && (part ? part->held : wait->peak_in_use));
 }
 
 enum overrun_cause {

@@ -9,27 +9,19 @@
 #define MAX_OVERRUNS 1024
 #define MAX_TASK_GROUPS 1024
 #define MAX_GROUP_DEPTH 16
-#define OTHER_NAMES "(other names)"
 
 static unsigned hash_wait(const void *key)
 {
 	const struct task_wait *wait = key;
 
-	return g_str_hash(wait->variable ?: wait->name ?: "") + wait->kind + 31 * wait->instance;
+	return g_str_hash(wait->name ?: "") + wait->kind;
 }
 
 static gboolean same_wait(const void *a, const void *b)
 {
 	const struct task_wait *x = a, *y = b;
 
-	return x->kind == y->kind && x->sampled == y->sampled && x->instance == y->instance &&
-	       !g_strcmp0(x->name, y->name) && !g_strcmp0(x->variable, y->variable) &&
-	       !g_strcmp0(x->pool, y->pool);
-}
-
-static void clear_place(void *data)
-{
-	g_clear_pointer(&((struct place *)data)->paths, g_ptr_array_unref);
+	return x->kind == y->kind && x->sampled == y->sampled && !g_strcmp0(x->name, y->name);
 }
 
 static void free_wait(void *data)
@@ -39,38 +31,30 @@ static void free_wait(void *data)
 	distribution_clear(&wait->durations);
 	g_array_unref(wait->places);
 	g_array_unref(wait->held_places);
+	g_clear_pointer(&wait->resources, g_ptr_array_unref);
 	g_free((char *)wait->name);
-	g_free((char *)wait->variable);
-	g_free((char *)wait->pool);
 	g_free(wait);
-}
-
-struct task_wait *task_totals_resource(struct task_totals *totals, const struct task_wait *key)
-{
-	struct task_wait *wait = g_hash_table_lookup(totals->waits, key);
-
-	if (wait)
-		return wait;
-	if (totals->report.waits->len >= MAX_WAITS &&
-	    (wait_is_one_resource(key) || g_strcmp0(key->name, OTHER_NAMES) != 0))
-		return task_totals_wait(totals, key->kind, OTHER_NAMES, key->sampled);
-	wait = g_memdup2(key, sizeof(*key));
-	wait->name = g_strdup(key->name);
-	wait->variable = g_strdup(key->variable);
-	wait->pool = g_strdup(key->pool);
-	wait->places = g_array_new(false, false, sizeof(struct place));
-	wait->held_places = g_array_new(false, false, sizeof(struct place));
-	g_array_set_clear_func(wait->places, clear_place);
-	g_hash_table_add(totals->waits, wait);
-	g_ptr_array_add(totals->report.waits, wait);
-	return wait;
 }
 
 struct task_wait *task_totals_wait(struct task_totals *totals, enum wait_kind kind,
 				   const char *name, bool sampled)
 {
-	return task_totals_resource(
-		totals, &(struct task_wait){ .kind = kind, .name = name, .sampled = sampled });
+	struct task_wait key = { .kind = kind, .name = name, .sampled = sampled };
+	struct task_wait *wait = g_hash_table_lookup(totals->waits, &key);
+
+	if (!wait && totals->report.waits->len >= MAX_WAITS) {
+		key.name = "(other names)";
+		wait = g_hash_table_lookup(totals->waits, &key);
+	}
+	if (wait)
+		return wait;
+	wait = g_memdup2(&key, sizeof(key));
+	wait->name = g_strdup(key.name);
+	wait->places = g_array_new(false, false, sizeof(struct place));
+	wait->held_places = g_array_new(false, false, sizeof(struct place));
+	g_hash_table_add(totals->waits, wait);
+	g_ptr_array_add(totals->report.waits, wait);
+	return wait;
 }
 
 struct place *task_totals_place(GArray *places, const struct frame *frame, uint64_t count,
@@ -250,7 +234,7 @@ void task_totals_clear(struct task_totals *totals)
 	filter_destroy(totals->choice);
 }
 
-static int compare_places(const void *a, const void *b)
+int places_compare(const void *a, const void *b)
 {
 	const struct place *x = a, *y = b;
 
@@ -277,8 +261,8 @@ void task_totals_sort(struct task_totals *totals)
 	GHashTableIter iter;
 
 	table_for_each(struct task_wait, wait, &iter, totals->waits) {
-		g_array_sort(wait->places, compare_places);
-		g_array_sort(wait->held_places, compare_places);
+		g_array_sort(wait->places, places_compare);
+		g_array_sort(wait->held_places, places_compare);
 	}
 	g_ptr_array_sort(totals->report.waits, compare_waits);
 	g_ptr_array_sort(totals->report.overruns, compare_overruns);

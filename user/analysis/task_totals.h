@@ -19,7 +19,6 @@ void task_totals_sort(struct task_totals *totals);
 /* Each finds or adds its entry. */
 struct task_wait *task_totals_wait(struct task_totals *totals, enum wait_kind kind,
 				   const char *name, bool sampled);
-struct task_wait *task_totals_resource(struct task_totals *totals, const struct task_wait *key);
 struct overrun *task_totals_overrun(struct task_totals *totals, enum overrun_cause cause,
 				    const struct frame *frame, const struct task_wait *wait);
 
@@ -36,6 +35,9 @@ const struct frame *shown_frame(const struct stack *stack);
 /* @frame, or that line, valid as long as the totals; NULL once they have too many. */
 const struct frame *task_totals_keep(struct task_totals *totals, const struct frame *frame);
 const struct frame *task_totals_frame(struct task_totals *totals, const struct stack *stack);
+
+/* For g_array_sort(): by falling total. */
+int places_compare(const void *a, const void *b);
 
 static inline int larger_first(uint64_t a, uint64_t b)
 {

@@ -198,7 +198,8 @@ static const struct frame *place_of_call(const struct stack *stack, const char *
 {
 	const struct frame *callee = beside(stack, function, -1);
 
-	return callee && callee == site_frame(stack) ? stack->frames[index_of(stack, function)] : callee;
+	return callee && callee == site_frame(stack) ? stack->frames[index_of(stack, function)]
+						     : callee;
 }
 
 /*
@@ -221,7 +222,8 @@ static void choose_places(struct finding *finding)
 		group->place = (is_helper ? beside(group->about.stack, function, 1) : NULL)
 				       ?: site_frame(group->about.stack);
 	array_for_each(struct finding_group, group, finding->holders)
-		group->place = (is_helper ? beside(group->about.stack, function, 1) : place_of_call(group->about.stack, function))
+		group->place = (is_helper ? beside(group->about.stack, function, 1)
+					  : place_of_call(group->about.stack, function))
 				       ?: site_frame(group->about.stack);
 }
 

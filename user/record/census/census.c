@@ -20,7 +20,7 @@
 #define SAMPLES_COME_IN_NS (30 * MILLISECOND)
 #define WATCH_CLOSELY_NS (5 * SECOND)
 #define MIN_GROWTH 3 /* tasks, from one look to the next */
-#define RETRIES 3 /* of a look that a collection has spoilt */
+#define RETRIES 3    /* of a look that a collection has spoilt */
 
 /* How long a snapshot looks at a crowd, which may be growing, and at anything suspicious. */
 #define SNAPSHOT_CROWD_NS (450 * MILLISECOND)
@@ -226,10 +226,12 @@ static void look_now(struct census *census)
 	census->repaid_ns = MAX(census->repaid_ns, now) +
 			    (thread_cpu_ns() - cpu_ns) * pace_of(census)->cost_factor;
 	/* Neither filling the caches nor what calm looks have run up may hide a stall. */
-	if ((was_first && census->has_looked) || (census->confirmed && census->suspicious_looks == 2))
+	if ((was_first && census->has_looked) ||
+	    (census->confirmed && census->suspicious_looks == 2))
 		census->repaid_ns = now;
 	census->due_ns = now + interval_after(census, epoch);
-	is_follow_up = census->failures ? census->failures <= RETRIES : census->suspicious_looks == 1;
+	is_follow_up =
+		census->failures ? census->failures <= RETRIES : census->suspicious_looks == 1;
 	if (!is_follow_up && census->repaid_ns > census->due_ns + CREDIT_NS)
 		census->due_ns = census->repaid_ns - CREDIT_NS;
 }
@@ -248,8 +250,7 @@ void census_step(struct census *census)
 
 	if (!is_possible(census))
 		return;
-	if (wants_stacks && !census->asked &&
-	    now + SAMPLES_COME_IN_NS >= census->due_ns) {
+	if (wants_stacks && !census->asked && now + SAMPLES_COME_IN_NS >= census->due_ns) {
 		running_ask(census->running, carriers_count(census->carriers));
 		census->asked = true;
 	}

@@ -10,7 +10,7 @@
 
 #include "target/copies.h"
 
-#define ENOUGH 200 /* of a stratum that is too large to read whole */
+#define ENOUGH 200	 /* of a stratum that is too large to read whole */
 #define SPARE_ATTEMPTS 4 /* in a stratum, for tasks that have gone on since they were listed */
 
 struct candidate {
@@ -53,10 +53,13 @@ static void add_candidate(struct stratum *stratum, struct candidate candidate, u
 
 static void *stratum_key(const struct look *look, const struct listed_task *task)
 {
-	const struct resource *resource = task->resource ? look_resource(look, task->resource) : NULL;
-	uint64_t state = hash_mix(task->shape, (uint64_t)task->activity << 33 | (uint64_t)!task->task_id << 32);
+	const struct resource *resource =
+		task->resource ? look_resource(look, task->resource) : NULL;
+	uint64_t state = hash_mix(task->shape,
+				  (uint64_t)task->activity << 33 | (uint64_t)!task->task_id << 32);
 
-	return GSIZE_TO_POINTER(hash_mix(state, resource && resource->sampled ? task->resource : 0));
+	return GSIZE_TO_POINTER(
+		hash_mix(state, resource && resource->sampled ? task->resource : 0));
 }
 
 static int smaller_first(const void *left, const void *right)
@@ -162,7 +165,8 @@ void sample_tasks(struct look *look, unsigned limit)
 
 	/* What a small stratum leaves of its quota goes to the larger ones. */
 	list_for_each(const struct stratum, stratum, strata) {
-		unsigned quota = CLAMP(limit / strata_left, 1, stratum->size > limit ? ENOUGH : UINT_MAX);
+		unsigned quota =
+			CLAMP(limit / strata_left, 1, stratum->size > limit ? ENOUGH : UINT_MAX);
 		unsigned found = sample_stratum(look, stratum, quota, scale);
 
 		limit -= MIN(found, limit);

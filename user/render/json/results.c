@@ -33,10 +33,11 @@ static json_t *trace_json(const struct diff_side *side, const struct report *rep
 static json_t *line_wait_json(const struct line_wait *line)
 {
 	const struct task_wait *wait = line->wait;
+	const struct resource_wait *part = line->part;
 
 	return json_pack("{s:s, s:s?, s:s?, s:s?, s:o}", "kind", wait_kind_names[wait->kind],
-			 "name", wait->name, "variable", wait->variable, "pool", wait->pool,
-			 "frame", frame_json(line_wait_frame(line)));
+			 "name", wait->name, "variable", part ? part->variable : NULL, "pool",
+			 part ? part->pool : NULL, "frame", frame_json(line_wait_frame(line)));
 }
 
 static json_t *move_json(const struct move *move)

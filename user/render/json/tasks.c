@@ -31,12 +31,17 @@ static json_t *bytes_json(const struct held_bytes *bytes)
 			 count_json(bytes->stack), "declared_bytes", count_json(bytes->declared));
 }
 
-/* Of @path, which may be NULL. */
+static json_t *sightings_json(const struct sightings *seen)
+{
+	return json_pack("{so so so}", "total_ns", count_json(seen->total_ns), "peak_waiters",
+			 count_json(seen->peak), "waited_ns", count_json(seen->waited_ns));
+}
+
 static json_t *examples_json(const struct wait_path *path)
 {
 	json_t *list = json_array();
 
-	for (int i = 0; path && i < GROUP_EXAMPLES && path->examples[i].id; i++)
+	for (int i = 0; i < GROUP_EXAMPLES && path->examples[i].id; i++)
 		json_array_append_new(list,
 				      json_pack("{so ss?}", "id", id_json(path->examples[i].id),
 						"name", path->examples[i].name));
@@ -49,22 +54,23 @@ static json_t *caller_json(const struct wait_path *path)
 
 	for (unsigned i = 1; i < path->telling_depth; i++)
 		json_array_append_new(frames, frame_json(path->frames[i]));
-	return json_pack("{so so so so so}", "frames", frames, "total_ns",
-			 count_json(path->seen.total_ns), "peak_waiters",
-			 count_json(path->seen.peak), "waited_ns", count_json(path->seen.waited_ns),
-			 "examples", examples_json(path));
+	return merge_json(sightings_json(&path->seen),
+			  json_pack("{so so}", "frames", frames, "examples", examples_json(path)));
 }
 
 static json_t *place_json(const struct place *place)
 {
-	json_t *callers = place->paths ? json_array() : json_null();
+	json_t *object = json_pack("{so so so}", "frame", frame_json(place->frame), "count",
+				   id_json(place->count), "total_ns", count_json(place->total_ns));
+	json_t *callers;
 
-	for (unsigned i = 0; place->paths && i < place->paths->len; i++)
-		json_array_append_new(callers, caller_json(place->paths->pdata[i]));
-	return json_pack("{so so so so so so}", "frame", frame_json(place->frame), "count",
-			 id_json(place->count), "total_ns", count_json(place->total_ns),
-			 "peak_waiters", count_if(place->paths, place->seen.peak), "waited_ns",
-			 count_if(place->paths, place->seen.waited_ns), "callers", callers);
+	if (!place->paths)
+		return object;
+	callers = json_array();
+	list_for_each(const struct wait_path, path, place->paths)
+		json_array_append_new(callers, caller_json(path));
+	json_object_set_new(merge_json(object, sightings_json(&place->seen)), "callers", callers);
+	return object;
 }
 
 static json_t *places_json(const GArray *places)
@@ -76,14 +82,27 @@ static json_t *places_json(const GArray *places)
 	return list;
 }
 
+static json_t *resources_json(const GPtrArray *resources)
+{
+	json_t *list = json_array();
+
+	list_for_each(const struct resource_wait, part, resources) {
+		json_t *object = json_pack("{ss? ss? so}", "variable", part->variable, "pool",
+					   part->pool, "instance", id_json(part->instance));
+
+		merge_json(object, sightings_json(&part->seen));
+		merge_json(object, json_pack("{so so}", "examples", examples_json(part->oldest),
+					     "places", places_json(part->places)));
+		json_array_append_new(list, object);
+	}
+	return list;
+}
+
 static json_t *wait_json(const struct task_wait *wait)
 {
+	json_t *object =
+		json_pack("{ss ss?}", "kind", wait_kind_names[wait->kind], "name", wait->name);
 	bool traced = !wait->sampled;
-	json_t *object = json_pack("{ss ss? ss? ss? so so so}", "kind", wait_kind_names[wait->kind],
-				   "name", wait->name, "variable", wait->variable, "pool",
-				   wait->pool, "instance", id_json(wait->instance), "waited_ns",
-				   count_if(!traced, wait->seen.waited_ns), "examples",
-				   examples_json(wait->oldest));
 
 	merge_json(object, durations_json(&wait->durations));
 	merge_json(object, json_pack("{so so sb so so so}", "count", count_json(wait->count),
@@ -91,6 +110,9 @@ static json_t *wait_json(const struct task_wait *wait)
 				     wait->sampled, "pinned_ns", count_if(traced, wait->pinned_ns),
 				     "unfinished", count_if(traced, wait->unfinished), "places",
 				     places_json(wait->places)));
+	merge_json(object,
+		   json_pack("{so so}", "waited_ns", count_if(!traced, wait->seen.waited_ns),
+			     "resources", traced ? json_null() : resources_json(wait->resources)));
 	return merge_json(object, json_pack("{so so so so so}", "peak_waiters",
 					    count_json(wait->peak_waiters), "peak_bytes",
 					    bytes_json(&wait->peak_bytes), "permits",

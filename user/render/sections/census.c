@@ -26,11 +26,6 @@ void add_omitted(struct block *section, unsigned count, unsigned shown)
 			      COUNT(count - shown));
 }
 
-static uint64_t weight(const struct sightings *seen)
-{
-	return seen->total_ns ?: seen->peak;
-}
-
 static void append_examples(GString *text, const struct wait_path *path, unsigned limit)
 {
 	for (unsigned i = 0; i < limit && path->examples[i].id; i++) {
@@ -67,25 +62,19 @@ static void add_path(struct block *row, const struct wait_path *path, const stru
 	add_paragraph(row, STYLE_DIM, "%s", text->str)->depth = path->depth > 0;
 }
 
-static int heavier_first(const void *left, const void *right)
-{
-	const struct wait_path *a = *(void *const *)left, *b = *(void *const *)right;
-
-	return (weight(&a->seen) < weight(&b->seen)) - (weight(&a->seen) > weight(&b->seen));
-}
-
 /* The heaviest paths of the row, each under its line. */
-static void add_paths(struct block *row, const struct task_wait *wait, const struct layout *layout)
+static void add_paths(struct block *row, const struct resource_wait *part,
+		      const struct layout *layout)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	unsigned count;
 
-	array_for_each(const struct place, place, wait->places)
+	array_for_each(const struct place, place, part->places)
 		g_ptr_array_extend(paths, place->paths, NULL, NULL);
 	count = paths->len;
-	g_ptr_array_sort(paths, heavier_first);
+	g_ptr_array_sort(paths, wait_paths_compare);
 	g_ptr_array_set_size(paths, (int)MIN(count, layout->paths));
-	array_for_each(const struct place, place, wait->places) {
+	array_for_each(const struct place, place, part->places) {
 		bool needs_line = place->frame;
 
 		list_for_each(const struct wait_path, path, paths) {
@@ -105,41 +94,49 @@ static void add_paths(struct block *row, const struct task_wait *wait, const str
 			      QUANTITY(count - paths->len, "more caller"));
 }
 
-static void add_wait(struct block *table, const struct task_wait *wait,
+static void add_wait(struct block *table, const struct resource_wait *part,
 		     const struct task_report *tasks, const struct layout *layout)
 {
-	const uint64_t waited_ns = wait->seen.waited_ns, bytes = wait->peak_bytes.stack;
+	const uint64_t waited_ns = part->seen.waited_ns, bytes = part->peak_bytes.stack;
 	struct block *row = add_row(table);
 
-	add_cell(row, NULL)->text = describe_awaited(wait);
-	add_count_cell(row, wait->count);
+	add_cell(row, NULL)->text = describe_awaited(part->whole, part);
+	add_count_cell(row, part->seen.peak);
 	add_number_cell(row, waited_ns, NULL)->text =
 		waited_ns ? g_strconcat(">", DURATION(waited_ns), NULL) : NULL;
 	if (tasks->over_time)
-		add_duration_cell(row, wait->total_ns);
+		add_duration_cell(row, part->seen.total_ns);
 	add_number_cell(row, bytes, bytes && !tasks->by_task ? BYTES(bytes) : NULL);
-	add_paths(row, wait, layout);
+	add_paths(row, part, layout);
 }
 
-static bool is_worth_a_row(const struct task_wait *wait, const struct layout *layout)
+static bool is_worth_a_row(const struct resource_wait *part, const struct layout *layout)
 {
-	return wait->sampled && (!layout->brief || (wait->seen.looks >= BRIEF_LEAST_LOOKS &&
-						    wait->total_ns >= BRIEF_LEAST_NS));
+	return !layout->brief ||
+	       (part->seen.looks >= BRIEF_LEAST_LOOKS && part->seen.total_ns >= BRIEF_LEAST_NS);
 }
 
 /* Idle connections and timers outnumber all else, so a brief table has them last. */
+static int contended_first(const void *left, const void *right)
+{
+	const struct resource_wait *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (wait_is_contention(b->whole, b) || wait_is_run_queue(b->whole)) -
+			       (wait_is_contention(a->whole, a) || wait_is_run_queue(a->whole))
+		       ?: resource_waits_compare(left, right);
+}
+
 static GPtrArray *list_rows(const struct task_report *tasks, const struct layout *layout)
 {
 	GPtrArray *rows = g_ptr_array_new();
-	int contended = 0;
 
-	list_for_each(struct task_wait, wait, tasks->waits) {
-		bool comes_first =
-			layout->brief && (wait_is_contention(wait) || wait_is_run_queue(wait));
-
-		if (is_worth_a_row(wait, layout))
-			g_ptr_array_insert(rows, comes_first ? contended++ : -1, wait);
+	list_for_each(const struct task_wait, wait, tasks->waits) {
+		for (unsigned i = 0; wait->sampled && i < wait->resources->len; i++) {
+			if (is_worth_a_row(wait->resources->pdata[i], layout))
+				g_ptr_array_add(rows, wait->resources->pdata[i]);
+		}
 	}
+	g_ptr_array_sort(rows, layout->brief ? contended_first : resource_waits_compare);
 	return rows;
 }
 

@@ -95,7 +95,8 @@ static void add_wait_row(struct block *table, const struct wait_row *change)
 	const struct frame *frame = line_wait_frame(line);
 	struct block *row = add_row(table);
 
-	add_cell(row, NULL)->text = frame ? describe_awaited(line->wait) : describe_line_wait(line);
+	add_cell(row, NULL)->text =
+		frame ? describe_awaited(line->wait, line->part) : describe_line_wait(line);
 	add_cell(row, wait_change_name(change))->style =
 		change->delays ? change_styles[change->change] : STYLE_PLAIN;
 	add_duration_cell(row, harm_ns(change->before.ns));

@@ -15,18 +15,21 @@ static const char *short_name(const char *name)
 	return name;
 }
 
-char *describe_awaited(const struct task_wait *wait)
+char *describe_awaited(const struct task_wait *wait, const struct resource_wait *part)
 {
-	const char *type = wait->sampled ? short_name(wait->name) : wait->name;
-	g_autofree char *named = describe_wait(wait->kind, wait->variable ?: type);
+	if (!part)
+		return describe_wait(wait->kind, wait->name);
 
-	if (wait->pool)
-		return g_strdup_printf("pool \"%s\"", wait->pool);
-	if (wait->variable && type)
+	const char *type = short_name(wait->name);
+	g_autofree char *named = describe_wait(wait->kind, part->variable ?: type);
+
+	if (part->pool)
+		return g_strdup_printf("pool \"%s\"", part->pool);
+	if (part->variable && type)
 		return g_strdup_printf("%s (%s)", named, type);
-	if (wait->variable || wait->of_its_class < 2)
+	if (part->variable || wait->resources->len < 2)
 		return g_steal_pointer(&named);
-	return wait->instance ? g_strdup_printf("%s #%u", named, wait->instance)
+	return part->instance ? g_strdup_printf("%s #%u", named, part->instance)
 			      : g_strdup_printf("%s (others)", named);
 }
 
@@ -35,7 +38,7 @@ char *describe_line_wait(const struct line_wait *line)
 	if (!line->place)
 		return g_strdup("a carrier");
 
-	g_autofree char *what = describe_awaited(line->wait);
+	g_autofree char *what = describe_awaited(line->wait, line->part);
 	g_autofree char *where = line->place->frame ? describe_frame(line->place->frame) : NULL;
 
 	return g_strdup_printf("%s in %s", what, where ?: "an unknown place");

@@ -187,7 +187,8 @@ void heap_prefetch(struct heap *heap, const uint64_t *addresses, unsigned count,
 	}
 	if (!used)
 		return;
-	target_read_pieces(heap->vm->target, memcpy(pieces, asked, used * sizeof(*asked)), starts, used);
+	target_read_pieces(heap->vm->target, memcpy(pieces, asked, used * sizeof(*asked)), starts,
+			   used);
 	for (unsigned i = 0; i < used; i++) {
 		if (!pieces[i].iov_len)
 			drop_lines(heap, asked[i].iov_base, asked[i].iov_len);
@@ -431,7 +432,9 @@ void heap_elements(struct heap *heap, oop array, uint32_t first, unsigned count,
 		length = 0;
 	for (uint64_t i = first; i < (uint64_t)first + count; i++)
 		*elements_ret++ =
-			i < length ? read_reference(heap, array + classes_array_start(class) + i * size) : 0;
+			i < length ? read_reference(heap,
+						    array + classes_array_start(class) + i * size)
+				   : 0;
 }
 
 oop heap_element(struct heap *heap, oop array, uint32_t index)
