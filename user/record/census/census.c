@@ -17,6 +17,7 @@
 #include "target/procfs.h"
 
 #define SOON_NS (25 * MILLISECOND)
+#define CLOSE_STEP_NS (10 * MILLISECOND)
 #define SAMPLES_COME_IN_NS (30 * MILLISECOND)
 #define WATCH_CLOSELY_NS (5 * SECOND)
 #define MIN_GROWTH 3 /* tasks, from one look to the next */
@@ -243,19 +244,20 @@ static bool is_possible(const struct census *census)
 	return runtime && runtime->ops->census && !runtime->hides_tasks;
 }
 
-void census_step(struct census *census)
+uint64_t census_step(struct census *census)
 {
 	uint64_t now = context_now(census->program->context);
 	bool wants_stacks = census->suspicious_looks || census->program->adapter.options->snapshot;
 
 	if (!is_possible(census))
-		return;
+		return UINT64_MAX;
 	if (wants_stacks && !census->asked && now + SAMPLES_COME_IN_NS >= census->due_ns) {
 		running_ask(census->running, carriers_count(census->carriers));
 		census->asked = true;
 	}
 	if (now >= census->due_ns)
 		look_now(census);
+	return census->suspicious_looks || census->failures ? CLOSE_STEP_NS : UINT64_MAX;
 }
 
 void census_finish(struct census *census)
