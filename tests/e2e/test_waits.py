@@ -9,6 +9,7 @@ import pytest
 import jvm
 from harness import LAB, ROOT, Bench, events, json_lines, needs_root, pinsnoop, report, wait_until
 from jvm import each_jdk
+from synthetic import new_trace
 
 pytestmark = needs_root
 
@@ -198,7 +199,13 @@ def test_a_real_fix_is_better_and_its_undoing_worse(version):
     assert diff(slow, slow)["change"] == "same"
 
 
-def test_a_released_trace_is_compared_by_its_pins_alone():
-    result = diff(RELEASED_TRACE, payments()[25, False])
-    assert result["change"] == result["pins_change"] and result["waits"] is None
-    assert "Waits were not compared" in words("diff", RELEASED_TRACE, payments()[25, False])
+def test_a_trace_without_waits_is_compared_by_its_pins_alone(bench):
+    traces = new_trace(bench, "--sites", 1), payments()[25, False]
+    result = diff(*traces)
+    assert result["change"] == result["pins_change"] == "better" and result["waits"] is None
+    assert "Waits were not compared, as the first trace has none" in words("diff", *traces)
+
+
+def test_a_released_trace_with_tasks_has_waits_to_compare():
+    result = diff(RELEASED_TRACE, RELEASED_TRACE)
+    assert {result["change"]} == {row["change"] for row in result["waits"]} == {"same"}

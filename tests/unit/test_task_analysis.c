@@ -171,7 +171,8 @@ TEST(censuses_give_estimates)
 TEST(the_census_of_a_snapshot_counts_tasks_by_place)
 {
 	const struct census_group group = { WAIT_IO, "socket",
-					    catalog_empty_stack(catalog, STACK_WHOLE), .tasks = 70 };
+					    catalog_empty_stack(catalog, STACK_WHOLE),
+					    .tasks = 70 };
 
 	emit((struct event){ EVENT_SESSION, .session.tasks = false });
 	emit((struct event){ EVENT_CENSUS, .census = { 1, 0, 80, 8, 1, .groups = &group } });

@@ -24,8 +24,9 @@ static void add_census(struct task_analysis *analysis, const struct event *event
 		census = filter_census(analysis->totals.choice, &event->census, &unnamed);
 	report->unnamed = MAX(report->unnamed, unnamed);
 	/* It can reach back to before the part of the session that is read. */
-	census.covers_ns =
-		MIN(census.covers_ns, MAX(elapsed(analysis->start_ns, event->time_ns), 1));
+	if (analysis->start_ns)
+		census.covers_ns =
+			MIN(census.covers_ns, MAX(elapsed(analysis->start_ns, event->time_ns), 1));
 	census_totals_add(analysis->censuses, &census);
 }
 
