@@ -198,8 +198,7 @@ static void count(const struct census_totals *sums, struct sightings *seen,
 
 static bool is_held(const struct census_event *census, unsigned queue)
 {
-	census_for_each(group, census)
-	{
+	census_for_each(group, census) {
 		if (group->holds == queue)
 			return true;
 	}

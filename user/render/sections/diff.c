@@ -138,7 +138,8 @@ static void add_wait_changes(struct block *parent, const struct diff *diff)
 	add_omitted(section, count, WAITS_SHOWN);
 	if (!count)
 		add_paragraph(section, STYLE_PLAIN,
-			      "None changed by more than the tolerance, or than chance.");
+			      "No %swait changed by more than the tolerance, or than chance.",
+			      diff->moved ? "other " : "");
 	if (diff->before->tasks->over_time || diff->after->tasks->over_time)
 		add_paragraph(
 			section, STYLE_DIM,
