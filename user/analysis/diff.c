@@ -5,7 +5,7 @@
 #include "analysis/severity.h"
 
 #define LEAST_PINNED_SHARE 0.01 /* of the delay; a smaller change in the pins decides nothing */
-#define LEAST_SIGHTINGS 3	/* expected of a wait, for its absence to mean anything */
+#define LEAST_SIGHTINGS 5	/* expected of a wait, for its absence to mean anything */
 
 static struct diff_side side_of(const struct report *report, const struct distribution *durations)
 {
@@ -132,10 +132,22 @@ static enum change judge(struct diff *diff, unsigned tolerance)
 	return hung_after && change == CHANGE_BETTER ? CHANGE_SAME : change;
 }
 
-static void compare_waits(struct diff *diff, unsigned tolerance)
+/* Tasks can wait in step, so a look counts as one sighting at most. */
+static bool could_miss_move(const struct diff *diff)
 {
 	const struct task_report *tasks = diff->after->tasks;
+	double per_look = MIN(movement(&diff->total) / SECOND, 1);
 
+	array_for_each(const struct diff_row, row, diff->rows) {
+		if (row->move.to)
+			return false;
+	}
+	return diff->total.change == CHANGE_BETTER && !tasks->traced &&
+	       per_look * (double)tasks->looks < LEAST_SIGHTINGS;
+}
+
+static void compare_waits(struct diff *diff, unsigned tolerance)
+{
 	diff->waits = wait_diff_create(diff->before, diff->after, tolerance);
 	follow_sites(diff);
 	diff->change = judge(diff, tolerance);
@@ -144,10 +156,7 @@ static void compare_waits(struct diff *diff, unsigned tolerance)
 		rate_change(diff->delay_before, diff->delay_after, tolerance) == CHANGE_SAME &&
 		rate_change((struct rate){ .ns = diff->delay_before.ns },
 			    (struct rate){ .ns = diff->delay_after.ns }, tolerance) != CHANGE_SAME;
-	diff->too_few_looks =
-		diff->change == CHANGE_BETTER && diff->total.change == CHANGE_BETTER &&
-		!tasks->traced &&
-		movement(&diff->total) * (double)tasks->looks < LEAST_SIGHTINGS * SECOND;
+	diff->too_few_looks = diff->change == CHANGE_BETTER && could_miss_move(diff);
 }
 
 struct diff *diff_create(const struct report *before, const struct report *after,

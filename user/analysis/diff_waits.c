@@ -5,6 +5,8 @@
  */
 #include "analysis/diff_waits.h"
 
+#define LEAST_RATE_NS MICROSECOND /* what only the first census saw covers next to no time */
+
 bool report_has_waits(const struct report *report)
 {
 	return report->tasks && (report->tasks->traced || report->tasks->over_time);
@@ -63,7 +65,7 @@ static void add_places(GArray *lines, const struct report *report, const struct 
 				  is_in_finding(report, wait, place),
 		};
 
-		if (line.rate.ns >= 1)
+		if (line.rate.ns >= LEAST_RATE_NS)
 			g_array_append_val(lines, line);
 	}
 }
@@ -90,7 +92,7 @@ static GArray *list_lines(const struct report *report)
 	if (behind_pins.ns >= queue.rate.ns - rate_margin(queue.rate, behind_pins) &&
 	    behind_pins.ns)
 		queue.rate = behind_pins;
-	if (queue.rate.ns >= 1)
+	if (queue.rate.ns >= LEAST_RATE_NS)
 		g_array_append_val(lines, queue);
 	return lines;
 }
