@@ -208,6 +208,9 @@ static uint64_t interval_after(const struct census *census, uint64_t epoch_befor
 		return MIN(SOON_NS << MIN(census->failures - 1, 8), pace_of(census)->interval_ns);
 	if (census->suspicious_looks % 3 == 1 || (census->suspicious_looks % 3 == 2 && collected))
 		return MIN(SOON_NS, pace_of(census)->interval_ns);
+	/* At a fixed interval, every look could miss the same wait of a periodic program. */
+	if (pace_of(census) == &calm)
+		return (uint64_t)((double)calm.interval_ns * g_random_double_range(0.875, 1.125));
 	return pace_of(census)->interval_ns;
 }
 
