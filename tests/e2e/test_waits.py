@@ -199,6 +199,14 @@ def test_a_real_fix_is_better_and_its_undoing_worse(version):
     assert diff(slow, slow)["change"] == "same"
 
 
+def test_a_hang_of_few_tasks_outweighs_the_delay_of_many(bench):
+    tracer = bench.attach(start(bench, 25, "JoinCycle").pid)
+    tracer.expect("HUNG: ").interrupt()
+    result = diff(payments()[25, False], tracer.trace)
+    assert result["change"] == "worse" and result["headline"].startswith("Tasks now hang.")
+    assert diff(tracer.trace, payments()[25, False])["change"] == "better"
+
+
 def test_a_trace_without_waits_is_compared_by_its_pins_alone(bench):
     traces = new_trace(bench, "--sites", 1), payments()[25, False]
     result = diff(*traces)

@@ -3,7 +3,6 @@
 #include "analysis/severity.h"
 #include "render/json/json.h"
 #include "render/wording/verdict.h"
-#include "render/wording/waits.h"
 #include "trace/names.h"
 
 static json_t *side_json(const struct diff_side *side)

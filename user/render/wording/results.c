@@ -59,6 +59,13 @@ char *describe_test(const struct check_result *result, enum test test)
 			       sentences[test][1], test_names[test]);
 }
 
+const char *wait_change_name(const struct wait_row *row)
+{
+	if (row->delays || (row->change != CHANGE_WORSE && row->change != CHANGE_BETTER))
+		return change_names[row->change];
+	return row->change == CHANGE_WORSE ? "more" : "less";
+}
+
 #define RATE(ns) DURATION(harm_ns(ns))
 
 /* The times cannot explain a verdict that a hang has decided. */

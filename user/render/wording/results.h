@@ -12,6 +12,9 @@ extern const char *const outcome_names[];
 char *diff_headline(const struct diff *diff);
 char *describe_test(const struct check_result *result, enum test test);
 
+/* A wait that may be mere idleness is not worse or better, but "more" or "less". A constant. */
+const char *wait_change_name(const struct wait_row *row);
+
 /* What the waits add to the headline. For g_ptr_array_unref(). */
 GPtrArray *diff_details(const struct diff *diff);
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "render/wording/describe.h"
-#include "render/wording/results.h"
 
 /* Everyone knows the JDK's classes without their package. */
 static const char *short_name(const char *name)
@@ -42,11 +41,4 @@ char *describe_line_wait(const struct line_wait *line)
 	g_autofree char *where = line->place->frame ? describe_frame(line->place->frame) : NULL;
 
 	return g_strdup_printf("%s in %s", what, where ?: "an unknown place");
-}
-
-const char *wait_change_name(const struct wait_row *row)
-{
-	if (row->delays || (row->change != CHANGE_WORSE && row->change != CHANGE_BETTER))
-		return change_names[row->change];
-	return row->change == CHANGE_WORSE ? "more" : "less";
 }

@@ -8,6 +8,3 @@ char *describe_awaited(const struct task_wait *wait, const struct resource_wait 
 
 /* The same with its line, or "a carrier". */
 char *describe_line_wait(const struct line_wait *line);
-
-/* A wait that may be mere idleness is not worse or better, but "more" or "less". A constant. */
-const char *wait_change_name(const struct wait_row *row);
