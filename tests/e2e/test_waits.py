@@ -151,7 +151,8 @@ def test_a_frame_chooses_the_waits_of_a_tagged_runtime(bench):
 
 def test_a_snapshot_counts_queued_tasks_that_have_no_stack(bench):
     process = start(bench, 21, "PinnedOnFuture")
-    text = wait_until(lambda: "of 8 tasks" in (seen := table("snapshot", process.pid)) and seen, "8")
+    look = functools.partial(table, "snapshot", process.pid)
+    text = wait_until(lambda: "of 8 tasks" in (seen := look()) and seen, "all the tasks")
     assert text.startswith(" 6 of 8 tasks") and 'queue "scheduler" 6 ' in text
 
 

@@ -27,16 +27,15 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ .doc = "Which pins (a repeated option widens the choice); time, process, task and frame choose waits too:",
-	  .group = 10 },
+	{ .doc = "Which pins and waits (a repeated option widens the choice):", .group = 10 },
 	{ "from", KEY_FROM, "TIME", 0,
 	  "From this far into the trace (90s), or time of day (12:04:07)", 0 },
 	{ "to", KEY_TO, "TIME", 0, "Up to this time", 0 },
-	{ "min-duration", KEY_MIN, "DURATION", 0, "At least this long", 0 },
-	{ "reason", KEY_REASON, "REASON,...", 0, "With this reason, such as MONITOR", 0 },
+	{ "min-duration", KEY_MIN, "DURATION", 0, "Pins at least this long", 0 },
+	{ "reason", KEY_REASON, "REASON,...", 0, "Pins with this reason, such as MONITOR", 0 },
 	{ "task", KEY_TASK, "ID|NAME", 0, "Of this task; a name may have * and ?", 0 },
 	{ "frame", KEY_FRAME, "PATTERN", 0, "With this in a frame's function, file or module", 0 },
-	{ "site", KEY_SITE, "ID", 0, "At this site", 0 },
+	{ "site", KEY_SITE, "ID", 0, "Pins at this site", 0 },
 	{ "pid", KEY_PID, "PID", 0, "In this process", 0 },
 	{ .doc = "Frames:", .group = 11 },
 	{ "app", KEY_APP, "PREFIX", 0,
