@@ -82,7 +82,9 @@ def test_a_trace_that_may_miss_pins_passes_only_when_told_to(bench, flaw, budget
 
 
 @pytest.mark.parametrize("hang, kind", [("deadlock", "deadlock"), ("no-carrier", "no_carrier")])
-@pytest.mark.parametrize("options", [["--max-pin=1h"], ["--allow=*"], ["--fail-on=HUNG"]])
+@pytest.mark.parametrize(
+    "options", [["--max-pin=1h"], ["--allow=*"], ["--fail-on=HUNG"], ["--reason=CPU"]]
+)
 def test_a_hang_fails_whatever_is_allowed(bench, hang, kind, options):
     trace, file = new_trace(bench, "--hang", hang), bench.folder / "pins.xml"
     result = check(trace, *options, "--allow-unexamined", "--junit", file, status=1)

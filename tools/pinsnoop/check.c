@@ -221,6 +221,7 @@ static int run(int argc, char **argv, GError **error)
 
 	auto_ptr(check) check = check_create(&request.check);
 
+	input.evidence = check_evidence(check, &input.filter);
 	if (!input_read(&input, check_sink(check), error))
 		return STATUS_FAILED;
 	if (input.incomplete)

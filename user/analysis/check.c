@@ -257,3 +257,8 @@ struct sink *check_sink(struct check *check)
 {
 	return &check->sink;
 }
+
+struct sink *check_evidence(struct check *check, const struct filter_options *filter)
+{
+	return analysis_choose(check->analysis, filter);
+}

@@ -70,6 +70,9 @@ DEFINE_AUTO(check)
 
 struct sink *check_sink(struct check *check);
 
+/* For the events that @filter drops, so that they cannot hide a hang. */
+struct sink *check_evidence(struct check *check, const struct filter_options *filter);
+
 /* For a file that broke off where no event shows it, as between two sessions. */
 void check_set_incomplete(struct check *check);
 
