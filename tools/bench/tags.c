@@ -1,6 +1,7 @@
 /*
  * What the tags cost: a lock pair through the wrappers beside glibc's own, the tags of a switch,
- * and a task event. Prints `name=median min=... max=...` in nanoseconds, over interleaved rounds.
+ * of a wait and of a task's life, and a task event. Prints `name=median min=... max=...` in
+ * nanoseconds, over interleaved rounds.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -14,6 +15,7 @@
 #define ROUNDS 21
 #define REPEATS 500000
 #define EVENTS_IN_A_SWITCH 2
+#define LIVE_TASKS 10000
 
 typedef int lock_function(pthread_mutex_t *mutex);
 
@@ -46,6 +48,37 @@ static __attribute__((noinline)) double time_switch(struct pinsnoop_task tasks[2
 			abort();
 		pinsnoop_yield(&tasks[i % 2], NULL);
 		pinsnoop_mount(&tasks[1 - i % 2]);
+	}
+	return (now_ns() - start_ns) / REPEATS;
+}
+
+static __attribute__((noinline)) double time_wait(struct pinsnoop_task tasks[2])
+{
+	static const struct pinsnoop_resource turn = PINSNOOP_RESOURCE(PINSNOOP_OTHER, "turn", 0);
+	double start_ns = now_ns();
+
+	for (unsigned i = 0; i < REPEATS; i++) {
+		if (!pinsnoop_may_move())
+			abort();
+		pinsnoop_park(&tasks[i % 2], &turn, PINSNOOP_SITE);
+		pinsnoop_wake(&tasks[1 - i % 2]);
+		pinsnoop_mount(&tasks[1 - i % 2]);
+	}
+	return (now_ns() - start_ns) / REPEATS;
+}
+
+/* Ends the oldest of many tasks, and spawns another in its place. */
+static __attribute__((noinline)) double time_life(void)
+{
+	static struct pinsnoop_task tasks[LIVE_TASKS];
+	double start_ns = now_ns();
+
+	for (unsigned i = 0; i < REPEATS; i++) {
+		struct pinsnoop_task *task = &tasks[i % LIVE_TASKS];
+
+		if (task->id)
+			pinsnoop_end(task);
+		pinsnoop_spawn(task, 0, "request", NULL);
 	}
 	return (now_ns() - start_ns) / REPEATS;
 }
@@ -86,6 +119,7 @@ int main(void)
 	lock_function *libc_lock = dlsym(RTLD_NEXT, "pthread_mutex_lock");
 	lock_function *libc_unlock = dlsym(RTLD_NEXT, "pthread_mutex_unlock");
 	double plain[ROUNDS], wrapped[ROUNDS], added[ROUNDS], switches[ROUNDS], events[ROUNDS];
+	double waits[ROUNDS], lives[ROUNDS];
 	struct pinsnoop_task tasks[2];
 	pthread_t thread;
 
@@ -101,11 +135,15 @@ int main(void)
 		added[round] = wrapped[round] - plain[round];
 		switches[round] = time_switch(tasks);
 		events[round] = (time_traced_switch(tasks) - switches[round]) / EVENTS_IN_A_SWITCH;
+		waits[round] = time_wait(tasks);
+		lives[round] = time_life();
 	}
 	print("lock_pair_glibc_ns", plain);
 	print("lock_pair_wrapped_ns", wrapped);
 	print("lock_pair_added_ns", added);
 	print("switch_tags_ns", switches);
+	print("wait_tags_ns", waits);
+	print("spawn_end_tags_ns", lives);
 	print("task_event_ns", events);
 	return 0;
 }

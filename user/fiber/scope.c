@@ -14,9 +14,8 @@ struct pinsnoop_scope {
 	atomic_bool cancelled;
 	bool succeeded;
 	int failure;
+	struct pinsnoop_resource end;
 };
-
-static const struct pinsnoop_resource children_end = PINSNOOP_RESOURCE(PINSNOOP_JOIN, "scope", 0);
 
 int pinsnoop_scope_open(struct pinsnoop_runtime *runtime, enum pinsnoop_scope_policy policy,
 			struct pinsnoop_scope **scope_ret)
@@ -34,10 +33,25 @@ int pinsnoop_scope_open(struct pinsnoop_runtime *runtime, enum pinsnoop_scope_po
 	list_init(&scope->link);
 	list_init(&scope->children);
 	list_init(&scope->waiters);
+	scope->end = (struct pinsnoop_resource)PINSNOOP_RESOURCE(PINSNOOP_JOIN, "scope", 0);
 	if (opener)
 		list_append(&opener->open_scopes, &scope->link);
 	*scope_ret = scope;
 	return 0;
+}
+
+/* With the lock held. Tells a tracer of a child without whose end no wait for the scope is over. */
+static void tag_awaited_child(struct pinsnoop_scope *scope)
+{
+	struct list *oldest = scope->children.next;
+	bool needs_all = scope->policy == PINSNOOP_SCOPE_ALL || scope->cancelled;
+
+	if (!list_empty(&scope->children) && (needs_all || oldest == scope->children.previous))
+		pinsnoop_acquire(&scope->end,
+				 &container_of(oldest, struct pinsnoop_fiber, sibling)->task, 1,
+				 NULL);
+	else
+		pinsnoop_release(&scope->end, NULL, 0);
 }
 
 /* With the lock held, which keeps the children from ending. */
@@ -46,6 +60,7 @@ static void cancel_children(struct pinsnoop_scope *scope, const void *site, stru
 	if (scope->cancelled)
 		return;
 	scope->cancelled = true;
+	tag_awaited_child(scope);
 	for (struct list *link = scope->children.next; link != &scope->children; link = link->next)
 		fiber_cancel(container_of(link, struct pinsnoop_fiber, sibling), site, wakeups);
 }
@@ -78,6 +93,7 @@ int pinsnoop_scope_fork(struct pinsnoop_scope *scope, const struct pinsnoop_fibe
 	child->scope = scope;
 	spin_lock(&scope->lock);
 	list_append(&scope->children, &child->sibling);
+	tag_awaited_child(scope);
 	if (scope->cancelled)
 		fiber_cancel(child, PINSNOOP_SITE, &none);
 	spin_unlock(&scope->lock);
@@ -93,6 +109,7 @@ static void report_end(struct pinsnoop_scope *scope, struct pinsnoop_fiber *chil
 
 	spin_lock(&scope->lock);
 	list_remove(&child->sibling);
+	tag_awaited_child(scope);
 	bool decides = !scope->cancelled && scope->policy == decisive;
 
 	if (!scope->cancelled) {
@@ -118,7 +135,7 @@ static int result(const struct pinsnoop_scope *scope)
 
 int pinsnoop_scope_join(struct pinsnoop_scope *scope, uint64_t deadline)
 {
-	struct wait wait = { &children_end, PINSNOOP_SITE, deadline, .firm = false };
+	struct wait wait = { &scope->end, PINSNOOP_SITE, deadline, .firm = false };
 	int error = 0;
 
 	spin_lock(&scope->lock);
@@ -133,7 +150,7 @@ int pinsnoop_scope_join(struct pinsnoop_scope *scope, uint64_t deadline)
 
 static void fiber_close_scope(struct pinsnoop_scope *scope, const void *site)
 {
-	struct wait wait = { &children_end, site, PINSNOOP_FOREVER, .firm = true };
+	struct wait wait = { &scope->end, site, PINSNOOP_FOREVER, .firm = true };
 
 	cancel_scope(scope, -ECANCELED, site);
 	spin_lock(&scope->lock);

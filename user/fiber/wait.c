@@ -184,6 +184,8 @@ int fiber_wait(struct spin *lock, struct list *waiters, const struct wait *wait)
 		pinsnoop_park(&fiber->task, wait->resource, wait->site);
 	else if (wait->resource)
 		pinsnoop_block_begin(wait->resource, wait->site);
+	if (deadline != PINSNOOP_FOREVER && wait->resource)
+		pinsnoop_timed(parks ? &fiber->task : NULL);
 	waiter->parked = parks ? fiber : NULL;
 	waiter->task = pinsnoop_current();
 	atomic_store_explicit(&waiter->state, AWAKE, memory_order_relaxed);

@@ -48,6 +48,7 @@ __attribute__((used)) struct pinsnoop_anchor pinsnoop_anchor = {
 	.probe = (uintptr_t)pinsnoop_probe,
 	.carriers = (uintptr_t)carriers,
 	.queues = (uintptr_t)queues,
+	.task_list = (uintptr_t)&pinsnoop_task_list,
 };
 
 __attribute__((used)) THREAD_LOCAL struct pinsnoop_record pinsnoop_thread_record = {
@@ -84,6 +85,7 @@ static void after_fork(void)
 	status->carrier = status->tid = 0;
 	announced = false;
 	pinsnoop_unmount();
+	pinsnoop_list_after_fork();
 	pinsnoop_rings_after_fork();
 }
 

@@ -93,11 +93,13 @@ note_outer_callers(struct pinsnoop_lock *lock, uintptr_t fp)
 	lock->caller_count = count;
 }
 
-always_inline void begin_waiting(const void *address, enum pinsnoop_lock_kind kind)
+always_inline void begin_waiting(const void *address, enum pinsnoop_lock_kind kind, bool timed)
 {
 	struct pinsnoop_status *status = &pinsnoop_thread_record.status;
 
 	status->lock_calls++;
+	if (timed)
+		pinsnoop_thread_record.timed_lock_call = status->lock_calls;
 	status->wanted_kind = kind;
 	PINSNOOP_STORE(status->wanted, (uintptr_t)address);
 }
@@ -174,19 +176,19 @@ bool pinsnoop_holds_lock(void)
 }
 
 /* Defines pthread_NAME, given its parameters and then the arguments to pass on. */
-#define WRAP(name, kind, parameters, ...)                                                          \
+#define WRAP(name, kind, timed, parameters, ...)                                                   \
 	__attribute__((noinline)) int pthread_##name parameters                                    \
 	{                                                                                          \
-		begin_waiting(lock, kind);                                                         \
+		begin_waiting(lock, kind, timed);                                                  \
 		return note_result(LIBC(name)(__VA_ARGS__), lock, kind);                           \
 	}
 
 #define WRAP_FAMILY(type, verb, try_name, timed_name, clock_name, kind)                            \
-	WRAP(verb, kind, (type(*lock)), lock)                                                      \
-	WRAP(try_name, kind, (type(*lock)), lock)                                                  \
-	WRAP(timed_name, kind, (type(*lock), const struct timespec *until), lock, until)           \
-	WRAP(clock_name, kind, (type(*lock), clockid_t clock, const struct timespec *until), lock, \
-	     clock, until)
+	WRAP(verb, kind, false, (type(*lock)), lock)                                               \
+	WRAP(try_name, kind, false, (type(*lock)), lock)                                           \
+	WRAP(timed_name, kind, true, (type(*lock), const struct timespec *until), lock, until)     \
+	WRAP(clock_name, kind, true, (type(*lock), clockid_t clock, const struct timespec *until), \
+	     lock, clock, until)
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 WRAP_FAMILY(pthread_mutex_t, mutex_lock, mutex_trylock, mutex_timedlock, mutex_clocklock,

@@ -24,6 +24,7 @@ void pinsnoop_write_event(enum pinsnoop_step step, const struct pinsnoop_task *t
 			  const struct pinsnoop_resource *resource, uint64_t value,
 			  const void *site);
 bool pinsnoop_holds_lock(void);
+void pinsnoop_unlist(struct pinsnoop_task *task);
 
 /*
  * A compiler may keep the address of a thread-local variable across a call, after which a fiber
@@ -125,6 +126,7 @@ PINSNOOP_INLINE struct pinsnoop_task *pinsnoop_current(void)
 PINSNOOP_INLINE void pinsnoop_yield(struct pinsnoop_task *task, const void *site)
 {
 	pinsnoop_save_registers(task);
+	PINSNOOP_STORE(task->parked_on, PINSNOOP_YIELDED);
 	PINSNOOP_STORE(task->state, PINSNOOP_RUNNABLE);
 	pinsnoop_event(PINSNOOP_STEP_YIELD, task, NULL, 0, site);
 }
@@ -134,8 +136,22 @@ PINSNOOP_INLINE void pinsnoop_park(struct pinsnoop_task *task,
 {
 	pinsnoop_save_registers(task);
 	PINSNOOP_STORE(task->parked_on, (uintptr_t)resource);
+	/* The carry counts the park, and leaves only the first flag set. */
+	PINSNOOP_STORE(task->parks,
+		       (__u16)((task->parks | PINSNOOP_PARK_COUNTED | PINSNOOP_PARK_TIMED) + 2));
+	PINSNOOP_STORE(task->site, (__u16)(uintptr_t)site);
 	PINSNOOP_STORE(task->state, PINSNOOP_PARKED);
 	pinsnoop_event(PINSNOOP_STEP_PARK, task, resource, 0, site);
+}
+
+PINSNOOP_INLINE void pinsnoop_timed(struct pinsnoop_task *task)
+{
+	struct pinsnoop_record *self = pinsnoop_self();
+
+	if (task)
+		PINSNOOP_STORE(task->parks, (__u16)(task->parks | PINSNOOP_PARK_TIMED));
+	else
+		PINSNOOP_STORE(self->timed_block, self->status.blocks);
 }
 
 PINSNOOP_INLINE void pinsnoop_wake(struct pinsnoop_task *task)
@@ -147,6 +163,8 @@ PINSNOOP_INLINE void pinsnoop_wake(struct pinsnoop_task *task)
 PINSNOOP_INLINE void pinsnoop_end(struct pinsnoop_task *task)
 {
 	PINSNOOP_STORE(task->state, PINSNOOP_ENDED);
+	if (PINSNOOP_TAGS)
+		pinsnoop_unlist(task);
 	pinsnoop_event(PINSNOOP_STEP_END, task, NULL, 0, NULL);
 }
 
@@ -210,12 +228,41 @@ PINSNOOP_INLINE void pinsnoop_pause_end(void)
 	PINSNOOP_STORE(self->status.pause_depth, self->status.pause_depth - 1);
 }
 
+/* A third semaphore pushes out the first. */
+PINSNOOP_INLINE void pinsnoop_note_permit(struct pinsnoop_resource *semaphore, __u32 *permits)
+{
+	__u32 permit = PINSNOOP_PERMIT((uintptr_t)semaphore);
+
+	if (permits[0] == permit || permits[1] == permit) {
+		PINSNOOP_STORE(semaphore->use, PINSNOOP_USE_SIGNALLED);
+		return;
+	}
+	if (permits[0])
+		PINSNOOP_STORE(permits[1], permits[0]);
+	PINSNOOP_STORE(permits[0], permit);
+}
+
+/* False if it had none. */
+PINSNOOP_INLINE bool pinsnoop_forget_permit(const struct pinsnoop_resource *semaphore,
+					    __u32 *permits)
+{
+	__u32 permit = PINSNOOP_PERMIT((uintptr_t)semaphore);
+	__u32 *noted = &permits[permits[0] != permit];
+
+	if (*noted != permit)
+		return false;
+	PINSNOOP_STORE(*noted, 0);
+	return true;
+}
+
 PINSNOOP_INLINE void pinsnoop_acquire(struct pinsnoop_resource *resource,
 				      struct pinsnoop_task *task, uint32_t in_use, const void *site)
 {
 	if (resource->kind != PINSNOOP_SEMAPHORE)
 		PINSNOOP_STORE(resource->owner,
 			       task ? (uintptr_t)task : (uintptr_t)pinsnoop_self() | 1);
+	else if (PINSNOOP_TAGS)
+		pinsnoop_note_permit(resource, task ? task->permits : pinsnoop_self()->permits);
 	if (task && PINSNOOP_LOAD(resource->next) == (uintptr_t)task)
 		PINSNOOP_STORE(resource->next, 0);
 	if (resource->kind != PINSNOOP_JOIN)
@@ -225,6 +272,11 @@ PINSNOOP_INLINE void pinsnoop_acquire(struct pinsnoop_resource *resource,
 PINSNOOP_INLINE void pinsnoop_release(struct pinsnoop_resource *resource,
 				      struct pinsnoop_task *task, uint32_t in_use)
 {
+	bool returned =
+		!PINSNOOP_TAGS || resource->kind != PINSNOOP_SEMAPHORE ||
+		pinsnoop_forget_permit(resource, task ? task->permits : pinsnoop_self()->permits);
+
+	PINSNOOP_STORE(resource->use, returned ? PINSNOOP_USE_RETURNED : PINSNOOP_USE_SIGNALLED);
 	PINSNOOP_STORE(resource->owner, 0);
 	if (resource->kind != PINSNOOP_JOIN)
 		pinsnoop_event(PINSNOOP_STEP_RELEASE, task, resource, in_use, NULL);

@@ -35,10 +35,31 @@ struct pinsnoop_task {
 	__u32 state; /* enum pinsnoop_state */
 	__u32 pin_depth;
 	__u64 stack_low, stack_high; /* 0: it runs on its carrier's stack */
-	__u64 parked_on;	     /* a struct pinsnoop_resource */
+	__u64 parked_on;	     /* a struct pinsnoop_resource, or PINSNOOP_YIELDED */
 	__u64 pc, sp, fp;	     /* at its last park or yield */
 	char name[PINSNOOP_NAME_SIZE];
-	__u64 reserved[2];
+	__u32 slot;	  /* in the list of tasks, or PINSNOOP_UNLISTED */
+	__u16 parks;	  /* counts them, above the two flags below */
+	__u16 site;	  /* the low bits of that of its last park */
+	__u32 permits[2]; /* PINSNOOP_PERMIT() of the semaphores that it took last, and still has */
+};
+
+#define PINSNOOP_YIELDED 1
+#define PINSNOOP_UNLISTED 1
+#define PINSNOOP_PARK_COUNTED 1 /* clear until a park that was compiled against version 1.1 */
+#define PINSNOOP_PARK_TIMED 2
+#define PINSNOOP_PERMIT(address) ((__u32)(address) | 1)
+
+#define PINSNOOP_TASK_TABLES 11
+#define PINSNOOP_TABLE_SLOTS(index) (512U << (index))
+
+/* A slot has the address of a task, or 0. Slot i of a table of n slots has the number n + i. */
+struct pinsnoop_task_list {
+	__u32 table_count;
+	__u32 unlisted; /* tasks that found no room, and have not ended */
+	__u32 forked;	/* 1 if tasks from before a fork are left out */
+	__u32 reserved;
+	__u64 tables[PINSNOOP_TASK_TABLES];
 };
 
 enum pinsnoop_kind {
@@ -52,6 +73,12 @@ enum pinsnoop_kind {
 	PINSNOOP_CONDITION,
 };
 
+/* How a resource was last seen to be used. */
+enum pinsnoop_use {
+	PINSNOOP_USE_RETURNED = 1, /* given back by whoever took it */
+	PINSNOOP_USE_SIGNALLED, /* a permit was given by one who had none, or taken on top of one */
+};
+
 /* Anything that a task can wait for. Waits are added up by kind and name. */
 struct pinsnoop_resource {
 	__u32 kind;  /* enum pinsnoop_kind */
@@ -59,7 +86,7 @@ struct pinsnoop_resource {
 	char name[PINSNOOP_NAME_SIZE];
 	__u64 owner; /* a struct pinsnoop_task, or a struct pinsnoop_record with bit 0 set */
 	__u64 next;  /* the struct pinsnoop_task that was woken to take it */
-	__u64 reserved;
+	__u64 use;   /* enum pinsnoop_use */
 };
 
 enum pinsnoop_lock_kind {
@@ -105,7 +132,10 @@ struct pinsnoop_record {
 	struct pinsnoop_status status;
 	__u64 stack_low, stack_high; /* of a carrier's own stack */
 	const __u32 *asked;	     /* anchor.asked */
-	__u64 reserved[4];
+	__u32 permits[2];	     /* as a task's, for the thread itself */
+	__u32 timed_block,
+		timed_lock_call; /* `blocks` and `lock_calls` at the last with a timeout */
+	__u64 reserved[2];
 	struct pinsnoop_lock locks[PINSNOOP_MAX_LOCKS]; /* oldest first */
 };
 
@@ -140,7 +170,8 @@ struct pinsnoop_anchor {
 	__u32 carrier_slots, queue_slots; /* how many were ever used */
 	__u32 parallelism;		  /* 0: unknown */
 	__s32 tracer;			  /* the pid in PINSNOOP_TASKS, or 0 */
-	__u32 reserved[14];
+	__u64 task_list;
+	__u32 reserved[12];
 	char runtime[PINSNOOP_NAME_SIZE];
 };
 

@@ -33,7 +33,7 @@ extern "C" {
 #endif
 
 #define PINSNOOP_TAG_VERSION_MAJOR 1
-#define PINSNOOP_TAG_VERSION_MINOR 0
+#define PINSNOOP_TAG_VERSION_MINOR 1
 
 /* The `site` argument, for use in the runtime's function that the application called. */
 #define PINSNOOP_SITE __builtin_return_address(0)
@@ -92,10 +92,19 @@ PINSNOOP_INLINE void pinsnoop_yield(struct pinsnoop_task *task, const void *site
 PINSNOOP_INLINE void pinsnoop_park(struct pinsnoop_task *task,
 				   const struct pinsnoop_resource *resource, const void *site);
 
+/*
+ * The wait that has just begun has a timeout, so a cycle through it can come apart. Pass the task
+ * after pinsnoop_park(), and NULL after pinsnoop_block_begin(). Since 1.1.
+ */
+PINSNOOP_INLINE void pinsnoop_timed(struct pinsnoop_task *task);
+
 /* A parked task is runnable again, for whatever cause. From any thread, before it is queued. */
 PINSNOOP_INLINE void pinsnoop_wake(struct pinsnoop_task *task);
 
-/* @task is over. Unmount it, or mount another, before its memory is freed. */
+/*
+ * @task is over. Unmount it, or mount another, before its memory is freed. One that is dropped
+ * without this call, while it is parked or runnable, can seem to wait until its memory is reused.
+ */
 PINSNOOP_INLINE void pinsnoop_end(struct pinsnoop_task *task);
 
 /*

@@ -12,9 +12,14 @@ extern THREAD_LOCAL struct pinsnoop_record pinsnoop_thread_record;
 #pragma GCC visibility push(hidden)
 
 extern struct pinsnoop_anchor pinsnoop_anchor;
+extern struct pinsnoop_task_list pinsnoop_task_list;
 
 /* Tells a tracer that the process has tasks, and arranges for this thread's clean-up. */
 void pinsnoop_adopt(void);
+
+/* Returns what belongs in its `slot`. */
+__u32 pinsnoop_list(const struct pinsnoop_task *task);
+void pinsnoop_list_after_fork(void);
 
 void pinsnoop_locks_init(void);
 

@@ -1,5 +1,6 @@
 /* The calls on tasks and resources that are not inline. */
 #include <string.h>
+#include <unistd.h>
 
 #include "private.h"
 
@@ -28,13 +29,17 @@ void pinsnoop_set_name(struct pinsnoop_task *task, const char *name)
 uint64_t pinsnoop_spawn(struct pinsnoop_task *task, uint64_t id, const char *name, const void *site)
 {
 	static uint64_t last_id;
+	__u32 slot = pinsnoop_list(task);
 
+	/* After both atomic instructions, which would wait for any store before them. */
 	task->id = id ?: __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
+	task->slot = slot;
 	task->state = PINSNOOP_RUNNABLE;
 	task->pin_depth = 0;
 	task->stack_low = task->stack_high = task->parked_on = 0;
 	task->pc = task->sp = task->fp = 0;
-	memset(task->reserved, 0, sizeof(task->reserved));
+	task->parks = task->site = 0;
+	task->permits[0] = task->permits[1] = 0;
 	copy_name(task->name, name);
 	pinsnoop_event(PINSNOOP_STEP_SPAWN, task, NULL, pinsnoop_thread_record.status.task_id,
 		       site);
@@ -52,6 +57,9 @@ void pinsnoop_block_begin(const struct pinsnoop_resource *resource, const void *
 {
 	struct pinsnoop_status *status = &pinsnoop_thread_record.status;
 
+	/* In a static program, a tracer has no other way from a record to its thread. */
+	if (!status->tid)
+		status->tid = gettid();
 	pinsnoop_event(PINSNOOP_STEP_BLOCK, pinsnoop_current(), resource, 0, site);
 	PINSNOOP_STORE(status->blocks, status->blocks + 1);
 	PINSNOOP_STORE(status->blocked_on, (uintptr_t)resource);
