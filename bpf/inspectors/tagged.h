@@ -103,6 +103,33 @@ shared_inline void tagged_observe(const struct tagged_layout *layout,
 }
 
 /*
+ * The id of the task that took @address, by the newest of a record's entries for it: 0 for the
+ * thread itself, and for a lock that is not listed. An older entry can be left from a task that
+ * moved on, and unlocked elsewhere.
+ */
+shared_function int tagged_find_taker(__u64 record, __u64 address, __u64 *task_id_ret)
+{
+	__u64 list = record + __builtin_offsetof(struct pinsnoop_record, locks);
+	__u32 count;
+
+	if (!task_id_ret)
+		return 0;
+	*task_id_ret = 0;
+	if (!user_field(&count, record, pinsnoop_status, lock_count))
+		return 0;
+	for (__u32 i = 0; i < PINSNOOP_MAX_LOCKS && i < count; i++) {
+		struct {
+			__u64 address, task_id;
+		} lock;
+
+		if (user_value(&lock, list + i * sizeof(struct pinsnoop_lock)) &&
+		    lock.address == address)
+			*task_id_ret = lock.task_id;
+	}
+	return 0;
+}
+
+/*
  * Which entries of a record's list its task, or its thread if that has none, holds now. A mutex
  * stays listed through a condition wait, and after another thread has unlocked it.
  */
@@ -122,10 +149,15 @@ shared_function int tagged_find_locks(__u64 record, __u32 inner_tid, struct tagg
 			__u64 address, task_id;
 			__u32 kind;
 		} lock;
+		__u64 taker = status.task_id;
 		__u32 owner;
 
 		if (!user_value(&lock, locks->list + i * sizeof(struct pinsnoop_lock)) ||
 		    lock.task_id != status.task_id)
+			continue;
+		if (lock.kind != PINSNOOP_LOCK_READ && i + 1 < status.lock_count)
+			tagged_find_taker(record, lock.address, &taker);
+		if (taker != status.task_id)
 			continue;
 		if (lock.kind != PINSNOOP_LOCK_MUTEX ||
 		    !user_field(&owner, lock.address, glibc_mutex, owner) || owner == inner_tid ||
@@ -211,8 +243,8 @@ shared_inline void tagged_save_resource(__u64 resource, struct tagged_details *d
 shared_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
 					  struct tagged_details *details)
 {
+	__u64 record, taker = 0, mounted = 0;
 	__u32 owner = 0;
-	__u64 record;
 
 	if (details->wanted_kind == PINSNOOP_LOCK_MUTEX)
 		user_field(&owner, details->wanted, glibc_mutex, owner);
@@ -223,7 +255,18 @@ shared_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
 	details->blocker.inner_tid = owner;
 	record = tagged_find_record(layout, owner);
 	if (record)
+		tagged_find_taker(record, details->wanted, &taker);
+	if (!taker)
+		return;
+	user_field(&mounted, record, pinsnoop_status, task_id);
+	if (mounted == taker)
 		tagged_save_task_ref(record | 1, &details->blocker);
+	/* It kept the lock across a switch, so only its id is known. */
+	if (details->blocker.task_id != taker) {
+		details->blocker.task = details->blocker.inner_tid = 0;
+		details->blocker.task_id = taker;
+		details->blocker.name[0] = '\0';
+	}
 }
 
 /* The top of the carrier's own stack, if @sp is on it; else 0. */

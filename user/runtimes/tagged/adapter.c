@@ -44,10 +44,15 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	tagged->context = *context;
 	tagged->layout = layout;
 	tagged->name = g_strdup(tagged_name(context->catalog, anchor.runtime) ?: "tagged tasks");
-	tagged->seen_tasks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	tagged->task_list = anchor.task_list;
+	tagged->seen_tasks = g_hash_table_new(NULL, NULL);
+	tagged->examined = g_hash_table_new(NULL, NULL);
+	tagged->signals = g_hash_table_new(NULL, NULL);
+	tagged->owning_threads = g_hash_table_new(NULL, NULL);
 	tagged->runtime = (struct runtime){
 		.ops = &tagged_runtime,
 		.inspector.kind = INSPECTOR_TAGGED,
+		.hides_tasks = !anchor.task_list,
 		.description = {
 			.runtime = tagged->name,
 			.build = "libpinsnoop-tag, layout " G_STRINGIFY(PINSNOOP_LAYOUT_VERSION),
@@ -68,6 +73,9 @@ static void destroy(struct runtime *runtime)
 
 	task_stream_destroy(tagged->stream);
 	g_hash_table_unref(tagged->seen_tasks);
+	g_hash_table_unref(tagged->examined);
+	g_hash_table_unref(tagged->signals);
+	g_hash_table_unref(tagged->owning_threads);
 	g_free(tagged->name);
 	g_free(tagged);
 }
@@ -238,4 +246,5 @@ const struct runtime_ops tagged_runtime = {
 	.read_scheduler = read_scheduler,
 	.describe = tagged_describe,
 	.poll = poll_tasks,
+	.census = &tagged_census,
 };

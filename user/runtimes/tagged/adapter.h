@@ -1,6 +1,7 @@
 /* The state of the adapter for programs that use libpinsnoop-tag, shared by its files. */
 #pragma once
 
+#include "base/throttle.h"
 #include "runtimes/runtime.h"
 #include "runtimes/tagged/library.h"
 
@@ -10,9 +11,38 @@ struct tagged {
 	struct tagged_layout layout;
 	char *name;		    /* of the runtime, for the description */
 	struct task_stream *stream; /* NULL without --tasks */
-	GHashTable *seen_tasks;	    /* of struct tagged_task_ref, by task id */
+	uint64_t task_list;	    /* 0 if its library has none */
+	GHashTable *seen_tasks;	    /* addresses, by task id; 0 for one that was sought in vain */
+	struct throttle searches;   /* for a task by its id */
+
+	/* From the latest census. */
+	GHashTable *examined;	    /* addresses, by task id */
+	GHashTable *signals;	    /* semaphores that are waited for by one who has a permit */
+	GHashTable *owning_threads; /* records that only a resource led to, by the target's tid */
+
 	struct native_stack stack;
 };
+
+/* A struct pinsnoop_record up to its list of locks. */
+struct record_head {
+	struct pinsnoop_status status;
+	__u64 stack_low, stack_high, asked;
+	__u32 permits[2];
+	__u32 timed_block, timed_lock_call;
+};
+
+_Static_assert(sizeof(struct record_head) == offsetof(struct pinsnoop_record, reserved),
+	       "the head of a record is laid out as the record");
+
+static inline bool record_is_timed(const struct record_head *record)
+{
+	const struct pinsnoop_status *status = &record->status;
+
+	return status->blocked_on ? record->timed_block == status->blocks
+				  : status->wanted && record->timed_lock_call == status->lock_calls;
+}
+
+extern const struct census_ops tagged_census;
 
 static inline struct tagged *tagged_of(struct runtime *runtime)
 {
@@ -30,6 +60,9 @@ bool tagged_find_wait(struct tagged *tagged, const struct sample *sample, struct
 
 /* Leaves the stack of a sampled task, with its locks, in tagged->stack. */
 void tagged_unwind(struct tagged *tagged, const struct sample *sample);
+
+/* The same for a task without a carrier, as of its last park or yield. It has no locks. */
+void tagged_unwind_unmounted(struct tagged *tagged, const struct pinsnoop_task *task);
 
 void tagged_describe(struct runtime *runtime, const struct sample *asleep, struct waiter *waiter);
 
