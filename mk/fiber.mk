@@ -79,3 +79,12 @@ $(BUILD)/tests/fiber-stress-tsan: \
 $(FIBER_TEST_PROGRAMS): $(BUILD)/tests/fiber-%: \
 		$(BUILD)/fiber/program/tests/fiber/%.o $(FIBER_ARCHIVES)
 	$(call fiber_link,-lm)
+
+TEST_PROGRAMS += $(addprefix $(BUILD)/tests/tagged_,stalls stalls-static)
+
+$(BUILD)/tests/tagged_stalls: $(BUILD)/fiber/program/tests/programs/tagged_stalls.o $(FIBER_ARCHIVES)
+	$(call fiber_link)
+
+$(BUILD)/tests/tagged_stalls-static: $(BUILD)/fiber/program/tests/programs/tagged_stalls.o \
+		$(FIBER_ARCHIVES)
+	$(call fiber_link,-static)
