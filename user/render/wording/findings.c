@@ -34,9 +34,9 @@ static char *describe_resource(const struct census_queue *resource)
 		return g_strconcat(strcmp(resource->pool, "commons-pool") ? "a connection"
 									  : "an object",
 				   " from ", resource->pool, NULL);
-	if (resource->variable && type)
+	if (resource->variable && type && strcmp(resource->variable, type) != 0)
 		return g_strdup_printf("%s%s (%s)", prefix, resource->variable, type);
-	if (type)
+	if (type && !resource->variable)
 		return g_strdup_printf("%sone %s", prefix, type);
 	return g_strconcat(prefix,
 			   resource->variable
