@@ -62,6 +62,12 @@ struct process {
 	} looks;
 };
 
+/* A look at a process that has no tasks yet, or none left, misses none of them. */
+static inline bool process_was_examined(const struct process *process)
+{
+	return 2 * process->looks.complete > process->looks.count;
+}
+
 /* The pins of a site that were at one line of its frame, and held and awaited the same locks. */
 struct site_path {
 	uint64_t count, total_ns;

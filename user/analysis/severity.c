@@ -53,7 +53,7 @@ struct assessment report_assess(const struct report *report)
 				     .waits_examined = true };
 
 	list_for_each(struct process, process, report->processes) {
-		result.waits_examined &= !process->about.has_tasks || process->looks.complete;
+		result.waits_examined &= !process->about.has_tasks || process_was_examined(process);
 		result.longest_all_held_ns =
 			MAX(result.longest_all_held_ns, process->longest_all_held_ns);
 		if (process->about.has_tasks)

@@ -167,7 +167,7 @@ static void add_unexamined(GPtrArray *caveats, const struct report *report, enum
 
 	list_for_each(struct process, process, report->processes) {
 		gap_ns = MAX(gap_ns, process->looks.longest_gap_ns);
-		partly |= process->looks.count && !process->looks.complete;
+		partly |= process->looks.count && !process_was_examined(process);
 	}
 	if (partly && severity != SEVERITY_CLEAR)
 		add_sentence(caveats, "Not every task could be listed, so a stall can be missing.");
