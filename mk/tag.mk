@@ -44,7 +44,7 @@ tag_link_plugin := $(TAG_LINK_SHARED) -shared -fPIC
 
 TAG_VARIANTS := $(addprefix $(BUILD)/tests/tagged-,archive shared static stripped plugin)
 TAG_GUARDS := $(addprefix $(BUILD)/tests/tagged_guards-,O0 O2)
-TAG_PROGRAMS := $(addprefix $(BUILD)/tests/tagged_,steps tangle)
+TAG_PROGRAMS := $(addprefix $(BUILD)/tests/tagged_,steps tangle owners)
 TEST_PROGRAMS += $(BUILD)/bench/tags $(TAG_VARIANTS) $(TAG_GUARDS) $(BUILD)/tests/tagged_host \
 	$(TAG_PROGRAMS) $(BUILD)/samples/boost-orders
 

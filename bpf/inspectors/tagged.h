@@ -37,7 +37,7 @@ struct tagged_details {
 	__u32 wanted_kind, pin_depth;
 	char name[PINSNOOP_NAME_SIZE];
 	struct tagged_task_ref blocker; /* the owner of what it waits for, or the next in line */
-	__u32 resource_kind;
+	__u32 resource_kind, resource_taker;
 	bool resource_read, resource_owned;
 	char resource_name[PINSNOOP_NAME_SIZE];
 };
@@ -231,7 +231,8 @@ shared_inline void tagged_save_resource(__u64 resource, struct tagged_details *d
 
 	if (!user_field(&details->resource_kind, resource, pinsnoop_resource, kind) ||
 	    !user_field(details->resource_name, resource, pinsnoop_resource, name) ||
-	    !user_field(&who, resource, pinsnoop_resource, owner))
+	    !user_field(&who, resource, pinsnoop_resource, owner) ||
+	    !user_field(&details->resource_taker, resource, pinsnoop_resource, taker))
 		return;
 	details->resource_read = true;
 	details->resource_owned = who;

@@ -181,6 +181,37 @@ static void thread_cycle(void)
 	await_ring(members);
 }
 
+/* Every carrier is pinned in a wait for the one permit, whose holder has yielded. */
+
+static _Atomic int pinned;
+
+SCENE int hold_permit(void *semaphore)
+{
+	pinsnoop_semaphore_acquire(semaphore, FOREVER);
+	while (pinned < 2)
+		pinsnoop_fiber_yield();
+	return pinsnoop_semaphore_release(semaphore);
+}
+
+SCENE int wait_pinned(void *semaphore)
+{
+	pinsnoop_fiber_pin();
+	pinned++;
+	return pinsnoop_semaphore_acquire(semaphore, FOREVER);
+}
+
+static void no_carrier(void)
+{
+	struct pinsnoop_semaphore *licence = new_semaphore("licence", 1);
+
+	spawn("holder", hold_permit, licence);
+	while (pinsnoop_semaphore_available(licence))
+		usleep(1000);
+	spawn_many(2, "pinned", wait_pinned, licence);
+	while (pinned < 2)
+		usleep(1000);
+}
+
 /* Queues that stand. */
 
 SCENE void call_slow_service(void)
@@ -395,7 +426,7 @@ static const struct scene {
 	NAMED(scope_cycle), NAMED(thread_cycle), NAMED(lock_queue),  NAMED(pool),
 	NAMED(leaked_pool), NAMED(yield_loop),	 NAMED(busy),	     NAMED(backlog),
 	NAMED(hot_mutex),   NAMED(hot_pool),	 NAMED(consumers),   NAMED(retries),
-	NAMED(joiners),
+	NAMED(joiners),	    NAMED(no_carrier),
 };
 
 static void set_up(const char *name)
@@ -422,7 +453,8 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++)
 		set_up(argv[i]);
 	/* Until every fiber has had a turn. */
-	pinsnoop_fiber_join(spawn("last", order, new_semaphore("last", 1)), FOREVER, NULL);
+	if (!pinned)
+		pinsnoop_fiber_join(spawn("last", order, new_semaphore("last", 1)), FOREVER, NULL);
 	usleep(100000);
 	puts("ready");
 	fflush(stdout);

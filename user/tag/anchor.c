@@ -110,13 +110,23 @@ __attribute__((constructor)) static void initialise_once(void)
 	errno = saved_errno;
 }
 
+/* It stays in the record: in a static program, a tracer has no other way from that to the thread.
+ */
+__u32 pinsnoop_tid(void)
+{
+	struct pinsnoop_status *status = &pinsnoop_thread_record.status;
+
+	if (!status->tid)
+		status->tid = gettid();
+	return status->tid;
+}
+
 void pinsnoop_adopt(void)
 {
 	int saved_errno = errno;
 
 	initialise_once();
-	if (!pinsnoop_thread_record.status.tid)
-		pinsnoop_thread_record.status.tid = gettid();
+	pinsnoop_tid();
 	if (has_exit_key)
 		pthread_setspecific(exit_key, &pinsnoop_thread_record);
 

@@ -25,6 +25,7 @@ void pinsnoop_write_event(enum pinsnoop_step step, const struct pinsnoop_task *t
 			  const void *site);
 bool pinsnoop_holds_lock(void);
 void pinsnoop_unlist(struct pinsnoop_task *task);
+__u32 pinsnoop_tid(void);
 
 /*
  * A compiler may keep the address of a thread-local variable across a call, after which a fiber
@@ -228,6 +229,22 @@ PINSNOOP_INLINE void pinsnoop_pause_end(void)
 	PINSNOOP_STORE(self->status.pause_depth, self->status.pause_depth - 1);
 }
 
+/* An owner can end without a release, and then another task or thread comes to have its address. */
+PINSNOOP_INLINE void pinsnoop_note_owner(struct pinsnoop_resource *resource,
+					 const struct pinsnoop_task *task)
+{
+	if (task) {
+		PINSNOOP_STORE(resource->taker, (__u32)task->id);
+		PINSNOOP_STORE(resource->owner, (uintptr_t)task);
+	} else if (PINSNOOP_TAGS) {
+		const struct pinsnoop_record *self = pinsnoop_self();
+		__u32 mounted = (__u32)self->status.task_id;
+
+		PINSNOOP_STORE(resource->taker, mounted ? mounted : pinsnoop_tid());
+		PINSNOOP_STORE(resource->owner, (uintptr_t)self | 1);
+	}
+}
+
 /* A third semaphore pushes out the first. */
 PINSNOOP_INLINE void pinsnoop_note_permit(struct pinsnoop_resource *semaphore, __u32 *permits)
 {
@@ -242,25 +259,24 @@ PINSNOOP_INLINE void pinsnoop_note_permit(struct pinsnoop_resource *semaphore, _
 	PINSNOOP_STORE(permits[0], permit);
 }
 
-/* False if it had none. */
-PINSNOOP_INLINE bool pinsnoop_forget_permit(const struct pinsnoop_resource *semaphore,
-					    __u32 *permits)
+PINSNOOP_INLINE void pinsnoop_forget_permit(struct pinsnoop_resource *semaphore, __u32 *permits)
 {
 	__u32 permit = PINSNOOP_PERMIT((uintptr_t)semaphore);
 	__u32 *noted = &permits[permits[0] != permit];
 
-	if (*noted != permit)
-		return false;
+	if (*noted != permit) {
+		PINSNOOP_STORE(semaphore->use, PINSNOOP_USE_SIGNALLED);
+		return;
+	}
 	PINSNOOP_STORE(*noted, 0);
-	return true;
+	PINSNOOP_STORE(semaphore->use, PINSNOOP_USE_RETURNED);
 }
 
 PINSNOOP_INLINE void pinsnoop_acquire(struct pinsnoop_resource *resource,
 				      struct pinsnoop_task *task, uint32_t in_use, const void *site)
 {
 	if (resource->kind != PINSNOOP_SEMAPHORE)
-		PINSNOOP_STORE(resource->owner,
-			       task ? (uintptr_t)task : (uintptr_t)pinsnoop_self() | 1);
+		pinsnoop_note_owner(resource, task);
 	else if (PINSNOOP_TAGS)
 		pinsnoop_note_permit(resource, task ? task->permits : pinsnoop_self()->permits);
 	if (task && PINSNOOP_LOAD(resource->next) == (uintptr_t)task)
@@ -272,11 +288,8 @@ PINSNOOP_INLINE void pinsnoop_acquire(struct pinsnoop_resource *resource,
 PINSNOOP_INLINE void pinsnoop_release(struct pinsnoop_resource *resource,
 				      struct pinsnoop_task *task, uint32_t in_use)
 {
-	bool returned =
-		!PINSNOOP_TAGS || resource->kind != PINSNOOP_SEMAPHORE ||
+	if (PINSNOOP_TAGS && resource->kind == PINSNOOP_SEMAPHORE)
 		pinsnoop_forget_permit(resource, task ? task->permits : pinsnoop_self()->permits);
-
-	PINSNOOP_STORE(resource->use, returned ? PINSNOOP_USE_RETURNED : PINSNOOP_USE_SIGNALLED);
 	PINSNOOP_STORE(resource->owner, 0);
 	if (resource->kind != PINSNOOP_JOIN)
 		pinsnoop_event(PINSNOOP_STEP_RELEASE, task, resource, in_use, NULL);

@@ -73,7 +73,7 @@ enum pinsnoop_kind {
 	PINSNOOP_CONDITION,
 };
 
-/* How a resource was last seen to be used. */
+/* How a semaphore was last seen to be used. */
 enum pinsnoop_use {
 	PINSNOOP_USE_RETURNED = 1, /* given back by whoever took it */
 	PINSNOOP_USE_SIGNALLED, /* a permit was given by one who had none, or taken on top of one */
@@ -86,7 +86,8 @@ struct pinsnoop_resource {
 	char name[PINSNOOP_NAME_SIZE];
 	__u64 owner; /* a struct pinsnoop_task, or a struct pinsnoop_record with bit 0 set */
 	__u64 next;  /* the struct pinsnoop_task that was woken to take it */
-	__u64 use;   /* enum pinsnoop_use */
+	__u32 use;   /* enum pinsnoop_use */
+	__u32 taker; /* the low bits of the id of the task that took it last, or else a tid */
 };
 
 enum pinsnoop_lock_kind {

@@ -147,7 +147,7 @@ void pinsnoop_resource_init(struct pinsnoop_resource *resource, enum pinsnoop_ki
 /* The same as an initialiser. @name is a string literal. */
 #define PINSNOOP_RESOURCE(kind, name, limit)                                                       \
 	{                                                                                          \
-		kind, limit, name, 0, 0, 0                                                         \
+		kind, limit, name, 0, 0, 0, 0                                                      \
 	}
 
 /*

@@ -1,6 +1,5 @@
 /* The calls on tasks and resources that are not inline. */
 #include <string.h>
-#include <unistd.h>
 
 #include "private.h"
 
@@ -57,9 +56,7 @@ void pinsnoop_block_begin(const struct pinsnoop_resource *resource, const void *
 {
 	struct pinsnoop_status *status = &pinsnoop_thread_record.status;
 
-	/* In a static program, a tracer has no other way from a record to its thread. */
-	if (!status->tid)
-		status->tid = gettid();
+	pinsnoop_tid();
 	pinsnoop_event(PINSNOOP_STEP_BLOCK, pinsnoop_current(), resource, 0, site);
 	PINSNOOP_STORE(status->blocks, status->blocks + 1);
 	PINSNOOP_STORE(status->blocked_on, (uintptr_t)resource);

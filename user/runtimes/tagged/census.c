@@ -71,7 +71,8 @@ static void examine_unmounted(struct tagged *tagged, const struct pinsnoop_task 
 
 	if (task->state == PINSNOOP_PARKED) {
 		examined->activity = ACTIVITY_PARKED;
-		examined->timed = task->parks & PINSNOOP_PARK_TIMED;
+		/* Version 1.0 does not say, so its cycles have to last as timed ones do. */
+		examined->timed = !counts_parks || task->parks & PINSNOOP_PARK_TIMED;
 		if (!(task->parked_on & AWAITS_PTHREAD_LOCK))
 			owner = name_wait(tagged, task->parked_on, examined);
 	} else {
@@ -220,7 +221,7 @@ static struct lock_wait read_lock(struct runtime *runtime, const struct listed_t
 	} else if (target_value(tagged->context.target, waiter->resource, &resource)) {
 		tagged_read_resource_wait(tagged, waiter->resource, &wait);
 		/* A runtime need not tag its owners, and then its locks only seem to be free. */
-		wait.free &= resource.use || resource.next;
+		wait.free &= resource.taker || resource.next;
 	}
 	return wait;
 }
@@ -228,7 +229,7 @@ static struct lock_wait read_lock(struct runtime *runtime, const struct listed_t
 /* Whether its permits are counted out and back, or are only news of work for whoever waits. */
 static enum pinsnoop_use use_of(const struct tagged *tagged, uint64_t semaphore)
 {
-	uint64_t use;
+	uint32_t use;
 
 	if (g_hash_table_contains(tagged->signals, GSIZE_TO_POINTER(semaphore)))
 		return PINSNOOP_USE_SIGNALLED;
@@ -242,6 +243,11 @@ static void describe_queue(struct runtime *runtime, const struct examined_task *
 {
 	struct tagged *tagged = tagged_of(runtime);
 
+	/* A resource's name is its own. So is a pthread lock's, if it has a symbol. */
+	queue->variable = waiter->resource & AWAITS_PTHREAD_LOCK
+				  ? native_data_name(tagged->context.native,
+						     awaited_address(waiter->resource))
+				  : waiter->name;
 	queue->repeated = waiter->kind == WAIT_SEMAPHORE &&
 			  use_of(tagged, waiter->resource) != PINSNOOP_USE_RETURNED;
 }

@@ -157,6 +157,20 @@ static uint32_t shape_of(const struct pinsnoop_task *task)
 			task->permits[0] || task->permits[1]);
 }
 
+static void check_park(struct scan *scan, const struct pinsnoop_task *task)
+{
+	const struct pinsnoop_resource *resource = resource_at(scan, task->parked_on);
+
+	if (!(task->parks & PINSNOOP_PARK_COUNTED))
+		limit(scan, "This runtime was compiled against the headers of libpinsnoop-tag 1.0, "
+			    "so a queue or a short deadlock can be missed. Compile it again.");
+	else if (!task->parked_on || (resource->kind == PINSNOOP_MUTEX && !resource->taker))
+		limit(scan,
+		      "Some tasks do not say what they wait for, or their mutex never names an "
+		      "owner, so a deadlock can be missed. Give pinsnoop_park() a resource, and "
+		      "call pinsnoop_acquire().");
+}
+
 static void list_unmounted(struct scan *scan, const struct task_copy *copy)
 {
 	const struct pinsnoop_task *task = &copy->task;
@@ -169,10 +183,7 @@ static void list_unmounted(struct scan *scan, const struct task_copy *copy)
 		listed.activity = ACTIVITY_PARKED;
 		set_wait(scan, &listed, task->parked_on & AWAITS_PTHREAD_LOCK ? 0 : task->parked_on,
 			 task->permits);
-		if (!(task->parks & PINSNOOP_PARK_COUNTED))
-			limit(scan,
-			      "This runtime was compiled against the headers of libpinsnoop-tag 1.0, so a queue "
-			      "is found only if its lock keeps one owner. Compile it again to find them all.");
+		check_park(scan, task);
 	} else if (task->parked_on != PINSNOOP_YIELDED) {
 		listed.resource = task->parked_on;
 	}
@@ -228,6 +239,7 @@ static void check_unseen(struct scan *scan, const struct task_copy *copy)
 static void list_all(struct scan *scan)
 {
 	g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
+	bool has_mounted = false;
 	unsigned threads;
 
 	for (unsigned i = 1; i <= g_hash_table_size(scan->resource_numbers); i++) {
@@ -235,6 +247,7 @@ static void list_all(struct scan *scan)
 			g_hash_table_add(owners, GSIZE_TO_POINTER(scan->resources[i].owner));
 	}
 	array_for_each(const struct thread_copy, thread, scan->threads) {
+		has_mounted |= thread->record.status.mounts != 0;
 		if (matters(thread, owners))
 			list_thread(scan, thread);
 	}
@@ -244,8 +257,10 @@ static void list_all(struct scan *scan)
 			continue;
 		if (copy->task.state == PINSNOOP_RUNNING)
 			check_unseen(scan, copy);
-		else
+		else if (has_mounted || copy->task.pc)
 			list_unmounted(scan, copy);
+		else /* Under PINSNOOP_NO_TAGS, every task looks for ever as it did at its spawn. */
+			scan->listing->complete = false;
 	}
 	scan->listing->total = scan->listing->tasks->len - threads;
 	if (scan->copies->overflowed)

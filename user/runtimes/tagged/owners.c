@@ -35,7 +35,7 @@ const char *tagged_resource_name(struct tagged *tagged, uint64_t address, unsign
 
 const char *tagged_lock_name(struct tagged *tagged, uint64_t awaited)
 {
-	return native_data_name(tagged->context.native, awaited & ~(uint64_t)AWAITS_PTHREAD_LOCK)
+	return native_data_name(tagged->context.native, awaited_address(awaited))
 		       ?: tagged_lock_type(awaited & AWAITS_MUTEX ? PINSNOOP_LOCK_MUTEX
 								  : PINSNOOP_LOCK_WRITE);
 }
@@ -177,7 +177,7 @@ struct tagged_task_ref tagged_read_taker(const struct tagged *tagged, uint64_t l
 
 void tagged_read_lock_wait(struct tagged *tagged, uint64_t awaited, struct lock_wait *wait)
 {
-	uint64_t lock = awaited & ~(uint64_t)AWAITS_PTHREAD_LOCK;
+	uint64_t lock = awaited_address(awaited);
 	size_t field = awaited & AWAITS_MUTEX ? offsetof(struct glibc_mutex, owner)
 					      : offsetof(struct glibc_rwlock, writer);
 	struct tagged_task_ref owner = { 0 };
@@ -191,11 +191,23 @@ void tagged_read_lock_wait(struct tagged *tagged, uint64_t awaited, struct lock_
 				    .owner = tagged_task_ref(tagged, &owner) };
 }
 
+/* What is at the owner's address now counts only as far as it is what took the resource. */
+static struct tagged_task_ref proven_owner(const struct tagged_details *details)
+{
+	const struct tagged_task_ref *found = &details->blocker;
+	uint32_t taker = details->resource_taker;
+
+	if (!taker || taker == (uint32_t)found->task_id)
+		return *found;
+	return (struct tagged_task_ref){ .inner_tid = taker == found->inner_tid ? taker : 0 };
+}
+
 /* A timer or a socket is no lock: nobody in the process has to act for the wait to end. */
 void tagged_resource_wait(struct tagged *tagged, const struct tagged_details *details,
 			  struct lock_wait *wait)
 {
 	unsigned kind = details->resource_kind;
+	struct tagged_task_ref owner = proven_owner(details);
 
 	if (!details->resource_read || (!resource_type(kind) && !details->resource_owned))
 		return;
@@ -207,8 +219,10 @@ void tagged_resource_wait(struct tagged *tagged, const struct tagged_details *de
 		.free = !details->resource_owned &&
 			(kind == PINSNOOP_MUTEX || details->blocker.task),
 	};
-	*(details->resource_owned ? &wait->owner : &wait->next) =
-		tagged_task_ref(tagged, &details->blocker);
+	if (details->resource_owned)
+		wait->owner = tagged_task_ref(tagged, &owner);
+	else
+		wait->next = tagged_task_ref(tagged, &details->blocker);
 }
 
 void tagged_read_resource_wait(struct tagged *tagged, uint64_t address, struct lock_wait *wait)
@@ -219,6 +233,7 @@ void tagged_read_resource_wait(struct tagged *tagged, uint64_t address, struct l
 	details.resource_read = target_value(tagged->context.target, address, &resource);
 	details.resource_kind = resource.kind;
 	details.resource_owned = resource.owner;
+	details.resource_taker = resource.taker;
 	details.blocker = tagged_read_owner(tagged, resource.owner ?: resource.next);
 	memcpy(details.resource_name, resource.name, sizeof(resource.name));
 	tagged_resource_wait(tagged, &details, wait);

@@ -10,6 +10,11 @@ enum {
 	AWAITS_PTHREAD_LOCK = AWAITS_MUTEX | AWAITS_RWLOCK,
 };
 
+static inline uint64_t awaited_address(uint64_t awaited)
+{
+	return awaited & ~(uint64_t)AWAITS_PTHREAD_LOCK;
+}
+
 /* 0 if it awaits nothing that the library knows of. */
 static inline uint64_t awaited_by_thread(const struct pinsnoop_status *status)
 {
