@@ -1,13 +1,13 @@
 """Stalled and healthy JVMs: the findings of snapshot and of a trace."""
 
 import functools
-import time
 
 import pytest
 
 import jvm
-from harness import PATIENCE, Bench, functions, json_lines, needs_root, pinsnoop, report
+from harness import Bench, functions, needs_root, pinsnoop, report
 from jvm import each_jdk, each_jdk_and_zgc
+from verdicts import kinds_of, names, only, tasks_in, verdict, verdict_with
 
 pytestmark = needs_root
 
@@ -19,41 +19,6 @@ KINDS = {"deadlock", "lost_wakeup", "lock_queue", "pool_exhausted", "backlog"}
 def stall(bench, version, *cases, options=(), carriers=2):
     process = jvm.start_cases(bench, version, *cases, "Stay", options=options, carriers=carriers)
     return jvm.proceed(process).expect("STUCK")
-
-
-def verdict(process, *options):
-    last = json_lines(pinsnoop("snapshot", process.pid, "--format", "json", *options).stdout)[-1]
-    assert last["type"] == "verdict"
-    return last
-
-
-def verdict_with(process, kinds, *options):
-    """On a busy machine a snapshot can get too few looks, and then claims less."""
-    deadline = time.monotonic() + PATIENCE
-    while not kinds <= kinds_of(found := verdict(process, *options)):
-        assert time.monotonic() < deadline, found["headline"]
-    return found
-
-
-def kinds_of(result):
-    return {finding["kind"] for finding in result["findings"]}
-
-
-def only(result, kind, resource=None):
-    (finding,) = [
-        finding
-        for finding in result["findings"]
-        if finding["kind"] == kind and resource in (None, finding["resource"])
-    ]
-    return finding
-
-
-def tasks_in(groups, function):
-    return sum(group["tasks"] for group in groups if function in functions(group))
-
-
-def names(groups):
-    return sorted(example["name"] for group in groups for example in group["examples"])
 
 
 @functools.cache
