@@ -16,6 +16,7 @@
 #include "runtimes/tagged/adapter.h"
 
 #define RINGS 3
+#define TASKS 4
 #define CAPACITY 16
 #define GRAPH_DEPTH 4
 
@@ -23,7 +24,11 @@ struct arena {
 	struct pinsnoop_anchor anchor;
 	struct pinsnoop_record record;
 	uint64_t rest[256];
+	struct pinsnoop_task tasks[TASKS];
 } arena;
+
+static uint64_t table[PINSNOOP_TABLE_SLOTS(0)];
+static struct pinsnoop_task_list task_list;
 
 __asm__(".pushsection .note.pinsnoop, \"a\", %note\n"
 	".balign 4; .4byte 9, 8, 1; .asciz \"pinsnoop\"; .balign 4; .8byte arena - .\n"
@@ -94,6 +99,20 @@ static void build_arena(const uint8_t *data, size_t size)
 	arena.anchor.rings_fd = rings_fd;
 }
 
+/* An input of even size gets a sound list, so that its tasks are reached. */
+static void build_task_list(size_t size)
+{
+	if (size % 2)
+		return;
+	task_list = (struct pinsnoop_task_list){ .table_count = 1, .tables = { (uintptr_t)table } };
+	arena.anchor.task_list = (uintptr_t)&task_list;
+	for (unsigned i = 0; i < TASKS; i++) {
+		table[i] = (uintptr_t)&arena.tasks[i];
+		arena.tasks[i].slot = G_N_ELEMENTS(table) + i;
+		arena.tasks[i].state %= PINSNOOP_ENDED;
+	}
+}
+
 /* The first round is sound but for its events. The second has noise in the headers too. */
 static void build_rings(const uint8_t *data, size_t size, bool sound)
 {
@@ -139,6 +158,28 @@ static void read_thread(struct runtime *runtime)
 	}
 }
 
+static void take_census(struct runtime *runtime)
+{
+	const struct census_ops *ops = runtime->ops->census;
+	g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct listed_task));
+	struct examined_task examined, earlier = { 0 };
+	struct census_queue queue;
+
+	if (!ops->begin(runtime, &(struct task_listing){ .tasks = tasks }))
+		return;
+	array_for_each(const struct listed_task, task, tasks) {
+		if (task->wants_lock)
+			ops->read_lock(runtime, task);
+		if (!ops->examine(runtime, task, &examined))
+			continue;
+		g_assert(examined.stack);
+		ops->describe_queue(runtime, &examined, &queue);
+		ops->holds(runtime, &earlier, &examined);
+		earlier = examined;
+	}
+	ops->end(runtime);
+}
+
 static void report(void)
 {
 	const struct task_report *tasks = task_analysis_finish(analysis);
@@ -166,12 +207,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	task_log = task_log_create();
 	show(NULL, &(struct event){ EVENT_SESSION, .session.tasks = true });
 	build_arena(data, size);
+	build_task_list(size);
 	build_rings(data, size, true);
 	if (tagged_runtime.detect(&context, &runtime, NULL) != DETECTION_FOUND)
 		abort();
 	runtime->ops->list_threads(runtime, threads);
 	runtime->ops->read_scheduler(runtime, &scheduler);
 	read_thread(runtime);
+	take_census(runtime);
 	runtime->ops->poll(runtime, 0, false);
 	build_rings(data, size, false);
 	runtime->ops->poll(runtime, 0, true);

@@ -36,18 +36,24 @@ SCENE void park(const struct pinsnoop_resource *resource)
 	pinsnoop_unmount();
 }
 
-static void *lock_index(void *unused)
+/* Once the standard input ends, so that a tracer can see the wait begin. */
+static void begin_reader(void)
 {
 	pinsnoop_carrier_begin();
+	getchar();
 	begin("reader");
+}
+
+static void *lock_index(void *unused)
+{
+	begin_reader();
 	pthread_mutex_lock(&index_lock);
 	return unused;
 }
 
 static void *wait_for_ledger(void *unused)
 {
-	pinsnoop_carrier_begin();
-	begin("reader");
+	begin_reader();
 	pinsnoop_block_begin(&ledger, PINSNOOP_SITE);
 	pause();
 	return unused;

@@ -301,7 +301,7 @@ SCENE int compute(void *unused __attribute__((unused)))
 
 static void busy(void)
 {
-	spawn_many(400, "job", compute, NULL);
+	spawn_many(200, "job", compute, NULL);
 }
 
 SCENE int await_reply(void *unused __attribute__((unused)))

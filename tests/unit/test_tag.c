@@ -4,11 +4,15 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include "base/base.h"
+#include "runtimes/tagged/task_list.h"
 #include "tag/pinsnoop_tag.h"
 
 #define LOCKS 20
+#define MANY 5000 /* tasks, which take several tables */
+#define CHURNERS 2
 
 static struct pinsnoop_task task;
 
@@ -34,6 +38,10 @@ TEST(the_layout_is_frozen)
 	AT(resource, owner, 56), SIZE(resource, 80);
 	AT(event, step, 48), AT(event, name, 56), SIZE(event, 104);
 	AT(rings, rings, 64), SIZE(ring, 64), SIZE(carrier, 16), SIZE(queue, 24);
+	AT(anchor, task_list, 72), AT(task_list, tables, 16), SIZE(task_list, 104);
+	AT(record, permits, 96), AT(record, timed_block, 104), AT(record, timed_lock_call, 108);
+	AT(task, slot, 112), AT(task, parks, 116), AT(task, site, 118), AT(task, permits, 120);
+	AT(resource, use, 72), AT(resource, taker, 76);
 }
 
 TEST(a_task_may_move_exactly_when_it_holds_nothing)
@@ -105,6 +113,126 @@ TEST(queues_are_bounded_and_their_slots_reused)
 	assert_int_equal(pinsnoop_queue_add(&lengths[PINSNOOP_MAX_QUEUES], NULL, 4), 0);
 }
 
+static struct pinsnoop_task_list *own_list(void)
+{
+	const struct pinsnoop_anchor *anchor =
+		container_of((void *)pinsnoop_self()->asked, struct pinsnoop_anchor, asked);
+
+	return (void *)(uintptr_t)anchor->task_list;
+}
+
+/* How often a tracer finds any of the @count tasks at @tasks. */
+static unsigned count_listed(const struct pinsnoop_task *tasks, unsigned count)
+{
+	auto_ptr(target) target = target_open(getpid(), NULL);
+	auto_ptr(task_copies) copies = task_copies_create(target, (uintptr_t)own_list());
+	unsigned found = 0;
+
+	assert_false(copies->overflowed);
+	array_for_each(const struct task_copy, copy, copies->tasks)
+		found += copy->address - (uintptr_t)tasks < count * sizeof(*tasks);
+	return found;
+}
+
+static void spawn_all(struct pinsnoop_task *tasks, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++)
+		pinsnoop_spawn(&tasks[i], 0, NULL, NULL);
+}
+
+static void end_all(struct pinsnoop_task *tasks, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++)
+		pinsnoop_end(&tasks[i]);
+}
+
+TEST(a_task_is_listed_once_until_it_ends)
+{
+	static struct pinsnoop_task tasks[MANY];
+
+	spawn_all(tasks, MANY);
+	assert_true(own_list()->table_count > 1);
+	assert_int_equal(count_listed(tasks, MANY), MANY);
+	end_all(tasks, MANY - 7);
+	assert_int_equal(count_listed(tasks, MANY), 7);
+	end_all(tasks, MANY);
+	assert_int_equal(count_listed(tasks, MANY), 0);
+}
+
+/* The headers of version 1.0 only store the state at a task's end. */
+TEST(tasks_that_are_never_taken_out_do_not_fill_the_list)
+{
+	static struct pinsnoop_task tasks[MANY];
+	unsigned tables = own_list()->table_count;
+
+	for (unsigned round = 0; round < 100; round++)
+		spawn_all(tasks, MANY);
+	assert_in_range(own_list()->table_count, tables, MAX(tables + 1, 6));
+	assert_int_equal(count_listed(tasks, MANY), MANY);
+	for (unsigned i = 0; i < MANY; i++)
+		tasks[i].state = PINSNOOP_ENDED;
+	assert_int_equal(count_listed(tasks, MANY), 0);
+}
+
+TEST(a_task_whose_memory_is_gone_is_not_listed)
+{
+	struct pinsnoop_task *lost = mmap(NULL, sizeof(*lost), PROT_READ | PROT_WRITE,
+					  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	spawn_all(lost, 1);
+	memset(lost, 1, sizeof(*lost));
+	lost->state = PINSNOOP_PARKED;
+	assert_int_equal(count_listed(lost, 1), 0);
+	assert_int_equal(munmap(lost, sizeof(*lost)), 0);
+	assert_int_equal(count_listed(lost, 1), 0);
+}
+
+static void *churn(void *stop)
+{
+	g_autofree struct pinsnoop_task *tasks = g_new(struct pinsnoop_task, 4 * MANY);
+
+	do {
+		spawn_all(tasks, 4 * MANY);
+		end_all(tasks, 4 * MANY);
+	} while (!g_atomic_int_get((int *)stop));
+	return NULL;
+}
+
+TEST(tasks_that_stay_are_listed_while_others_come_and_go)
+{
+	static struct pinsnoop_task tasks[MANY];
+	GThread *threads[CHURNERS];
+	int stop = false;
+
+	for (unsigned i = 0; i < CHURNERS; i++)
+		threads[i] = g_thread_new("churn", churn, &stop);
+	spawn_all(tasks, MANY);
+	for (unsigned look = 0; look < 5; look++)
+		assert_int_equal(count_listed(tasks, MANY), MANY);
+	g_atomic_int_set(&stop, true);
+	for (unsigned i = 0; i < CHURNERS; i++)
+		g_thread_join(threads[i]);
+	end_all(tasks, MANY);
+}
+
+TEST(a_fork_lists_only_its_own_tasks_and_says_so)
+{
+	static struct pinsnoop_task tasks[2];
+	int status;
+	pid_t child;
+
+	spawn_all(tasks, 1);
+	if (!(child = fork())) {
+		spawn_all(tasks + 1, 1);
+		status = !own_list()->forked || count_listed(tasks, 1);
+		end_all(tasks, 1);
+		_exit(status || count_listed(tasks, 2) != 1);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+	end_all(tasks, 1);
+}
+
 #ifdef __x86_64__
 /* Takes @lock at the very top of a stack, with the frame pointer just past it. */
 static __attribute__((naked)) void lock_at(pthread_mutex_t *lock G_GNUC_UNUSED,
@@ -136,6 +264,11 @@ int main(void)
 		cmocka_unit_test(pins_nest),
 		cmocka_unit_test(a_long_name_is_cut_between_characters),
 		cmocka_unit_test(queues_are_bounded_and_their_slots_reused),
+		cmocka_unit_test(a_task_is_listed_once_until_it_ends),
+		cmocka_unit_test(tasks_that_are_never_taken_out_do_not_fill_the_list),
+		cmocka_unit_test(a_task_whose_memory_is_gone_is_not_listed),
+		cmocka_unit_test(tasks_that_stay_are_listed_while_others_come_and_go),
+		cmocka_unit_test(a_fork_lists_only_its_own_tasks_and_says_so),
 #ifdef __x86_64__
 		cmocka_unit_test(a_false_frame_pointer_past_the_stack_is_not_followed),
 #endif

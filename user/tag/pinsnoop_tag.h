@@ -14,10 +14,11 @@
  *
  * Defining PINSNOOP_NO_TAGS empties the inline calls, and then every task may move.
  *
- * With no tracer, a call is a few plain stores. A task or a resource belongs to the caller, stays
- * at one address while it is in use, and needs no clean-up. The runtime's own synchronisation
- * must order the calls on one task as they happened: spawn, mount, park, wake, mount, end. A
- * function that can fail returns 0 or a negative errno. None is async-signal-safe.
+ * With no tracer, a call is a few plain stores; a spawn also lists the task, without a lock.
+ * A task or a resource belongs to the caller, stays at one address while it is in use, and needs no
+ * clean-up. The runtime's own synchronisation must order the calls on one task as they happened:
+ * spawn, mount, park, wake, mount, end. A function that can fail returns 0 or a negative errno.
+ * None is async-signal-safe.
  */
 #ifndef PINSNOOP_TAG_H
 #define PINSNOOP_TAG_H

@@ -179,7 +179,8 @@ static bool examine_task(struct tagged *tagged, const struct listed_task *listed
 		if (task.id != listed->task_id || !task_is_alive(&task))
 			return false;
 		*examined = (struct examined_task){
-			.who = { task.id, tagged_name(tagged->context.catalog, task.name) },
+			.who = { .task_id = task.id,
+				 .task_name = tagged_name(tagged->context.catalog, task.name) },
 			.handle = listed->handle,
 		};
 		if (task.state == PINSNOOP_RUNNING)
