@@ -3,6 +3,7 @@
  * set up before "ready" is printed and goes on until the standard input has a byte, or ends.
  */
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 #define SCENE static __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 
 static struct pinsnoop_runtime *runtime;
+static bool carriers_are_taken;
 
 static struct pinsnoop_fiber *spawn(const char *name, pinsnoop_fiber_fn *function, void *argument)
 {
@@ -210,6 +212,7 @@ static void no_carrier(void)
 	spawn_many(2, "pinned", wait_pinned, licence);
 	while (pinned < 2)
 		usleep(1000);
+	carriers_are_taken = true;
 }
 
 /* Queues that stand. */
@@ -301,7 +304,8 @@ SCENE int compute(void *unused __attribute__((unused)))
 
 static void busy(void)
 {
-	spawn_many(200, "job", compute, NULL);
+	spawn_many(400, "job", compute, NULL);
+	carriers_are_taken = true;
 }
 
 SCENE int await_reply(void *unused __attribute__((unused)))
@@ -453,7 +457,7 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++)
 		set_up(argv[i]);
 	/* Until every fiber has had a turn. */
-	if (!pinned)
+	if (!carriers_are_taken)
 		pinsnoop_fiber_join(spawn("last", order, new_semaphore("last", 1)), FOREVER, NULL);
 	usleep(100000);
 	puts("ready");
