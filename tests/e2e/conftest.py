@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "verdicts")
+pytest.register_assert_rewrite("harness")
 
 from harness import Bench  # noqa: E402
 

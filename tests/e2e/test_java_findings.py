@@ -5,9 +5,9 @@ import functools
 import pytest
 
 import jvm
+from findings import kinds_of, names, only, tasks_in, verdict, verdict_with
 from harness import Bench, functions, needs_root, pinsnoop, report
 from jvm import each_jdk, each_jdk_and_zgc
-from verdicts import kinds_of, names, only, tasks_in, verdict, verdict_with
 
 pytestmark = needs_root
 
@@ -73,6 +73,15 @@ def test_a_lost_wakeup_and_a_backlog_have_no_holders(version, collector):
     assert lost["holders"] == backlog["holders"] == []
 
 
+def test_an_owner_that_ended_and_holders_that_want_more(bench):
+    process = stall(bench, 25, "NeverUnlocked", "NestedPermits")
+    result = verdict_with(process, {"lock_queue", "pool_exhausted"})
+    lock, pool = only(result, "lock_queue"), only(result, "pool_exhausted")
+    assert lock["holders"] == [] and '"quitter", which was not found' in lock["details"][0]
+    assert names(pool["holders"]) == ["transfer-0", "transfer-1"]
+    assert pool["details"][-1] == "Each of them has one, and waits for a second."
+
+
 def test_a_cycle_of_three_among_100000_tasks(bench):
     process = stall(bench, 25, "Sleepers", "ThreeWayCycle", options=["-Dsleepers=100000"])
     finding = only(verdict_with(process, {"deadlock"}), "deadlock")
@@ -95,7 +104,8 @@ def test_a_trace_and_the_live_view_have_the_findings_under_a_busy_collector(benc
 
 
 @pytest.mark.parametrize(
-    "case, function, words", [("Yielders", "awaitReady", "yield loop"), ("Overload", "render", "busy")]
+    "case, function, words",
+    [("Yielders", "awaitReady", "yield loop"), ("Overload", "render", "busy")],
 )
 def test_saturated_carriers_have_the_stacks_that_run(bench, case, function, words):
     result = verdict_with(stall(bench, 25, case, carriers=1), {"saturated"})

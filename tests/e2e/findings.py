@@ -1,4 +1,4 @@
-"""Takes snapshots, and picks their findings apart."""
+"""Reading the findings of a snapshot or a report."""
 
 import time
 
