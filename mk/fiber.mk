@@ -82,6 +82,9 @@ $(FIBER_TEST_PROGRAMS): $(BUILD)/tests/fiber-%: \
 
 TEST_PROGRAMS += $(addprefix $(BUILD)/tests/tagged_,stalls stalls-static)
 
+# Every function keeps its frame and its name, even beside another with the same code.
+$(BUILD)/fiber/program/tests/programs/tagged_stalls.o: FIBER_CFLAGS += -O0
+
 $(BUILD)/tests/tagged_stalls: $(BUILD)/fiber/program/tests/programs/tagged_stalls.o $(FIBER_ARCHIVES)
 	$(call fiber_link)
 

@@ -1,4 +1,4 @@
-"""Stalled and healthy programs that use the tag library: the findings of snapshot and of a trace."""
+"""Stalled and healthy tagged programs: the findings of snapshot and of a trace."""
 
 import functools
 import os
@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from findings import kinds_of, names, only, tasks_in, verdict, verdict_with
 from harness import (
     PROGRAMS, ROOT, Bench, either_source, events, functions, json_lines, needs_root, pins, pinsnoop,
     report, wait_until,
 )
-from verdicts import kinds_of, names, only, tasks_in, verdict, verdict_with
 
 pytestmark = needs_root
 
@@ -70,7 +70,8 @@ def test_a_lock_queue_has_its_owner(source):
 
 @either_source
 def test_a_semaphore_has_its_holders_and_no_bystander(source):
-    taken, leaked = (only(stalled(source), "pool_exhausted", it) for it in ("connections", "handles"))
+    taken = only(stalled(source), "pool_exhausted", "connections")
+    leaked = only(stalled(source), "pool_exhausted", "handles")
     assert (taken["waiting"], names(taken["holders"])) == (25, ["export"] * 2)
     assert not taken["holders"][0]["certain"]
     assert (leaked["waiting"], leaked["holders"]) == (10, [])
@@ -137,7 +138,10 @@ def test_a_cycle_with_timeouts_is_not_yet_a_deadlock(bench):
 
 @pytest.mark.parametrize(
     "scene",
-    ["unnamed_wait", "untagged_owner", "untagged_switch", "only_spawns", "old_headers", "old_library"],
+    [
+        "unnamed_wait", "untagged_owner", "untagged_switch", "only_spawns", "old_headers",
+        "old_library",
+    ],
 )
 def test_waits_that_the_tags_leave_unknown_are_not_called_examined(bench, scene):
     result = verdict(bare_tags(bench, scene), "--source", "proc")

@@ -11,9 +11,6 @@
 
 #include "pinsnoop_tag.h"
 
-/* It keeps its frame, and its name. */
-#define SCENE static __attribute__((noipa, optimize("no-optimize-sibling-calls")))
-
 pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pinsnoop_resource ledger = PINSNOOP_RESOURCE(PINSNOOP_MUTEX, "ledger", 0);
 static const struct pinsnoop_resource timer = PINSNOOP_RESOURCE(PINSNOOP_SLEEP, "timer", 0);
@@ -30,7 +27,7 @@ static struct pinsnoop_task *begin(const char *name)
 	return begin_in(malloc(sizeof(struct pinsnoop_task)), name);
 }
 
-SCENE void park(const struct pinsnoop_resource *resource)
+static __attribute__((noinline)) void park(const struct pinsnoop_resource *resource)
 {
 	pinsnoop_park(pinsnoop_current(), resource, PINSNOOP_SITE);
 	pinsnoop_unmount();

@@ -14,9 +14,6 @@
 #define FOREVER PINSNOOP_FOREVER
 #define HOUR PINSNOOP_MS(3600000)
 
-/* It keeps its frame, and its name. */
-#define SCENE static __attribute__((noipa, optimize("no-optimize-sibling-calls")))
-
 static struct pinsnoop_runtime *runtime;
 static bool carriers_are_taken;
 
@@ -63,7 +60,7 @@ static struct pinsnoop_semaphore *new_semaphore(const char *name, int permits)
 	return semaphore;
 }
 
-SCENE int idle(void *unused __attribute__((unused)))
+static int idle(void *unused __attribute__((unused)))
 {
 	return pinsnoop_fiber_sleep(HOUR);
 }
@@ -88,7 +85,7 @@ static void take_own(struct member *member)
 		pinsnoop_fiber_sleep(PINSNOOP_MS(1));
 }
 
-SCENE int transfer(void *argument)
+static int transfer(void *argument)
 {
 	struct member *member = argument;
 
@@ -96,7 +93,7 @@ SCENE int transfer(void *argument)
 	return pinsnoop_mutex_lock(member->wanted, member->deadline); /* closes the cycle */
 }
 
-SCENE int enquire(void *mutex)
+static int enquire(void *mutex)
 {
 	return pinsnoop_mutex_lock(mutex, FOREVER);
 }
@@ -140,7 +137,7 @@ static void timed_cycle(void)
 	await_ring(members);
 }
 
-SCENE int join_child(void *mutex)
+static int join_child(void *mutex)
 {
 	pinsnoop_mutex_lock(mutex, FOREVER);
 	return pinsnoop_fiber_join(spawn("child", enquire, mutex), FOREVER, NULL);
@@ -151,7 +148,7 @@ static void join_cycle(void)
 	spawn("parent", join_child, new_mutex("account"));
 }
 
-SCENE int join_scope(void *mutex)
+static int join_scope(void *mutex)
 {
 	struct pinsnoop_fiber_options options = { .size = sizeof(options), .name = "child" };
 	struct pinsnoop_scope *scope;
@@ -168,7 +165,7 @@ static void scope_cycle(void)
 	spawn("parent", join_scope, new_mutex("account"));
 }
 
-SCENE void *transfer_on_thread(void *member)
+static void *transfer_on_thread(void *member)
 {
 	transfer(member);
 	return NULL;
@@ -187,7 +184,7 @@ static void thread_cycle(void)
 
 static _Atomic int pinned;
 
-SCENE int hold_permit(void *semaphore)
+static int hold_permit(void *semaphore)
 {
 	pinsnoop_semaphore_acquire(semaphore, FOREVER);
 	while (pinned < 2)
@@ -195,7 +192,7 @@ SCENE int hold_permit(void *semaphore)
 	return pinsnoop_semaphore_release(semaphore);
 }
 
-SCENE int wait_pinned(void *semaphore)
+static int wait_pinned(void *semaphore)
 {
 	pinsnoop_fiber_pin();
 	pinned++;
@@ -217,12 +214,12 @@ static void no_carrier(void)
 
 /* Queues that stand. */
 
-SCENE void call_slow_service(void)
+static void call_slow_service(void)
 {
 	pinsnoop_fiber_sleep(HOUR);
 }
 
-SCENE int refresh(void *mutex)
+static int refresh(void *mutex)
 {
 	pinsnoop_mutex_lock(mutex, FOREVER);
 	spawn_many(30, "enquiry", enquire, mutex);
@@ -236,20 +233,20 @@ static void lock_queue(void)
 }
 
 /* A bystander is in the very same place, with a permit of another semaphore. */
-SCENE int export(void *semaphore)
+static int export(void *semaphore)
 {
 	pinsnoop_semaphore_acquire(semaphore, FOREVER);
 	call_slow_service();
 	return pinsnoop_semaphore_release(semaphore);
 }
 
-SCENE int order(void *semaphore)
+static int order(void *semaphore)
 {
 	pinsnoop_semaphore_acquire(semaphore, FOREVER);
 	return pinsnoop_semaphore_release(semaphore);
 }
 
-SCENE int order_and_idle(void *semaphore)
+static int order_and_idle(void *semaphore)
 {
 	order(semaphore);
 	return idle(NULL);
@@ -266,7 +263,7 @@ static void pool(void)
 	spawn_many(25, "order", order, connections);
 }
 
-SCENE int leak(void *semaphore)
+static int leak(void *semaphore)
 {
 	order(semaphore);
 	return pinsnoop_semaphore_acquire(semaphore, FOREVER);
@@ -282,7 +279,7 @@ static void leaked_pool(void)
 	spawn_many(10, "order", order, handles);
 }
 
-SCENE int poll_flag(void *unused __attribute__((unused)))
+static int poll_flag(void *unused __attribute__((unused)))
 {
 	while (!pinsnoop_fiber_check())
 		pinsnoop_fiber_yield();
@@ -294,7 +291,7 @@ static void yield_loop(void)
 	spawn_many(20, "poller", poll_flag, NULL);
 }
 
-SCENE int compute(void *unused __attribute__((unused)))
+static int compute(void *unused __attribute__((unused)))
 {
 	for (uint64_t until = pinsnoop_now() + PINSNOOP_MS(5); pinsnoop_now() < until;)
 		;
@@ -308,12 +305,12 @@ static void busy(void)
 	carriers_are_taken = true;
 }
 
-SCENE int await_reply(void *unused __attribute__((unused)))
+static int await_reply(void *unused __attribute__((unused)))
 {
 	return pinsnoop_fiber_sleep(HOUR);
 }
 
-SCENE int accept_requests(void *unused __attribute__((unused)))
+static int accept_requests(void *unused __attribute__((unused)))
 {
 	while (!pinsnoop_fiber_sleep(PINSNOOP_MS(10)))
 		spawn_many(2, "request", await_reply, NULL);
@@ -327,7 +324,7 @@ static void backlog(void)
 
 /* Near misses. */
 
-SCENE int count_hits(void *mutex)
+static int count_hits(void *mutex)
 {
 	while (!pinsnoop_mutex_lock(mutex, FOREVER)) {
 		pinsnoop_fiber_sleep(PINSNOOP_MS(1));
@@ -341,7 +338,7 @@ static void hot_mutex(void)
 	spawn_many(8, "counter", count_hits, new_mutex("hits"));
 }
 
-SCENE int query(void *semaphore)
+static int query(void *semaphore)
 {
 	while (!pinsnoop_semaphore_acquire(semaphore, FOREVER)) {
 		pinsnoop_fiber_sleep(PINSNOOP_MS(2));
@@ -356,7 +353,7 @@ static void hot_pool(void)
 }
 
 /* The first item keeps its consumer busy for good. */
-SCENE int consume(void *items)
+static int consume(void *items)
 {
 	static _Atomic int taken;
 
@@ -367,7 +364,7 @@ SCENE int consume(void *items)
 	return 0;
 }
 
-SCENE int produce(void *items)
+static int produce(void *items)
 {
 	while (!pinsnoop_semaphore_try_acquire(items))
 		;
@@ -387,7 +384,7 @@ static void consumers(void)
 }
 
 /* Two of these make a cycle nearly all the time, and it always comes apart. */
-SCENE int try_transfers(void *argument)
+static int try_transfers(void *argument)
 {
 	struct member *member = argument;
 
@@ -408,7 +405,7 @@ static void retries(void)
 	spawn("second", try_transfers, &members[1]);
 }
 
-SCENE int supervise(void *unused)
+static int supervise(void *unused)
 {
 	return pinsnoop_fiber_join(spawn("worker", idle, unused), FOREVER, NULL);
 }
