@@ -63,10 +63,10 @@ static bool waits_were_examined(const struct report *report)
 
 		if (!process->about.has_tasks)
 			continue;
-		if (!process->looks.complete && !(process->exited && life_ns < BRIEF_LIFE_NS))
+		if (!process_was_examined(process) && !(process->exited && life_ns < BRIEF_LIFE_NS))
 			return false;
-		any |= process->looks.complete != 0;
-		all &= process->looks.complete != 0;
+		any |= process_was_examined(process);
+		all &= process_was_examined(process);
 	}
 	return any || all;
 }

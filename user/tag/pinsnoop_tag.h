@@ -14,10 +14,11 @@
  *
  * Defining PINSNOOP_NO_TAGS empties the inline calls, and then every task may move.
  *
- * With no tracer, a call is a few plain stores. A task or a resource belongs to the caller, stays
- * at one address while it is in use, and needs no clean-up. The runtime's own synchronisation
- * must order the calls on one task as they happened: spawn, mount, park, wake, mount, end. A
- * function that can fail returns 0 or a negative errno. None is async-signal-safe.
+ * With no tracer, a call is a few plain stores; a spawn also lists the task, without a lock.
+ * A task or a resource belongs to the caller, stays at one address while it is in use, and needs no
+ * clean-up. The runtime's own synchronisation must order the calls on one task as they happened:
+ * spawn, mount, park, wake, mount, end. A function that can fail returns 0 or a negative errno.
+ * None is async-signal-safe.
  */
 #ifndef PINSNOOP_TAG_H
 #define PINSNOOP_TAG_H
@@ -33,7 +34,7 @@ extern "C" {
 #endif
 
 #define PINSNOOP_TAG_VERSION_MAJOR 1
-#define PINSNOOP_TAG_VERSION_MINOR 0
+#define PINSNOOP_TAG_VERSION_MINOR 1
 
 /* The `site` argument, for use in the runtime's function that the application called. */
 #define PINSNOOP_SITE __builtin_return_address(0)
@@ -92,10 +93,19 @@ PINSNOOP_INLINE void pinsnoop_yield(struct pinsnoop_task *task, const void *site
 PINSNOOP_INLINE void pinsnoop_park(struct pinsnoop_task *task,
 				   const struct pinsnoop_resource *resource, const void *site);
 
+/*
+ * The wait that has just begun has a timeout, so a cycle through it can come apart. Pass the task
+ * after pinsnoop_park(), and NULL after pinsnoop_block_begin(). Since 1.1.
+ */
+PINSNOOP_INLINE void pinsnoop_timed(struct pinsnoop_task *task);
+
 /* A parked task is runnable again, for whatever cause. From any thread, before it is queued. */
 PINSNOOP_INLINE void pinsnoop_wake(struct pinsnoop_task *task);
 
-/* @task is over. Unmount it, or mount another, before its memory is freed. */
+/*
+ * @task is over. Unmount it, or mount another, before its memory is freed. One that is dropped
+ * without this call, while it is parked or runnable, can seem to wait until its memory is reused.
+ */
 PINSNOOP_INLINE void pinsnoop_end(struct pinsnoop_task *task);
 
 /*
@@ -138,7 +148,7 @@ void pinsnoop_resource_init(struct pinsnoop_resource *resource, enum pinsnoop_ki
 /* The same as an initialiser. @name is a string literal. */
 #define PINSNOOP_RESOURCE(kind, name, limit)                                                       \
 	{                                                                                          \
-		kind, limit, name, 0, 0, 0                                                         \
+		kind, limit, name, 0, 0, 0, 0                                                      \
 	}
 
 /*
