@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/analysis.h"
 #include "analysis/retention.h"
 #include "analysis/severity.h"
 #include "base/duration.h"

@@ -41,7 +41,7 @@ static const struct field waiter_fields[] = FIELDS(
 	TASK_REF(who), ENUM(activity, ACTIVITY_COUNT, ACTIVITY_UNKNOWN), FIELD(stack),
 	FIELD(waiting_for.waiting), FIELD(waiting_for.lock), FIELD(waiting_for.address),
 	FIELD(waiting_for.free), TASK_REF(waiting_for.owner), TASK_REF(waiting_for.next),
-	FIELD(timed));
+	FIELD(timed), FIELD(carrier));
 #undef OWNER
 
 #define OWNER struct census_group
@@ -86,7 +86,7 @@ static const struct field carrier_fields[] = FIELDS(
 	FIELD(carrier.pid), FIELD(carrier.tid), FIELD(carrier.name), FIELD(carrier.running_ns),
 	FIELD(carrier.preempted_ns), FIELD(carrier.idle_ns), FIELD(carrier.pinned_ns),
 	FIELD(carrier.paused_ns), FIELD(carrier.unknown_ns), FIELD(carrier.short_count),
-	FIELD(carrier.short_ns));
+	FIELD(carrier.short_ns), FIELD(carrier.readings), FIELD(carrier.longest_gap_ns));
 
 static const struct field scheduler_fields[] = FIELDS(
 	FIELD(scheduler.pid), FIELD(scheduler.carriers), FIELD(scheduler.parallelism),

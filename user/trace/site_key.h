@@ -27,6 +27,9 @@ int stack_first_app_frame(const struct stack *stack);
 /* Whether the name of some function in it contains one of @parts, which end in NULL. */
 bool stack_passes_through(const struct stack *stack, const char *const *parts);
 
+/* NULL if it holds none. */
+const struct held_lock *stack_innermost_lock(const struct stack *stack);
+
 /* The frame that holds @lock, else the one that took it, else NULL. */
 const struct frame *stack_lock_holder(const struct stack *stack, const struct held_lock *lock);
 
