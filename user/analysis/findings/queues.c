@@ -196,9 +196,16 @@ static struct finding *make_finding(const struct watch *watch, const struct queu
 	}
 	if (!state->history)
 		return finding;
-	array_for_each(const struct finding_group, group, state->history->holders)
-		finding_add_holders(finding, &group->about, group->certain)->sightings =
-			group->sightings;
+	array_for_each(const struct finding_group, group, state->history->holders) {
+		struct finding_group *added =
+			finding_add_holders(finding, &group->about, group->certain);
+
+		added->sightings = group->sightings;
+		/* One that was seen again after a few others has been counted again. */
+		if (kind == FINDING_SATURATED)
+			added->about.tasks =
+				MIN(added->about.tasks, queue->waiting + finding->carriers);
+	}
 	return finding;
 }
 
