@@ -9,13 +9,14 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+import jvm
 from harness import PATIENCE, ROOT, SAMPLES, need_program, needs_root, pinsnoop, wait_until
 
 fetch = build_opener(ProxyHandler({})).open
 
 
-def serve(bench, *command):
-    target = bench.start(*command).expect("ready")
+def serve(bench, *command, ready="ready"):
+    target = bench.start(*command).expect(ready)
     tracer = bench.attach(target.pid, "--listen", "127.0.0.1:0")
     return target, tracer, re.search(r"http://127\.0\.0\.1:\d+/metrics", tracer.output)[0]
 
@@ -52,10 +53,10 @@ def test_pins_are_served_in_a_form_that_promtool_accepts(bench):
     assert response.headers["Content-Type"].startswith("text/plain; version=0.0.4")
     promtool("check", "metrics", input=response.read())
 
-    names = {series.split("{")[0] for series in metrics}
+    names = set(re.findall(r"^# TYPE (\w+)", fetch(url).read().decode(), re.M))
     manual = (ROOT / "docs/monitoring.md").read_text()
     assert set(re.findall(r"pinsnoop_\w+", (ROOT / "docs/alerts.yml").read_text())) <= names
-    assert all(re.sub("_(bucket|sum|count)$", "", name) in manual for name in names)
+    assert all(name in manual for name in names)
 
     with pytest.raises(HTTPError, match="404"):
         fetch(url.replace("/metrics", "/"))
@@ -86,9 +87,30 @@ def test_prometheus_sees_a_hang(bench):
         "pinsnoop_ongoing_pins == 2 == pinsnoop_carriers",
         "pinsnoop_longest_ongoing_pin_seconds > 1",
         "pinsnoop_queued_tasks > 0",
+        'pinsnoop_findings{kind="no_carrier",severity="hung"} == 1',
         "pinsnoop_all_carriers_held_seconds_total > 0",
     ):
         wait_until(lambda: holds(query), query)
+
+
+@needs_root
+def test_an_exhausted_pool_shows_in_the_metrics_and_fails_a_check_that_asks(bench):
+    command = jvm.java(jvm.VERSIONS[-1], "Case", "TakenPermits", "Stay")
+    _, tracer, url = serve(bench, *command, ready="STUCK")
+    finding = 'pinsnoop_findings{kind="pool_exhausted",severity="blocked"}'
+    permits = '{kind="semaphore",resource="TakenPermits.DATABASE.permits"}'
+    age = f"pinsnoop_resource_longest_wait_seconds{permits}"
+    metrics = wait_until(lambda: (now := scrape(url)).get(age, 0) > 2.5 and now, "a queue to stand")
+    assert (metrics[finding], metrics["pinsnoop_waits_examined"]) == (1, 1)
+    assert metrics[f"pinsnoop_resource_waiting_tasks{permits}"] == 25
+    assert metrics['pinsnoop_waiting_tasks{kind="semaphore"}'] == 25
+    promtool("check", "metrics", input=fetch(url).read())
+    tracer.interrupt()
+
+    passed = pinsnoop("check", tracer.trace, "--fail-on", "starved", "--format", "json").stdout
+    assert "--fail-on blocked would fail this trace (pool_exhausted)" in passed
+    text = pinsnoop("check", tracer.trace, "--fail-on", "Blocked", status=1).stdout
+    assert text.startswith("FAILED: Blocked") and "TakenPermits.export" in text
 
 
 @needs_root

@@ -153,12 +153,12 @@ TEST(censuses_give_estimates)
 {
 	const struct stack *stack = catalog_empty_stack(catalog, STACK_WHOLE);
 	const struct census_group groups[] = {
-		{ WAIT_SEMAPHORE, "pool", stack, 10, .stack_bytes = 4000 },
-		{ WAIT_SEMAPHORE, "pool", stack, 5, .stack_bytes = 1000 },
+		{ WAIT_SEMAPHORE, "pool", stack, .tasks = 10, .stack_bytes = 4000 },
+		{ WAIT_SEMAPHORE, "pool", stack, .tasks = 5, .stack_bytes = 1000 },
 	};
 
-	emit((struct event){ EVENT_CENSUS, .census = { 1, SECOND, 20, 20, 2, groups } });
-	emit((struct event){ EVENT_CENSUS, .census = { 1, SECOND, 12, 12, 1, groups } });
+	emit((struct event){ EVENT_CENSUS, .census = { 1, SECOND, 20, 20, 2, .groups = groups } });
+	emit((struct event){ EVENT_CENSUS, .census = { 1, SECOND, 12, 12, 1, .groups = groups } });
 
 	const struct task_wait *pool = wait_named(task_analysis_finish(task_analysis), "pool");
 
@@ -175,7 +175,7 @@ TEST(the_census_of_a_snapshot_counts_tasks_by_place)
 					    .tasks = 70 };
 
 	emit((struct event){ EVENT_SESSION, .session.tasks = false });
-	emit((struct event){ EVENT_CENSUS, .census = { 1, 0, 80, 8, 1, &group } });
+	emit((struct event){ EVENT_CENSUS, .census = { 1, 0, 80, 8, 1, .groups = &group } });
 
 	const struct task_report *report = task_analysis_finish(task_analysis);
 

@@ -105,10 +105,12 @@ static int run(int argc, char **argv, GError **error)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &replay);
 	replay.view_options.tasks |= input.filter.tasks != NULL;
+	replay.view_options.choice = &input.filter;
 
 	auto_ptr(live) live = live_create(stdout, &replay.view_options);
 
 	replay.view = live_sink(live);
+	input.evidence = live_evidence(live);
 	if (!input_read(&input, replay.speed ? &replay.sink : replay.view, error) ||
 	    !output_close(stdout, NULL, error))
 		return STATUS_FAILED;

@@ -31,6 +31,7 @@ static void free_wait(void *data)
 	distribution_clear(&wait->durations);
 	g_array_unref(wait->places);
 	g_array_unref(wait->held_places);
+	g_clear_pointer(&wait->resources, g_ptr_array_unref);
 	g_free((char *)wait->name);
 	g_free(wait);
 }
@@ -56,19 +57,21 @@ struct task_wait *task_totals_wait(struct task_totals *totals, enum wait_kind ki
 	return wait;
 }
 
-void task_totals_place(GArray *places, const struct frame *frame, uint64_t count, uint64_t ns)
+struct place *task_totals_place(GArray *places, const struct frame *frame, uint64_t count,
+				uint64_t ns)
 {
 	array_for_each(struct place, place, places) {
 		if (place->frame == frame) {
 			place->count += count;
 			place->total_ns += ns;
-			return;
+			return place;
 		}
 	}
 	if (frame && places->len >= MAX_PLACES)
-		task_totals_place(places, NULL, count, ns);
-	else
-		g_array_append_vals(places, &(struct place){ frame, count, ns }, 1);
+		return task_totals_place(places, NULL, count, ns);
+	g_array_append_vals(places,
+			    &(struct place){ .frame = frame, .count = count, .total_ns = ns }, 1);
+	return &g_array_index(places, struct place, places->len - 1);
 }
 
 static unsigned hash_overrun(const void *key)
@@ -185,16 +188,19 @@ const struct frame *shown_frame(const struct stack *stack)
 	return stack->frame_count ? stack->frames[MAX(stack_first_app_frame(stack), 0)] : NULL;
 }
 
-const struct frame *task_totals_frame(struct task_totals *totals, const struct stack *stack)
+const struct frame *task_totals_keep(struct task_totals *totals, const struct frame *frame)
 {
-	const struct frame *frame = shown_frame(stack);
-
 	if (!frame || g_hash_table_contains(totals->frames, frame))
 		return frame;
 	if (g_hash_table_size(totals->frames) >= MAX_FRAMES)
 		return NULL;
 	g_hash_table_add(totals->frames, (void *)frame_ref(frame));
 	return frame;
+}
+
+const struct frame *task_totals_frame(struct task_totals *totals, const struct stack *stack)
+{
+	return task_totals_keep(totals, shown_frame(stack));
 }
 
 void task_totals_init(struct task_totals *totals)
@@ -225,14 +231,10 @@ void task_totals_clear(struct task_totals *totals)
 	g_hash_table_unref(totals->waits);
 	g_hash_table_unref(totals->overruns);
 	g_hash_table_unref(totals->groups);
+	filter_destroy(totals->choice);
 }
 
-static int larger_first(uint64_t a, uint64_t b)
-{
-	return (a < b) - (a > b);
-}
-
-static int compare_places(const void *a, const void *b)
+int places_compare(const void *a, const void *b)
 {
 	const struct place *x = a, *y = b;
 
@@ -259,8 +261,8 @@ void task_totals_sort(struct task_totals *totals)
 	GHashTableIter iter;
 
 	table_for_each(struct task_wait, wait, &iter, totals->waits) {
-		g_array_sort(wait->places, compare_places);
-		g_array_sort(wait->held_places, compare_places);
+		g_array_sort(wait->places, places_compare);
+		g_array_sort(wait->held_places, places_compare);
 	}
 	g_ptr_array_sort(totals->report.waits, compare_waits);
 	g_ptr_array_sort(totals->report.overruns, compare_overruns);
