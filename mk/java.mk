@@ -7,3 +7,15 @@ tidy/tests/java/%: TIDY_INCLUDES += $(foreach dir,$(JNI_HEADERS),-isystem $(dir)
 .PHONY: test-loaded
 test-loaded: all
 	@$(AS_ROOT) $(PYTHON) -B -m pytest tests/e2e/loaded_java.py $(TESTS)
+
+# The default tests run only a short form on these.
+OTHER_JDKS ?= 21.0.2 22 23 24 26 27
+.PHONY: test-jdks
+test-jdks:
+	@tools/setup test
+	@$(MAKE) $(PARALLEL) test-programs
+	@failed=; for version in 21 25 $(OTHER_JDKS); do echo "JDK $$version"; \
+		$(AS_ROOT) env PINSNOOP_JDK_VERSIONS=$$version $(PYTHON) -B -m pytest \
+			$(or $(TESTS),tests/e2e/test_java_*.py --ignore tests/e2e/test_java_releases.py) || \
+			failed="$$failed $$version"; \
+	done; [ -z "$$failed" ] || { echo "Tests failed on JDK$$failed"; exit 1; }

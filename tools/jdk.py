@@ -35,18 +35,17 @@ def run(*command: object) -> str:
     return result.stdout
 
 
-def candidates(version: str) -> Iterator[Path]:
+def candidates() -> Iterator[Path]:
     for variable in ("PINSNOOP_JDKS", "JAVA_HOME"):
         yield from (Path(home) for home in os.environ.get(variable, "").split(":") if home)
     yield from (Path(folder).parent for folder in os.get_exec_path())
     sdkman = Path(os.environ.get("SDKMAN_DIR") or Path.home() / ".sdkman")
     for folder in (Path("/usr/lib/jvm"), sdkman / "candidates/java"):
         yield from sorted(folder.glob("*"))
-    yield CACHE / f"jdk-{version}"
 
 
 def is_release(home: Path, version: str) -> bool:
-    """21 stands for any of its updates. The first of those calls itself 21, and we call it 21.0.0."""
+    """21 stands for any of its updates. The first calls itself 21, and we call it 21.0.0."""
     try:
         release = (home / "release").read_text(errors="replace")
     except OSError:
@@ -56,11 +55,13 @@ def is_release(home: Path, version: str) -> bool:
 
 
 def find(version: str) -> Path | None:
-    for candidate in candidates(version):
+    cached = CACHE / f"jdk-{version}"  # which can lack a release file
+    for candidate in (*candidates(), cached):
         # The compiler tells a JDK from a JRE, and a link to it leads to the real home.
-        javac = candidate / "bin/javac"
-        if os.access(javac, os.X_OK) and is_release(home := javac.resolve().parents[1], version):
-            return home
+        if os.access(javac := candidate / "bin/javac", os.X_OK):
+            home = javac.resolve().parents[1]
+            if candidate == cached or is_release(home, version):
+                return home
     return None
 
 
@@ -74,7 +75,8 @@ def install_from_conda(version: str) -> None:
     if int(version.split(".")[0]) > NEWEST_IN_CONDA:
         raise Unavailable("conda-forge does not have it")
     channel = ["--override-channels", "--channel", "conda-forge"]
-    run("micromamba", "create", "-qy", "-p", CACHE / f"jdk-{version}", *channel, f"openjdk={version}")
+    prefix = CACHE / f"jdk-{version}"
+    run("micromamba", "create", "-qy", "--prefix", prefix, *channel, f"openjdk={version}")
 
 
 def unpack_from_debian(version: str) -> None:

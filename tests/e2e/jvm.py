@@ -14,14 +14,18 @@ import pytest
 from harness import PATIENCE, ROOT, Bench, pins
 
 SOURCES = ROOT / "tests/java"
-VERSIONS = [int(word) for word in os.environ.get("PINSNOOP_JDK_VERSIONS", "21 25").split()]
+# A number is any update of that release, and a string such as "21.0.2" is one of them.
+VERSIONS = [
+    int(word) if word.isdigit() else word
+    for word in os.environ.get("PINSNOOP_JDK_VERSIONS", "21 25").split()
+]
 NOISE_NS = 40_000_000  # the JDK's own start-up work can hold a carrier for less than this
 ENVIRONMENT = {**os.environ, "LC_ALL": "C.UTF-8"}
 INTERNALS = ["--enable-preview", "--add-exports=java.base/jdk.internal.vm=ALL-UNNAMED"]
 
 each_jdk = pytest.mark.parametrize("version", VERSIONS)
 each_jdk_and_zgc = pytest.mark.parametrize(
-    "version, collector", [*((version, "G1GC") for version in VERSIONS), (25, "ZGC")]
+    "version, collector", [*((version, "G1GC") for version in VERSIONS), (VERSIONS[-1], "ZGC")]
 )
 
 spec = importlib.util.spec_from_file_location("jdk", ROOT / "tools/jdk.py")
@@ -31,8 +35,20 @@ spec.loader.exec_module(finder)
 scratch = tempfile.TemporaryDirectory(prefix="pinsnoop-java-")
 
 
+def feature(version):
+    return int(str(version).split(".")[0])
+
+
 def monitors_pin(version):
-    return version < 24
+    return feature(version) < 24
+
+
+def class_waits_pin(version):
+    return feature(version) < 26
+
+
+# For a test that needs only one JDK, on which monitors do not pin.
+MODERN = 25 if monitors_pin(VERSIONS[-1]) else VERSIONS[-1]
 
 
 def new_folder():
@@ -46,7 +62,7 @@ def new_folder():
 @functools.cache
 def look_for(version):
     try:
-        return finder.home_of(version)
+        return finder.home_of(str(version))
     except finder.Unavailable as error:
         return error
 
@@ -72,6 +88,8 @@ def javac(version, sources, *options):
 
 @functools.cache
 def classes(version):
+    if version != feature(version):
+        return classes(feature(version))
     folder = javac(version, SOURCES.glob("*.java"), "-source", str(version), *INTERNALS)
     include = home(version) / "include"
     flags = ["-O2", "-g", "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"]

@@ -7,7 +7,7 @@ import pytest
 import jvm
 from findings import kinds_of, names, only, tasks_in, verdict, verdict_with
 from harness import Bench, functions, needs_root, pinsnoop, report
-from jvm import each_jdk, each_jdk_and_zgc, start_stall
+from jvm import MODERN, each_jdk, each_jdk_and_zgc, start_stall
 
 pytestmark = needs_root
 
@@ -69,7 +69,7 @@ def test_a_lost_wakeup_and_a_backlog_have_no_holders(version, collector):
 
 
 def test_an_owner_that_ended_and_holders_that_want_more(bench):
-    process = start_stall(bench, 25, "NeverUnlocked", "NestedPermits")
+    process = start_stall(bench, MODERN, "NeverUnlocked", "NestedPermits")
     result = verdict_with(process, {"lock_queue", "pool_exhausted"})
     lock, pool = only(result, "lock_queue"), only(result, "pool_exhausted")
     assert lock["holders"] == [] and '"quitter", which was not found' in lock["details"][0]
@@ -78,13 +78,13 @@ def test_an_owner_that_ended_and_holders_that_want_more(bench):
 
 
 def test_a_cycle_of_three_among_100000_tasks(bench):
-    process = start_stall(bench, 25, "Sleepers", "ThreeWayCycle", options=["-Dsleepers=100000"])
+    process = start_stall(bench, MODERN, "Sleepers", "ThreeWayCycle", options=["-Dsleepers=100000"])
     finding = only(verdict_with(process, {"deadlock"}), "deadlock")
     assert names(finding["holders"]) == ["booker", "repricer", "restocker"]
 
 
 def test_a_trace_and_the_live_view_have_the_findings_under_a_busy_collector(bench):
-    process = start_stall(bench, 25, "JoinCycle", "SlowMonitor", "Garbage", options=["-Xmx64m"])
+    process = start_stall(bench, MODERN, "JoinCycle", "SlowMonitor", "Garbage", options=["-Xmx64m"])
     tracer = bench.attach(process.pid)
     tracer.expect("HUNG: ").expect("BLOCKED: ").interrupt()
     result = report(tracer.trace)
@@ -103,7 +103,7 @@ def test_a_trace_and_the_live_view_have_the_findings_under_a_busy_collector(benc
     [("Yielders", "awaitReady", "yield loop"), ("Overload", "render", "busy")],
 )
 def test_saturated_carriers_have_the_stacks_that_run(bench, case, function, words):
-    result = verdict_with(start_stall(bench, 25, case, carriers=1), {"saturated"})
+    result = verdict_with(start_stall(bench, MODERN, case, carriers=1), {"saturated"})
     finding = only(result, "saturated")
     assert result["severity"] == "starved" and words in finding["summary"]
     assert f"{case}.{function}" in functions(finding["holders"][0])

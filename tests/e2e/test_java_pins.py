@@ -86,14 +86,18 @@ def source_line(frame):
     return lines[frame["line"] - 1].strip()
 
 
-@each_jdk
-@pytest.mark.parametrize("case", CASES)
-def test_pin(version, case):
-    expected, run = CASES[case], traced(version)
-    if expected.reason.startswith("MONITOR") and not jvm.monitors_pin(version):
+def pins_on(version, case):
+    if case == "WaitForClassInit":
+        return jvm.class_waits_pin(version)
+    return jvm.monitors_pin(version) or not CASES[case].reason.startswith("MONITOR")
+
+
+def check_pin(run, version, case):
+    expected = CASES[case]
+    if not pins_on(version, case):
         assert run.pins_of(case) == []
         return
-    pin = only_pin(version, case)
+    (pin,) = run.pins_of(case)
     assert pin["reason"] == expected.reason
     assert f"{case}.{expected.method}" in functions(pin)
     assert functions(pin)[-1] == "java.lang.VirtualThread.run"
@@ -101,6 +105,12 @@ def test_pin(version, case):
     assert pin["carrier"]["name"].startswith("ForkJoinPool-1-worker-")
     assert not pin["ongoing"]
     assert locks(pin) == ({expected.holder: [expected.lock]} if expected.holder else {})
+
+
+@each_jdk
+@pytest.mark.parametrize("case", CASES)
+def test_pin(version, case):
+    check_pin(traced(version), version, case)
 
 
 @each_jdk
@@ -129,7 +139,7 @@ def site_of(version, pin):
 @each_jdk
 def test_a_selector_pins_until_jdk_24_and_the_advice_says_so(version):
     found = traced(version).pins_of("SelectorBlocks")
-    assert [pin["reason"] for pin in found] == (["NATIVE"] if version < 24 else [])
+    assert [pin["reason"] for pin in found] == (["NATIVE"] if jvm.feature(version) < 24 else [])
     for pin in found:
         assert "Selector.select, JDK 24 or later frees" in site_of(version, pin)["advice"]
 

@@ -12,7 +12,7 @@ from harness import (
     AS_NOBODY, MS, PINSNOOP, ROOT, STATES, functions, needs_root, pins, pinsnoop, report, through,
     wait_until,
 )
-from jvm import each_jdk
+from jvm import MODERN, each_jdk
 
 pytestmark = needs_root
 
@@ -35,7 +35,7 @@ def test_a_pin_from_before_the_jvm_is_recognised_is_lost(bench):
 
 
 def test_run_follows_a_launcher_into_the_jvms_that_it_forks(bench):
-    result = bench.run(*jvm.java(21, "Launcher", *jvm.java(25, "Case", "StaticInitBlocks")))
+    result = bench.run(*jvm.java(21, "Launcher", *jvm.java(MODERN, "Case", "StaticInitBlocks")))
     found = through(pins(result.trace), "StaticInitBlocks.downloadRates")
     forked = [int(pid) for pid in re.findall(r"FORKED (\d+)", result.stdout)]
     assert len(forked) == 2
@@ -76,7 +76,7 @@ def test_the_sampler_says_how_often_it_looked_and_claims_no_more(bench):
 
 
 def test_a_snapshot_lists_the_carriers_that_are_between_two_tasks(bench):
-    process = jvm.proceed(jvm.start_cases(bench, 25, "Yielders", "Stay", carriers=3))
+    process = jvm.proceed(jvm.start_cases(bench, MODERN, "Yielders", "Stay", carriers=3))
     process.expect("STUCK")
     wait_until(lambda: "worker-3" in pinsnoop("snapshot", process.pid).stdout, "a third carrier")
     for _ in range(3):
@@ -112,7 +112,7 @@ def test_stopping_and_continuing_is_no_pin(bench, version):
 
 def test_a_thread_that_the_vm_suspends_to_sample_it_is_not_pinned(bench):
     recording = "-XX:StartFlightRecording:settings=none,+jdk.ExecutionSample#enabled=true"
-    command = jvm.java(25, f"{recording},+jdk.ExecutionSample#period=1ms", "Case", "NegSampled")
+    command = jvm.java(MODERN, f"{recording},+jdk.ExecutionSample#period=1ms", "Case", "NegSampled")
     trace = bench.run(*command, options=["-q", "--threshold", "1us"]).trace
     assert [pin for pin in pins(trace) if pin["syscall"] == "rt_sigsuspend"] == []
     assert sum(carrier["paused_ns"] for carrier in report(trace)["carriers"]) > 0

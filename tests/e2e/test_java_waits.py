@@ -9,7 +9,7 @@ import pytest
 import jvm
 from harness import MS, ROOT, Bench, events, functions, json_lines, needs_root
 from harness import pins, pinsnoop, report
-from jvm import each_jdk, each_jdk_and_zgc
+from jvm import MODERN, each_jdk, each_jdk_and_zgc
 
 pytestmark = needs_root
 
@@ -101,7 +101,7 @@ def test_a_free_lock_whose_next_taker_has_no_carrier(bench):
 
 
 def test_a_free_permit_and_a_free_stamped_lock_have_next_takers_too(bench):
-    (graph,) = snapshot(stuck(bench, 25, "FreeButNoCarrier", carriers=2))["graph"]
+    (graph,) = snapshot(stuck(bench, MODERN, "FreeButNoCarrier", carriers=2))["graph"]
     waiters = by_name(graph)
     assert graph["hang"] == "no_carrier"
     for lock in ("permit", "stamp"):
@@ -183,7 +183,9 @@ def test_the_census_says_when_the_jvm_hides_tasks(bench):
     assert any("trackAllThreads" in note["text"] for note in lines["note"])
 
 
-@pytest.mark.parametrize("version, collector", [(21, "G1GC"), (25, "ShenandoahGC"), (25, "ZGC")])
+@pytest.mark.parametrize(
+    "version, collector", [(21, "G1GC"), (MODERN, "ShenandoahGC"), (MODERN, "ZGC")]
+)
 def test_the_census_names_no_wrong_wait_under_a_busy_collector(bench, version, collector):
     command = jvm.java(version, f"-XX:+Use{collector}", "-Xmx128m", "Case", "Churn", carriers=2)
     censuses = events(bench.run(*command, options=["--tasks"]).trace, "census")

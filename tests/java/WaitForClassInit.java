@@ -2,7 +2,7 @@ import java.util.concurrent.CountDownLatch;
 
 /**
  * A task needs a class that a platform thread is still initializing. No static initializer is
- * on the stack of the task. Holds the carrier on every JDK.
+ * on the stack of the task. Holds the carrier up to JDK 25.
  */
 class WaitForClassInit extends Case {
     static final CountDownLatch INIT_STARTED = new CountDownLatch(1);

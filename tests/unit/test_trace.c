@@ -31,7 +31,8 @@ static void log_event(struct sink *sink, const struct event *event)
 	GString *line = g_string_new(json);
 
 	if (event->type == EVENT_PROCESS) {
-		g_string_append_printf(line, " %" PRIu64, copy->process.age_ns);
+		g_string_append_printf(line, " %" PRIu64 " %s", copy->process.age_ns,
+				       copy->process.wakeup_bug ?: "-");
 		for (int reason = 0; reason < REASON_COUNT; reason++)
 			g_string_append_printf(line, " %s", copy->process.remedies[reason] ?: "-");
 	} else if (event->type == EVENT_TASK) {
@@ -191,7 +192,8 @@ static struct event any_event(struct dice *dice, enum event_type type)
 							3,
 							{ any_text(dice),
 							  [REASON_COUNT - 1] = any_text(dice) },
-							n[0] };
+							n[0],
+							any_text(dice) };
 	else if (is_pin_event(type))
 		event.pin = any_pin(dice);
 	else if (type == EVENT_CARRIER)

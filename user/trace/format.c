@@ -68,7 +68,7 @@ static const struct field session_fields[] = FIELDS(
 static const struct field process_fields[] = FIELDS(
 	FIELD(process.pid), FIELD(process.name), FIELD(process.command), FIELD(process.runtime),
 	FIELD(process.build), FIELD(process.scope), FIELD(process.has_tasks),
-	FIELD(process.carriers), TEXTS(process.remedies), FIELD(process.age_ns));
+	FIELD(process.carriers), TEXTS(process.remedies), FIELD(process.age_ns), FIELD(process.wakeup_bug));
 
 const struct field pin_context_fields[] = FIELDS(
 	FIELD(pin.pid), FIELD(pin.who.tid), FIELD(pin.who.thread_name),

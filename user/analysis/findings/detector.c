@@ -35,6 +35,7 @@ static void watch_destroy(void *data)
 	hang_watch_destroy(watch->hang);
 	slot_clear(&watch->stranded);
 	event_free(watch->census);
+	g_free(watch->wakeup_bug);
 	g_free(watch);
 }
 
@@ -247,6 +248,8 @@ void detector_add(struct detector *detector, const struct event *event)
 	} else if (event->type == EVENT_PROCESS && event->process.has_tasks) {
 		watch = watch_of(detector, event->process.pid);
 		watch->capacity = watch->capacity ?: event->process.carriers;
+		g_free(watch->wakeup_bug);
+		watch->wakeup_bug = g_strdup(event->process.wakeup_bug);
 	} else if (event->type == EVENT_SCHEDULER) {
 		watch = watch_of(detector, event->scheduler.pid);
 		watch->capacity = scheduler_capacity(&event->scheduler);

@@ -53,6 +53,7 @@ struct finding {
 	bool short_of_cpu;     /* saturated carriers mostly waited for a CPU themselves */
 	bool holders_wait_too; /* all of them, for what they hold one of */
 	uint64_t grown, left;  /* of a backlog, since start_ns */
+	const char *known_bug; /* of the runtime, that fits */
 	struct event *graph;   /* that shows a hang, if one does */
 	struct diagnosis *diagnosis;
 

@@ -186,6 +186,8 @@ static struct finding *make_finding(const struct watch *watch, const struct queu
 
 	finding->start_ns = state->since_ns;
 	finding->end_ns = state->seen_ns;
+	if (kind == FINDING_LOST_WAKEUP && watch->wakeup_bug)
+		finding->known_bug = g_string_chunk_insert(finding->names, watch->wakeup_bug);
 	if (kind == FINDING_SATURATED) {
 		/* The run queue's own figure counts tasks that ran in between. */
 		finding->resource.waited_ns = 0;

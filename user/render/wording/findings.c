@@ -377,5 +377,5 @@ char *finding_advice(const struct finding *finding, const struct report *report)
 		return g_strdup(
 			"Only a restart frees the lock. Find the way out of the locked code, such as "
 			"an exception, that skips the unlock; in Java, unlock in a finally block.");
-	return g_strdup(advices[finding->kind]);
+	return g_strdup(finding->known_bug ?: advices[finding->kind]);
 }

@@ -92,6 +92,17 @@ char *description_build(struct heap *heap, const struct tables *tables)
 	return g_utf8_make_valid(build, -1);
 }
 
+const char *description_wakeup_bug(const struct vm *vm, const struct tables *tables)
+{
+	uint64_t update =
+		vm_int(vm, tables_get(tables, "Abstract_VM_Version::_vm_security_version"));
+
+	if (update >= vm->jdk.wakeups_fixed_in)
+		return NULL;
+	return "This JDK has a known bug that fits, JDK-8369227: a timeout that expires late can keep the "
+	       "task's next park from being woken. Keep this output, and restart on JDK 25.0.3, 26.0.1 or later.";
+}
+
 void description_remedies(const struct vm *vm, const struct tables *tables,
 			  const char *remedies_ret[REASON_COUNT])
 {

@@ -9,6 +9,9 @@ char *description_name(const struct vm *vm, const struct tables *tables);
 /* Its vendor, its full version and its collector, to be freed. */
 char *description_build(struct heap *heap, const struct tables *tables);
 
+/* A literal, if this release is known to lose wake-ups; else NULL. */
+const char *description_wakeup_bug(const struct vm *vm, const struct tables *tables);
+
 /* The advice that fits this JVM: a literal for each reason, or NULL. */
 void description_remedies(const struct vm *vm, const struct tables *tables,
 			  const char *remedies_ret[REASON_COUNT]);

@@ -87,6 +87,7 @@ static bool create_layers(struct hotspot *hotspot, const struct libjvm *libjvm,
 	description->runtime = hotspot->name;
 	description->build = hotspot->build = description_build(hotspot->heap, tables);
 	description->has_tasks = true;
+	description->wakeup_bug = description_wakeup_bug(hotspot->vm, tables);
 	description_remedies(hotspot->vm, tables, description->remedies);
 	update_inspector(hotspot);
 	return true;

@@ -80,6 +80,7 @@ struct jdk_traits {
 	uint64_t monitors_unmount;	/* a task that holds or waits for one frees its carrier */
 	uint64_t selectors_unmount;	/* and so does one in Selector.select */
 	uint64_t class_waits_unmount;	/* and mostly one that waits for a class's initializer */
+	uint64_t wakeups_fixed_in;	/* the first update without JDK-8369227 */
 	uint64_t late_gc_cause;		/* HOTSPOT_LATE_CAUSE */
 	uint64_t only_narrow_classes;	/* so it has no flag for that */
 	uint64_t tail_to_lock_stack;	/* bytes from the end of struct hotspot_thread_tail */
