@@ -67,7 +67,7 @@ def test_no_pins_says_what_was_watched(bench):
 
 
 @pytest.mark.parametrize("option, caveat", [
-    ("--sampled", "shorter pins can be missed"),
+    ("--sampled", "pins under two intervals can be missed"),
     ("--lost=7", "Lost 7 pins"),
     ("--cut-short", "incomplete"),
 ])

@@ -7,10 +7,6 @@ struct observation capture_observe(const struct target *target,
 				   const struct inspector_config *config,
 				   const struct position *position);
 
-/* The same for a sleep that is over, from the memory that was copied into its sample. */
-struct observation capture_observe_copy(const struct sample *sample,
-					const struct inspector_config *config);
-
 /* The sample in @buffer must have its position and registers. */
 void capture_save(const struct target *target, const struct inspector_config *config,
 		  struct sample_buffer *buffer);

@@ -6,7 +6,6 @@
  */
 #include "record/early.h"
 
-#include "capture/inspect.h"
 #include "record/carriers.h"
 #include "record/operation.h"
 

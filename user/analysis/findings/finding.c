@@ -247,8 +247,36 @@ static bool holders_wait_too(const struct finding *finding)
 	return finding->holders->len;
 }
 
+static bool is_in_yield(const struct stack *stack)
+{
+	for (unsigned i = 0; i < stack->frame_count && stack->frames[i]->origin != ORIGIN_APP;
+	     i++) {
+		if (stack->frames[i]->function &&
+		    g_str_has_suffix(stack->frames[i]->function, "yield"))
+			return true;
+	}
+	return false;
+}
+
+/* A scheduler can run one task that yields again and again, while the others never start. */
+static bool is_yield_loop(const struct finding *finding)
+{
+	uint64_t yielded = 0, running = 0, yielding = 0;
+
+	array_for_each(const struct finding_group, group, finding->waiters)
+		yielded += group->about.yields ? group->about.tasks : 0;
+	array_for_each(const struct finding_group, group, finding->holders) {
+		if (group->about.activity != ACTIVITY_RUNNING)
+			continue;
+		running += group->sightings;
+		yielding += is_in_yield(group->about.stack) ? group->sightings : 0;
+	}
+	return 2 * yielded > finding->resource.waiting || 2 * yielding > running;
+}
+
 void finding_finish(struct finding *finding)
 {
+	finding->is_yield_loop = is_yield_loop(finding);
 	finding->holders_wait_too = holders_wait_too(finding);
 	g_array_sort(finding->waiters, compare_groups);
 	g_array_sort(finding->holders, compare_groups);

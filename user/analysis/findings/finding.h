@@ -51,6 +51,7 @@ struct finding {
 
 	unsigned carriers, busy_carriers; /* at that time; 0: unknown */
 	bool short_of_cpu;     /* saturated carriers mostly waited for a CPU themselves */
+	bool is_yield_loop;    /* that is what saturates them */
 	bool holders_wait_too; /* all of them, for what they hold one of */
 	uint64_t grown, left;  /* of a backlog, since start_ns */
 	struct event *graph;   /* that shows a hang, if one does */

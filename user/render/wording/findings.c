@@ -83,15 +83,6 @@ static void append_age(GString *text, const struct finding *finding)
 				       DURATION(finding->resource.waited_ns));
 }
 
-static bool is_yield_loop(const struct finding *finding)
-{
-	uint64_t yielding = 0;
-
-	array_for_each(const struct finding_group, group, finding->waiters)
-		yielding += group->about.yields ? group->about.tasks : 0;
-	return 2 * yielding > finding->resource.waiting;
-}
-
 static void append_hang(GString *text, const struct finding *finding, const char *resource)
 {
 	uint64_t members = finding_count_tasks(finding->holders);
@@ -162,8 +153,8 @@ char *finding_summary(const struct finding *finding, const struct report *report
 		append_backlog(text, finding);
 	} else if (finding->kind == FINDING_SATURATED) {
 		g_string_printf(text, "%s %s every carrier busy, and ",
-				is_yield_loop(finding) ? "A yield loop" : "Running tasks",
-				tense(finding, is_yield_loop(finding), "keeps", "keep", "kept"));
+				finding->is_yield_loop ? "A yield loop" : "Running tasks",
+				tense(finding, finding->is_yield_loop, "keeps", "keep", "kept"));
 		append_waiters(text, finding);
 		g_string_append(text, " for one");
 		append_age(text, finding);
@@ -363,7 +354,7 @@ char *finding_advice(const struct finding *finding, const struct report *report)
 {
 	if (finding->kind == FINDING_PINS)
 		return report->sites->len ? site_advice(report->sites->pdata[0]) : NULL;
-	if (finding->kind == FINDING_SATURATED && is_yield_loop(finding))
+	if (finding->kind == FINDING_SATURATED && finding->is_yield_loop)
 		return g_strdup(
 			"A task that yields is runnable again at once, so a loop that waits this "
 			"way uses every carrier. Park instead: wait on a queue, a lock or a "

@@ -11,7 +11,7 @@
 bool tagged_find_anchor(const struct target *target, struct native *native,
 			struct tagged_layout *layout_ret, struct pinsnoop_anchor *anchor_ret);
 
-/* Adds what tagged_save_locks() found to the unwound @stack of @sample. */
+/* Adds what tagged_find_locks() found to the unwound @stack of @sample. */
 void tagged_add_locks(struct native *native, const struct sample *sample,
 		      const struct tagged_locks *locks, struct native_stack *stack);
 
