@@ -12,8 +12,7 @@
 #define QUIET_FACTOR 4
 #define FIRST_USE_NS (2 * SECOND) /* a library can load classes for this long without a break */
 
-/* Parts of the names of functions. The JDK also generates classes, at the first use of reflection.
- */
+/* Parts of function names. The JDK also generates classes, at the first use of reflection. */
 static const char *const class_loading[] = {
 	".<clinit>",
 	"ClassLoader.defineClass",

@@ -61,8 +61,7 @@ void tracee_flush_totals(struct tracee *tracee);
 /* The periodic work. Returns how long it can wait for the next call. */
 uint64_t tracee_step(struct tracee *tracee);
 
-/* Emits the last events of its program. @exited is false at an exec, and when tracing ends first.
- */
+/* Emits the last events of its program. @exited is false at an exec, or if tracing ends first. */
 void tracee_finish(struct tracee *tracee, bool exited);
 
 /* Whether watching it for a moment longer could tell a burst from a stall. */

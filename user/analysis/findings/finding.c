@@ -258,20 +258,17 @@ static bool is_in_yield(const struct stack *stack)
 	return false;
 }
 
-/* A scheduler can run one task that yields again and again, while the others never start. */
+/* Not by the waiters: a scheduler can run a few that yield, while the others never start. */
 static bool is_yield_loop(const struct finding *finding)
 {
-	uint64_t yielded = 0, running = 0, yielding = 0;
+	uint64_t all = 0, yielding = 0;
 
-	array_for_each(const struct finding_group, group, finding->waiters)
-		yielded += group->about.yields ? group->about.tasks : 0;
 	array_for_each(const struct finding_group, group, finding->holders) {
-		if (group->about.activity != ACTIVITY_RUNNING)
-			continue;
-		running += group->sightings;
-		yielding += is_in_yield(group->about.stack) ? group->sightings : 0;
+		all += group->sightings;
+		if (group->about.yields || is_in_yield(group->about.stack))
+			yielding += group->sightings;
 	}
-	return 2 * yielded > finding->resource.waiting || 2 * yielding > running;
+	return 2 * yielding > all;
 }
 
 void finding_finish(struct finding *finding)

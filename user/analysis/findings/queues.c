@@ -155,9 +155,9 @@ void queues_add_census(struct watch *watch)
 }
 
 /* Few join it, and at its pace so far it will soon be gone: a burst. */
-static bool drains(const struct queue_watch *state)
+static bool drains(const struct queue_watch *state, uint64_t noise)
 {
-	return state->departed > 2 * state->arrived + 1 &&
+	return state->departed > 2 * state->arrived + noise &&
 	       (double)(state->departed - state->arrived) * DRAINS_WITHIN_NS >
 		       (double)state->waiting * state->counted_ns;
 }
@@ -169,10 +169,12 @@ static enum finding_kind kind_of(const struct watch *watch, const struct queue_w
 	const struct carrier_load load = watch_load(watch);
 	unsigned carriers = watch->parallelism ?: watch->capacity;
 	bool all_busy = carriers && load.busy >= carriers;
+	/* Tasks that take turns are read one by one, so some are on a carrier just then. */
+	uint64_t noise = queue->kind == WAIT_QUEUE ? 4 + 2 * carriers : 1;
 
 	if (state->unclaimed)
 		return all_busy ? FINDING_KIND_COUNT : FINDING_LOST_WAKEUP;
-	if (!state->standing || (drains(state) && !state->slot.established))
+	if (!state->standing || (drains(state, noise) && !state->slot.established))
 		return FINDING_KIND_COUNT;
 	if (queue->kind == WAIT_QUEUE)
 		return all_busy && load.computes ? FINDING_SATURATED : FINDING_KIND_COUNT;

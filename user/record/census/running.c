@@ -84,8 +84,7 @@ static void sample_sleepers(struct running *running, const struct look *look)
 	}
 }
 
-/* The sample is some milliseconds old. If its carrier has another task by now, it stands for that.
- */
+/* The sample is milliseconds old. If its carrier has another task by now, it stands for that. */
 static void add_task(struct look *look, const struct examined_task *task)
 {
 	struct entry *added;

@@ -49,8 +49,7 @@ bool heap_is_unmoved(struct heap *heap, uint64_t epoch);
 
 #define HEAP_BATCH 64
 
-/* Caches @size bytes, at most 512, at up to HEAP_BATCH @addresses in one system call. It skips 0.
- */
+/* Caches @size bytes, at most 512, at up to HEAP_BATCH @addresses in one call. It skips 0. */
 void heap_prefetch(struct heap *heap, const uint64_t *addresses, unsigned count, size_t size);
 
 /* Puts a GArray of oop in order of address, in which they are quicker to read. */
