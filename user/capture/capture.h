@@ -158,7 +158,6 @@ struct capture *probes_create(const struct capture_options *options,
 struct capture *sampler_create(const struct capture_options *options,
 			       struct capture_listener *listener);
 
-/* What an inspector makes of a sleep that is over, from the memory that was copied into its sample.
- */
+/* What an inspector makes of a sleep that is over, from the memory copied into its sample. */
 struct observation capture_observe_copy(const struct sample *sample,
 					const struct inspector_config *config);

@@ -9,8 +9,7 @@ struct ring *ring_create(int fd, GError **error);
 void ring_destroy(struct ring *ring);
 DEFINE_AUTO(ring)
 
-/* Sleeps for under a second, or until the probes wake us. Not at all if records are known to wait.
- */
+/* Sleeps for under a second, or until the probes wake us. Not if records are known to wait. */
 void ring_wait(struct ring *ring, uint64_t timeout_ns);
 
 typedef void record_handler(void *context, const void *record, size_t size);

@@ -3,6 +3,5 @@
 
 #include "record/tracee.h"
 
-/* Takes a sample marked SAMPLE_EARLY: as a pin, as a loss, or as nothing. @tracee may be unopened.
- */
+/* Takes a sample marked SAMPLE_EARLY: as a pin, a loss or nothing. @tracee may be unopened. */
 void early_sample(struct tracee *tracee, const struct sample *sample);

@@ -151,8 +151,7 @@ static unsigned follow(struct graph *graph, unsigned first)
 	return waiting;
 }
 
-/* Starts with every pin in progress, and the cycles. Returns how long the longest pin has lasted.
- */
+/* Starts with the pins in progress and the cycles. Returns how long the longest pin has lasted. */
 static uint64_t begin(struct graph *graph)
 {
 	g_autoptr(GPtrArray) pins = pins_in_progress(graph->pins);

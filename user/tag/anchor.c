@@ -110,8 +110,7 @@ __attribute__((constructor)) static void initialise_once(void)
 	errno = saved_errno;
 }
 
-/* It stays in the record: in a static program, a tracer has no other way from that to the thread.
- */
+/* It stays in the record: in a static program, nothing else leads a tracer to the thread. */
 __u32 pinsnoop_tid(void)
 {
 	struct pinsnoop_status *status = &pinsnoop_thread_record.status;

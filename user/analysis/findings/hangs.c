@@ -2,8 +2,7 @@
 
 #include "trace/copy.h"
 
-/* Most timeouts end a cycle sooner. A spare carrier, or a pin that was only slow, ends the other.
- */
+/* Most timeouts end a cycle sooner. A spare carrier, or a pin's end, ends the other. */
 #define TIMED_CYCLE_NS (10 * SECOND)
 #define NO_CARRIER_NS (500 * MILLISECOND)
 
