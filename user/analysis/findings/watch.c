@@ -47,7 +47,7 @@ struct finding *watch_begin_finding(const struct watch *watch, enum finding_kind
 	finding->busy_carriers = MIN(watch_load(watch).busy, finding->carriers);
 	finding->sampled =
 		watch->census && watch->census->census.examined < watch->census->census.tasks;
-	if (!queue)
+	if (!queue || !watch->census)
 		return finding;
 	finding_set_resource(finding, queue);
 	census_for_each(group, &watch->census->census) {

@@ -82,7 +82,7 @@ static const struct pace *pace_of(const struct census *census)
 		return &at_once;
 	if (options->tasks && census->program->runtime->accounts_by_census)
 		return &detailed;
-	if (!census->confirmed)
+	if (!census->confirmed || !census->previous)
 		return &calm;
 	return census->previous->time_ns - census->suspected_ns < WATCH_CLOSELY_NS ? &alarmed
 										   : &stalled;

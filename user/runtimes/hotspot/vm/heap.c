@@ -423,7 +423,7 @@ void heap_elements(struct heap *heap, oop array, uint32_t first, unsigned count,
 
 oop heap_element(struct heap *heap, oop array, uint32_t index)
 {
-	oop element;
+	oop element = 0;
 
 	heap_elements(heap, array, index, 1, &element);
 	return element;
