@@ -57,7 +57,10 @@ abstract class Case {
     }
 
     static Thread await(Thread thread, Thread.State state) {
-        while (thread.getState() != state) pause(1);
+        // Up to JDK 21.0.3 a virtual thread is never said to be TIMED_WAITING.
+        boolean untimed = state == Thread.State.TIMED_WAITING && thread.isVirtual()
+                && Runtime.version().feature() == 21 && Runtime.version().update() < 4;
+        while (thread.getState() != (untimed ? Thread.State.WAITING : state)) pause(1);
         return thread;
     }
 
