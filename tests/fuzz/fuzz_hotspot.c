@@ -145,7 +145,7 @@ static void count_garbage(const uint64_t *arena, uint8_t choice)
 		java_census_read_lock(census, &task);
 		if (java_census_examine(census, &task, &examined)) {
 			java_census_describe_queue(census, &examined, &(struct census_queue){});
-			java_census_holds(census, &examined, &examined);
+			java_census_holds(census, &examined, &examined, NULL);
 		}
 		java_census_end(census);
 	}

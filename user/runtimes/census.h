@@ -47,6 +47,7 @@ struct examined_task {
 enum holding {
 	HOLDING_NEVER, /* nor does any task with that stack */
 	HOLDING_NO,
+	HOLDING_POSSIBLY, /* it refers to something lent, but perhaps only from a dead slot */
 	HOLDING_PROBABLY,
 };
 
@@ -71,7 +72,11 @@ struct census_ops {
 	void (*describe_queue)(struct runtime *runtime, const struct examined_task *waiter,
 			       struct census_queue *queue);
 
-	/* For what records no owner: whether @waiter can go on once @task gives something back. */
+	/*
+	 * For what records no owner: whether @waiter can go on once @task gives something back. It
+	 * can append the addresses of what is lent, and that @task refers to, to @loans unless that
+	 * is NULL.
+	 */
 	enum holding (*holds)(struct runtime *runtime, const struct examined_task *waiter,
-			      const struct examined_task *task);
+			      const struct examined_task *task, GArray *loans);
 };

@@ -28,14 +28,14 @@ class ExhaustedPools {
 
     /** The first holder is in a query. The second does something else, and keeps its connection. */
     static boolean export(DataSource pool, boolean queries, CountDownLatch taken) throws Exception {
-        try (Connection connection = pool.getConnection()) {
+        try (Connection connection = lookUp(pool)) {
             taken.countDown();
             if (queries) return connection.createStatement().execute("select pg_sleep(600)");
             while (true) LockSupport.park();
         }
     }
 
-    static Object lookUp(DataSource pool) throws Exception {
+    static Connection lookUp(DataSource pool) throws Exception {
         return pool.getConnection();
     }
 
@@ -63,6 +63,8 @@ class ExhaustedPools {
         hikari.setJdbcUrl(url);
         hikari.setMaximumPoolSize(SIZE);
         hikari.setConnectionTimeout(TIMEOUT_MS);
+        // Compiled frames have dead slots, which keep what the task before had borrowed.
+        for (int i = 0; i < 30_000; i++) lookUp(hikari).close();
         exhaust("hikari", hikari);
 
         var dbcp = new BasicDataSource();

@@ -2,16 +2,13 @@
 
 #include <math.h>
 
+#include "record/census/holders.h"
 #include "record/census/locks.h"
 #include "record/names.h"
 #include "target/copies.h"
 
 #define MAX_QUEUES 64
 #define MAX_REMEMBERED 4096
-
-/* In the search for holders: the waiters' stacks to go by, and the tries for each other stack. */
-#define WAITERS_COMPARED 4
-#define MAX_MISSES 32
 
 struct queue_ids {
 	unsigned last;
@@ -230,47 +227,6 @@ static void identify(struct look *look, struct draft *draft, struct queue_ids *i
 		entry->awaits = about->id;
 }
 
-static void find_holders_for(struct look *look, const struct entry *waiter, bool only_runnable)
-{
-	g_autoptr(GHashTable) misses_by_stack = g_hash_table_new(NULL, NULL);
-
-	list_for_each(struct entry, entry, look->entries) {
-		void *stack = (void *)entry->state.stack;
-		unsigned misses = GPOINTER_TO_UINT(g_hash_table_lookup(misses_by_stack, stack));
-		enum holding holding;
-
-		if (entry->holds || entry->state.internal || entry == waiter ||
-		    (only_runnable && entry->state.activity != ACTIVITY_RUNNABLE) ||
-		    misses >= MAX_MISSES)
-			continue;
-		holding = look_ops(look)->holds(look->program->runtime, &waiter->state,
-						&entry->state);
-		if (holding == HOLDING_PROBABLY)
-			entry->holds = waiter->awaits;
-		misses = holding == HOLDING_NEVER ? MAX_MISSES
-			 : holding == HOLDING_NO  ? misses + 1
-						  : 0;
-		g_hash_table_insert(misses_by_stack, stack, GUINT_TO_POINTER(misses));
-	}
-}
-
-/* This is costly, so it is only for a queue that does not move. */
-static void find_probable_holders(struct look *look, const struct draft *draft)
-{
-	const struct census_queue *about = &draft->queue.about;
-	bool lends = about->pool || about->kind == WAIT_SEMAPHORE;
-	g_autoptr(GHashTable) compared = g_hash_table_new(NULL, NULL);
-
-	if (!look_ops(look)->holds || about->kind == WAIT_QUEUE || about->kind == WAIT_MUTEX ||
-	    about->stayed < (draft->queue.has_pinned_waiter ? 1 : MIN_QUEUE))
-		return;
-	list_for_each(const struct entry, waiter, draft->waiters) {
-		if (g_hash_table_size(compared) < WAITERS_COMPARED &&
-		    g_hash_table_add(compared, (void *)waiter->state.stack))
-			find_holders_for(look, waiter, !lends);
-	}
-}
-
 static void add_queue(struct look *look, struct draft *draft, struct queue_ids *ids)
 {
 	const struct resource *resource = look_resource(look, draft->queue.address);
@@ -290,7 +246,7 @@ static void add_queue(struct look *look, struct draft *draft, struct queue_ids *
 		   !look_find(look, &resource->lock.owner)) {
 		about->owner = resource->lock.owner; /* if it is known, it has ended */
 	} else {
-		find_probable_holders(look, draft);
+		holders_find(look, &draft->queue, draft->waiters);
 	}
 	g_array_append_val(look->queues, draft->queue);
 }

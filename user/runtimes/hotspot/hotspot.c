@@ -244,9 +244,9 @@ static void describe_queue(struct runtime *runtime, const struct examined_task *
 }
 
 static enum holding holds(struct runtime *runtime, const struct examined_task *waiter,
-			  const struct examined_task *task)
+			  const struct examined_task *task, GArray *loans)
 {
-	return java_census_holds(hotspot_of(runtime)->census, waiter, task);
+	return java_census_holds(hotspot_of(runtime)->census, waiter, task, loans);
 }
 
 static const struct census_ops census_ops = {

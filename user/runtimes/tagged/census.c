@@ -254,7 +254,7 @@ static void describe_queue(struct runtime *runtime, const struct examined_task *
 }
 
 static enum holding holds(struct runtime *runtime, const struct examined_task *waiter,
-			  const struct examined_task *task)
+			  const struct examined_task *task, GArray *loans G_GNUC_UNUSED)
 {
 	struct tagged *tagged = tagged_of(runtime);
 	struct pinsnoop_task copy;

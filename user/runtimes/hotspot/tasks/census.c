@@ -319,7 +319,7 @@ void java_census_describe_queue(struct java_census *census, const struct examine
 }
 
 enum holding java_census_holds(struct java_census *census, const struct examined_task *waiter,
-			       const struct examined_task *task)
+			       const struct examined_task *task, GArray *loans)
 {
 	struct heap *heap = census->heap;
 	const struct java_stack *frames;
@@ -334,7 +334,7 @@ enum holding java_census_holds(struct java_census *census, const struct examined
 	}
 	if (!(frames = walk_again(census, task)))
 		return HOLDING_NO;
-	holding =
-		holders_match(heap, &census->signs, task, heap_follow(heap, task->handle), frames);
+	holding = holders_match(heap, &census->signs, task, heap_follow(heap, task->handle), frames,
+				loans);
 	return heap_is_unmoved(heap, census->epoch) ? holding : HOLDING_NO;
 }

@@ -17,4 +17,4 @@ struct lock_wait java_census_read_lock(struct java_census *census,
 void java_census_describe_queue(struct java_census *census, const struct examined_task *waiter,
 				struct census_queue *queue);
 enum holding java_census_holds(struct java_census *census, const struct examined_task *waiter,
-			       const struct examined_task *task);
+			       const struct examined_task *task, GArray *loans);

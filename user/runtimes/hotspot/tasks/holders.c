@@ -112,7 +112,8 @@ static enum reference same_reference(struct heap *heap G_GNUC_UNUSED, oop object
 }
 
 static enum reference find_reference(struct heap *heap, oop thread, unsigned depth, oop blocker,
-				     enum reference (*test)(struct heap *, oop, oop))
+				     enum reference (*test)(struct heap *, oop, oop),
+				     GArray *matches)
 {
 	g_autoptr(GArray) objects = references_of_thread(heap, thread);
 	enum reference found = REFERS_TO_NONE;
@@ -122,6 +123,8 @@ static enum reference find_reference(struct heap *heap, oop thread, unsigned dep
 		enum reference reference = test(heap, *object, blocker);
 
 		found = MAX(found, reference);
+		if (matches && reference == REFERS_TO_IT)
+			g_array_append_val(matches, *object);
 	}
 	return found;
 }
@@ -132,28 +135,31 @@ static enum holding match_future(struct heap *heap, const struct holder_signs *s
 	if (!signs->blocker ||
 	    heap_class(heap, references_runnable(heap, thread)) == signs->runnable)
 		return HOLDING_NO;
-	return find_reference(heap, thread, FUTURE_DEPTH, signs->blocker, same_reference)
+	return find_reference(heap, thread, FUTURE_DEPTH, signs->blocker, same_reference, NULL)
 		       ? HOLDING_PROBABLY
 		       : HOLDING_NO;
 }
 
 enum holding holders_match(struct heap *heap, const struct holder_signs *signs,
 			   const struct examined_task *task, oop thread,
-			   const struct java_stack *frames)
+			   const struct java_stack *frames, GArray *loans)
 {
 	bool by_code = is_in_guard(&signs->guard, frames) ||
 		       (signs->pool && pool_is_used(signs->pool, task->stack));
+	bool is_hikari = signs->pool && !strcmp(signs->pool->name, "HikariCP");
 	enum reference reference = REFERS_TO_NONE;
 
 	if (!signs->pool && signs->kind != WAIT_SEMAPHORE)
 		return match_future(heap, signs, thread);
-	if (signs->pool && !strcmp(signs->pool->name, "HikariCP"))
-		reference = find_reference(heap, thread, by_code, signs->blocker, hikari_reference);
-	else if (!by_code)
+	if (!by_code && !(is_hikari && loans))
 		return HOLDING_NEVER;
+	if (is_hikari)
+		reference = find_reference(heap, thread, by_code, signs->blocker, hikari_reference,
+					   loans);
 	else if (!signs->pool)
-		reference = find_reference(heap, thread, 2, signs->blocker, semaphore_reference);
-	if (reference == REFERS_TO_NONE)
-		return by_code ? HOLDING_PROBABLY : HOLDING_NO;
-	return reference == REFERS_TO_IT ? HOLDING_PROBABLY : HOLDING_NO;
+		reference =
+			find_reference(heap, thread, 2, signs->blocker, semaphore_reference, NULL);
+	if (by_code)
+		return reference == REFERS_TO_ANOTHER ? HOLDING_NO : HOLDING_PROBABLY;
+	return reference == REFERS_TO_IT ? HOLDING_POSSIBLY : HOLDING_NO;
 }

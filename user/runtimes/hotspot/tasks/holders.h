@@ -19,7 +19,7 @@ struct holder_signs holders_read_signs(struct heap *heap, const struct examined_
 				       oop thread, const struct java_stack *frames);
 enum holding holders_match(struct heap *heap, const struct holder_signs *signs,
 			   const struct examined_task *task, oop thread,
-			   const struct java_stack *frames);
+			   const struct java_stack *frames, GArray *loans);
 
 /* Whether a waiter will come back to its wait once it has got past it. */
 bool holders_waiter_repeats(const struct vm *vm, const struct java_stack *frames);
