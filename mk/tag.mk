@@ -12,9 +12,12 @@ $(BUILD)/tag/%.o: user/tag/%.c
 	@mkdir -p $(@D)
 	$(call quiet,CC)$(CC) $(TAG_CFLAGS) -c -o $@ $<
 
+# It is also preloaded into musl's programs, which lack what glibc's hardening calls for.
+TAG_SHARED_CFLAGS = $(TAG_CFLAGS) -DPINSNOOP_SHARED -Wp,-U_FORTIFY_SOURCE -fno-stack-protector
+
 $(BUILD)/tag/shared/%.o: user/tag/%.c
 	@mkdir -p $(@D)
-	$(call quiet,CC)$(CC) $(TAG_CFLAGS) -DPINSNOOP_SHARED -c -o $@ $<
+	$(call quiet,CC)$(CC) $(TAG_SHARED_CFLAGS) -c -o $@ $<
 
 $(TAG_STATIC): $(TAG_SOURCES:user/tag/%.c=$(BUILD)/tag/%.o)
 	@mkdir -p $(@D)

@@ -37,7 +37,7 @@ struct hotspot_layout {
 	__u64 counters, loaders; /* addresses: of jstat's counters, of the pointer to the list */
 	__u8 traits, oop_shift, class_shift; /* the last within a compact header */
 	__u8 array_length, bytes_start;
-	__u16 tls_slot, tls_index;	    /* with an index, the slot points to an array */
+	__u16 tls_slot, tls_index;	    /* with an index, from 1, the slot points to an array */
 	__u16 init_thread;		    /* in a class */
 	__u16 loader_classes, class_serial; /* the second is 0 if classes have none */
 	struct {
@@ -150,6 +150,12 @@ shared_inline __u64 hotspot_epoch(const struct hotspot_gc_counters *counters, __
 	__u64 epoch = hash_mix(counters->examined_ns, counters->collections);
 
 	return hash_mix(hash_mix(epoch, counters->cause), stale_bits) | 1;
+}
+
+/* Where the current thread is in an array of pthread keys. */
+shared_inline __u64 hotspot_key_address(const struct hotspot_layout *layout, __u64 keys)
+{
+	return keys + (layout->tls_index - 1) * sizeof(__u64);
 }
 
 /* From the flight recorder's id of a class, whose low bits are marks. */

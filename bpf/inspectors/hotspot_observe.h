@@ -21,7 +21,7 @@ shared_inline bool hotspot_find_thread(const struct hotspot_layout *layout,
 	if (!user_value(&thread, position->tls + layout->tls_slot))
 		return false;
 	if (thread && layout->tls_index)
-		thread = hotspot_word(thread + layout->tls_index);
+		thread = hotspot_word(hotspot_key_address(layout, thread));
 	if (thread && hotspot_word(thread) == layout->thread_vtable)
 		*thread_ret = thread;
 	return true;
@@ -57,12 +57,14 @@ shared_inline enum hotspot_activity hotspot_why_blocked(const struct hotspot_lay
 {
 	__u64 futex = position->args[0];
 	__u32 os_state;
+	__s32 condition;
 
 	/* A safepoint's barrier, which a thread can meet on its way out of any wait. */
 	if (futex >= layout->libjvm_start && futex < layout->libjvm_end)
 		return HOTSPOT_PAUSED;
-	if (futex >= hotspot_tail_field(layout, thread, parker.conditions) &&
-	    futex < hotspot_tail_field(layout, thread, awaited_class))
+	/* The futex cannot tell: musl waits for a condition on a word of the thread's own stack. */
+	if (user_value(&condition, hotspot_tail_field(layout, thread, parker.condition_in_use)) &&
+	    condition >= 0)
 		return HOTSPOT_PARKS;
 	if (hotspot_word(hotspot_tail_field(layout, thread, awaited_class)))
 		return HOTSPOT_AWAITS_CLASS;

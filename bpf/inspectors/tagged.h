@@ -6,8 +6,7 @@
 #pragma once
 
 #include "../../user/tag/pinsnoop_layout.h"
-#include "../glibc.h"
-#include "inspector.h"
+#include "futex.h"
 
 #define TAGGED_UNKNOWN_STACK (32 * 1024) /* copied of a stack whose top is unknown */
 #define TAGGED_OWNER_SEARCH 256		 /* carriers among which a lock's owner is sought */
@@ -15,6 +14,7 @@
 struct tagged_layout {
 	__s64 tls_offset; /* 0: the library is not there */
 	__u64 anchor;
+	__u64 musl; /* the locks are musl's; else glibc's */
 };
 
 /* The locks of a thread. If it holds any, a segment of the sample has their list. */
@@ -53,12 +53,15 @@ shared_inline bool tagged_library_announced(__u64 magic, __u64 address, struct t
 		__u32 version, adopted;
 		__s64 tls_offset;
 	} head;
+	__u32 musl;
 
 	if (magic != PINSNOOP_MAGIC || !user_value(&head, address) ||
-	    head.magic != PINSNOOP_MAGIC || head.version != PINSNOOP_LAYOUT_VERSION)
+	    head.magic != PINSNOOP_MAGIC || head.version != PINSNOOP_LAYOUT_VERSION ||
+	    !user_field(&musl, address, pinsnoop_anchor, musl))
 		return false;
 	out->tls_offset = head.tls_offset;
 	out->anchor = address;
+	out->musl = musl;
 	return true;
 }
 
@@ -103,15 +106,40 @@ shared_inline void tagged_observe(const struct tagged_layout *layout,
 }
 
 /*
- * Which entries of a record's list its task, or its thread if that has none, holds now. A mutex
- * stays listed through a condition wait, and after another thread has unlocked it.
+ * A mutex stays listed through a condition wait, and after another thread has unlocked it. Where it
+ * records no owner, it counts only if the thread cannot be in such a wait, or be taking it back.
  */
-shared_function int tagged_find_locks(__u64 record, __u32 inner_tid, struct tagged_locks *locks)
+shared_function int tagged_holds_mutex(const struct tagged_layout *layout,
+				       const struct position *position, __u64 address)
+{
+	struct {
+		__u32 type, lock;
+	} musl;
+	__u32 owner;
+
+	if (!layout || !position)
+		return false;
+	if (!layout->musl)
+		return !user_field(&owner, address, glibc_mutex, owner) ||
+		       owner == position->inner_tid || owner == GLIBC_OWNER_DIED;
+	if (!user_value(&musl, address))
+		return false;
+	if (musl.type & MUSL_MUTEX_OWNED)
+		return musl_mutex_owner(musl.type, musl.lock) == position->inner_tid;
+	return musl.lock && !may_wait_for_musl_condition(position) &&
+	       position->args[0] != address + __builtin_offsetof(struct musl_mutex, lock);
+}
+
+/* Which entries of a record's list its task, or its thread if that has none, holds now. */
+shared_function int tagged_find_locks(const struct tagged_layout *layout,
+				      const struct position *position, struct tagged_locks *locks)
 {
 	struct pinsnoop_status status;
+	__u64 record;
 
-	if (!locks)
+	if (!layout || !position || !locks)
 		return 0;
+	record = position->tls + layout->tls_offset;
 	locks->list = record + __builtin_offsetof(struct pinsnoop_record, locks);
 	locks->held = locks->unlisted = 0;
 	if (!user_value(&status, record))
@@ -122,14 +150,12 @@ shared_function int tagged_find_locks(__u64 record, __u32 inner_tid, struct tagg
 			__u64 address, task_id;
 			__u32 kind;
 		} lock;
-		__u32 owner;
 
 		if (!user_value(&lock, locks->list + i * sizeof(struct pinsnoop_lock)) ||
 		    lock.task_id != status.task_id)
 			continue;
 		if (lock.kind != PINSNOOP_LOCK_MUTEX ||
-		    !user_field(&owner, lock.address, glibc_mutex, owner) || owner == inner_tid ||
-		    owner == GLIBC_OWNER_DIED)
+		    tagged_holds_mutex(layout, position, lock.address))
 			locks->held |= 1U << i;
 	}
 	return 0;
@@ -143,7 +169,7 @@ shared_inline bool tagged_holds_lock(const struct tagged_layout *layout,
 
 	if (!layout->tls_offset || !position->tls)
 		return false;
-	tagged_find_locks(position->tls + layout->tls_offset, position->inner_tid, &locks);
+	tagged_find_locks(layout, position, &locks);
 	return locks.held || locks.unlisted;
 }
 
@@ -155,7 +181,7 @@ shared_inline void tagged_save_locks(const struct tagged_layout *layout,
 	locks->held = locks->unlisted = 0;
 	if (!layout->tls_offset || !position->tls)
 		return;
-	tagged_find_locks(position->tls + layout->tls_offset, position->inner_tid, locks);
+	tagged_find_locks(layout, position, locks);
 	if (locks->held)
 		copy_segment(buffer, locks->list,
 			     PINSNOOP_MAX_LOCKS * sizeof(struct pinsnoop_lock));
@@ -214,6 +240,8 @@ shared_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
 	__u32 owner = 0;
 	__u64 record;
 
+	if (layout->musl)
+		return;
 	if (details->wanted_kind == PINSNOOP_LOCK_MUTEX)
 		user_field(&owner, details->wanted, glibc_mutex, owner);
 	else

@@ -27,7 +27,7 @@ struct loop_layout {
 };
 
 struct threads_layout {
-	struct tagged_layout tagged; /* of the tag library, if it was preloaded */
+	struct tagged_layout tagged; /* of the tag library if it was preloaded, and of the locks */
 	__u32 mode;		     /* enum threads_mode */
 	struct loop_layout loop;
 	struct tokio_layout tokio;
@@ -72,8 +72,9 @@ shared_inline void threads_observe(const struct threads_layout *layout,
 	else if (layout->mode == THREADS_LOOP)
 		held = loop_may_have(&layout->loop, position);
 	else
-		held = may_wait_for_lock(position) || position->probed_lock_count ||
-		       tagged_holds_lock(&layout->tagged, position);
+		held = (layout->tagged.musl ? may_wait_for_musl_lock(position)
+					    : may_wait_for_lock(position)) ||
+		       position->probed_lock_count || tagged_holds_lock(&layout->tagged, position);
 	if (held)
 		observation->occupancy = OCCUPANCY_HELD;
 }
@@ -82,7 +83,7 @@ shared_inline void threads_save(const struct threads_layout *layout, struct samp
 {
 	struct threads_details *details = (struct threads_details *)buffer->sample.details;
 	const struct position *position = &buffer->sample.position;
-	/* glibc keeps a thread's own data just above its stack. The main stack ends by itself. */
+	/* libc keeps a thread's own data just above its stack. The main stack ends by itself. */
 	__u64 size = position->tls - position->sp;
 
 	tagged_save_locks(&layout->tagged, buffer, &details->locks);

@@ -106,11 +106,13 @@ static bool examine_machine(struct page *page)
 struct examination {
 	struct sink sink;
 	struct page *page;
+	bool limited; /* the process has a scope */
 };
 
 static void print_process(struct sink *sink, const struct event *event)
 {
-	struct page *page = container_of(sink, struct examination, sink)->page;
+	struct examination *examination = container_of(sink, struct examination, sink);
+	struct page *page = examination->page;
 
 	if (event->type != EVENT_PROCESS)
 		return;
@@ -124,14 +126,14 @@ static void print_process(struct sink *sink, const struct event *event)
 		text_wrap(page, FINDING_COLUMN, STYLE_PLAIN, "%s", about->build);
 	if (about->scope)
 		text_wrap(page, FINDING_COLUMN, STYLE_WARNING, "%s", about->scope);
+	examination->limited = about->scope;
 }
 
-static bool examine_process(struct page *page, int pid, GError **error)
+static bool examine_process(struct examination *examination, int pid, GError **error)
 {
 	const struct recorder_options options = { .capture.threshold_ns = SECOND };
-	struct examination examination = { .sink.emit = print_process, .page = page };
 	auto_ptr(catalog) catalog = catalog_create(NULL, 0);
-	auto_ptr(recorder) recorder = recorder_create(&options, catalog, &examination.sink, error);
+	auto_ptr(recorder) recorder = recorder_create(&options, catalog, &examination->sink, error);
 
 	return recorder && recorder_attach(recorder, pid, error);
 }
@@ -140,6 +142,8 @@ static int doctor_main(int argc, char **argv, GError **error)
 {
 	const struct argp argp = { .parser = parse_argument, .args_doc = "[PID]", .doc = doc };
 	struct page page = page_on(stdout);
+	struct examination examination = { .sink.emit = print_process, .page = &page };
+	const char *conclusion = "Ready: the probes will see every pin.";
 	int pid = 0;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &pid);
@@ -147,13 +151,16 @@ static int doctor_main(int argc, char **argv, GError **error)
 	bool probes = examine_machine(&page);
 
 	fflush(stdout);
-	if (pid && !examine_process(&page, pid, error))
+	if (pid && !examine_process(&examination, pid, error))
 		return STATUS_FAILED;
 	text_end_line(&page);
-	text_wrap(
-		&page, 0, STYLE_BOLD,
-		probes ? "Ready: the probes will see every pin."
-		       : "pinsnoop will sample through /proc, which misses pins under about 10 ms.");
+	if (!probes)
+		conclusion =
+			"pinsnoop will sample through /proc, which misses pins under about 10 ms.";
+	else if (examination.limited)
+		conclusion =
+			"Ready: the probes work, within the limits given above for this process.";
+	text_wrap(&page, 0, STYLE_BOLD, "%s", conclusion);
 	return STATUS_DONE;
 }
 

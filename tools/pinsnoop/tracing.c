@@ -110,9 +110,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case ARGP_KEY_SUCCESS:
 		check_options(state, recorder);
-		/* `run' preloads the tag library instead. */
+		recorder->runtime.preloads =
+			recorder->runtime.mutexes && recorder->capture.follow_children;
 		recorder->capture.probe_locks =
-			recorder->runtime.mutexes && !recorder->capture.follow_children;
+			recorder->runtime.mutexes && !recorder->runtime.preloads;
 		tracing->catalog = catalog_create(tracing->app_prefixes, SIZE_MAX);
 		break;
 	default:

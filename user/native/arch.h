@@ -29,6 +29,7 @@ struct frame_size {
  */
 struct frame_size arch_frame_size(const uint8_t *code, size_t size, uint32_t saved_bytes);
 
+#define ARCH_STACK_ALIGNMENT 16 /* at a call */
 #define ARCH_CALL_BYTES 8
 
 /*

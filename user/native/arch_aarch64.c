@@ -88,16 +88,11 @@ struct cfi_rule *arch_signal_rule(const uint8_t *code, size_t size)
 	    instruction_at(code + 4) != 0xd4000001)	      /* svc #0 */
 		return NULL;
 
-	struct cfi_rule *rule = g_malloc0(sizeof(*rule) + REGISTER_COUNT * sizeof(*rule->saved));
+	struct cfi_rule *rule = cfi_signal_rule_create();
 
-	rule->signal = true;
-	rule->return_register = REGISTER_PC;
-	rule->cfa.number = REGISTER_SP;
-	rule->saved_count = REGISTER_COUNT;
 	/* The context has x0 to x30, the sp and the pc in the order of our numbers. */
 	for (int number = 0; number < REGISTER_COUNT; number++)
-		rule->saved[number] =
-			(struct cfi_value){ .number = number, .offset = first + 8 * number };
+		rule->saved[number].offset = first + 8 * number;
 	return rule;
 }
 

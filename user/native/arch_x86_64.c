@@ -3,6 +3,8 @@
 
 #ifdef __x86_64__
 
+#include <ucontext.h>
+
 /* Without decoding instructions, these are looked for this far into a function. */
 #define PROLOGUE_BYTES 128
 
@@ -97,10 +99,24 @@ bool arch_follows_call(const uint8_t *code, uint64_t pc, uint64_t *target_ret)
 	return false;
 }
 
-/* The trampoline is libc's here, and has a rule. */
-struct cfi_rule *arch_signal_rule(const uint8_t *code G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
+/* musl's trampoline has no rule. The sp points at the signal's context. */
+struct cfi_rule *arch_signal_rule(const uint8_t *code, size_t size)
 {
-	return NULL;
+	static const char trampoline[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"; /* rt_sigreturn() */
+	static const int slots[REGISTER_COUNT] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+	const int32_t first = offsetof(ucontext_t, uc_mcontext.gregs);
+
+	if (size < sizeof(trampoline) - 1 || memcmp(code, trampoline, sizeof(trampoline) - 1) != 0)
+		return NULL;
+
+	struct cfi_rule *rule = cfi_signal_rule_create();
+
+	for (int number = 0; number < REGISTER_COUNT; number++)
+		rule->saved[number].offset = first + 8 * slots[number];
+	return rule;
 }
 
 #endif

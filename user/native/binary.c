@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <inttypes.h>
 
+#include "native/epilogue.h"
 #include "native/origin.h"
 #include "native/source.h"
 #include "native/symbols.h"
@@ -135,10 +136,13 @@ static struct cfi_rule *find_rule(struct binary *binary, uint64_t pc, uint64_t a
 {
 	size_t size;
 	const uint8_t *code = elf_file_view(binary->file, pc, &size);
+	struct cfi_rule *rule = arch_signal_rule(code, size);
 
-	return arch_signal_rule(code, size)
-		       ?: cfi_rule_create(binary->eh_frame, address)
-				  ?: cfi_rule_create(dwarf_getcfi(binary->dwarf), address);
+	rule = rule ?: cfi_rule_create(binary->eh_frame, address);
+	rule = rule ?: cfi_rule_create(dwarf_getcfi(binary->dwarf), address);
+	if (!rule && binary->file->is_musl)
+		rule = epilogue_rule_create(binary->file, pc, pc != address);
+	return rule;
 }
 
 /* A linker keeps the members of an archive together, after the program's own objects. */
@@ -200,7 +204,7 @@ static struct pc_info *read_pc_info(struct binary *binary, const struct target *
 		info->rule = find_rule(binary, pc, address);
 	if (symbol)
 		info->function = symbol->start;
-	else if (info->rule)
+	else if (info->rule && !info->rule->inferred)
 		info->function = elf_file_function_start(binary->file, address);
 	return info;
 }

@@ -82,6 +82,19 @@ struct cfi_rule *cfi_rule_create(Dwarf_CFI *cfi, uint64_t address)
 	return g_realloc(rule, sizeof(*rule) + rule->saved_count * sizeof(*rule->saved));
 }
 
+struct cfi_rule *cfi_signal_rule_create(void)
+{
+	struct cfi_rule *rule = g_malloc0(sizeof(*rule) + REGISTER_COUNT * sizeof(*rule->saved));
+
+	rule->signal = true;
+	rule->return_register = REGISTER_PC;
+	rule->cfa.number = REGISTER_SP;
+	rule->saved_count = REGISTER_COUNT;
+	for (int number = 0; number < REGISTER_COUNT; number++)
+		rule->saved[number].number = number;
+	return rule;
+}
+
 void cfi_rule_destroy(struct cfi_rule *rule)
 {
 	if (!rule)

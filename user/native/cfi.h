@@ -48,6 +48,7 @@ struct cfi_value {
 struct cfi_rule {
 	bool outermost; /* there is no caller */
 	bool signal;	/* the caller was interrupted, so its pc is no return address */
+	bool inferred;	/* from the code, with no table */
 	uint8_t return_register;
 	uint8_t saved_count;
 	struct cfi_value cfa;
@@ -56,6 +57,10 @@ struct cfi_rule {
 
 /* NULL if @cfi, which may be NULL, has nothing for @address. */
 struct cfi_rule *cfi_rule_create(Dwarf_CFI *cfi, uint64_t address);
+
+/* For a signal's trampoline. It saves each register in order, at an offset for the caller to set.
+ */
+struct cfi_rule *cfi_signal_rule_create(void);
 void cfi_rule_destroy(struct cfi_rule *rule);
 
 bool cfi_find_cfa(const struct cfi_rule *rule, const struct registers *registers,

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "native/instruction.h"
+
 #define MAX_SEGMENTS 256
 #define MAX_NOTES 256
 
@@ -69,6 +71,18 @@ static bool needs_libraries(const struct elf_file *file, const GElf_Phdr *dynami
 	return false;
 }
 
+/* A stripped static program has no name or text that would tell. */
+static bool has_musl_entry(const struct elf_file *file)
+{
+	GElf_Ehdr header;
+	size_t size = 0;
+	const uint8_t *code = gelf_getehdr(file->elf, &header)
+				      ? elf_file_view(file, header.e_entry, &size)
+				      : NULL;
+
+	return instruction_starts_musl(code, size);
+}
+
 static void read_headers(struct elf_file *file)
 {
 	GElf_Phdr segment;
@@ -90,6 +104,7 @@ static void read_headers(struct elf_file *file)
 			file->is_static = false;
 		}
 	}
+	file->is_musl = has_musl_entry(file);
 	/* A debug file can have the section without the segment. */
 	if (!elf_file_build_id(file) &&
 	    gelf_getshdr(elf_file_section(file, ".note.gnu.build-id"), &header))

@@ -25,6 +25,7 @@ struct elf_file {
 	GArray *segments, *notes;
 	uint64_t start, end;
 	bool is_static; /* it needs no shared library, so it has its own libc */
+	bool is_musl;	/* it is musl, or a program that was linked with it */
 };
 
 /* Each takes over its argument. The first gives NULL for a descriptor of -1. */

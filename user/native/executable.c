@@ -44,6 +44,13 @@ bool native_has_symbols(struct native *native)
 	return binary && elf_file_section(binary_symbol_file(binary), ".symtab");
 }
 
+bool native_is_static(struct native *native)
+{
+	const struct module *module = native_executable(native);
+
+	return module && module->binary->file->is_static;
+}
+
 /* Descends only the namespaces that @path, the variable's readable name, begins with. */
 static bool find_variable(Dwarf_Die *scope, const char *path, const char *symbol, int depth,
 			  Dwarf_Die *die_ret)

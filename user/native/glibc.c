@@ -5,27 +5,12 @@
  * none for its timed and robust paths, and a stripped static program has none at all. So a mutex
  * is also recognised by how it is waited for and by what lies around the futex word.
  */
-#include <fnmatch.h>
 #include <linux/futex.h>
-#include <sys/syscall.h>
 
 #include "bpf/glibc.h"
-#include "native/modules.h"
+#include "native/locks.h"
 
-/* The function that the program called is among this many of the innermost frames. */
-#define LIBC_DEPTH 6
 #define MAX_LISTED_THREADS 65536
-
-static bool blocks_in(const struct native_stack *stack, const char *pattern)
-{
-	for (unsigned i = 0; i < MIN(stack->frame_count, LIBC_DEPTH); i++) {
-		const struct frame *frame = stack->frames[i];
-
-		if (frame->function && fnmatch(pattern, frame->function, 0) == 0)
-			return true;
-	}
-	return false;
-}
 
 static bool is_tid(uint32_t number)
 {
@@ -52,11 +37,11 @@ static bool find_mutex(const struct sample *sample, const struct native_stack *s
 	/* The tid can be missing, as the owner writes it just after it takes the lock. */
 	if (valid && is_tid(mutex.owner))
 		wait->owner_tid = (int)mutex.owner;
-	if (blocks_in(stack, "*pthread_mutex_*lock*"))
+	if (locks_blocks_in(stack, "*pthread_mutex_*lock*"))
 		return true;
 	/* A condition's own futex is waited for with a bit set; its mutex, to retake it, is not. */
-	if (blocks_in(stack, "syscall") || blocks_in(stack, "sem_*") ||
-	    (command == FUTEX_WAIT_BITSET && blocks_in(stack, "*pthread_cond_*wait*")))
+	if (locks_blocks_in(stack, "syscall") || locks_blocks_in(stack, "sem_*") ||
+	    (command == FUTEX_WAIT_BITSET && locks_blocks_in(stack, "*pthread_cond_*wait*")))
 		return false;
 	return wait->owner_tid && is_tid(mutex.users) &&
 	       (mutex.count == 0 || (mutex.kind & GLIBC_MUTEX_TYPE));
@@ -68,7 +53,7 @@ static bool find_rwlock(const struct sample *sample, const struct native_stack *
 {
 	uint32_t writer;
 
-	if (!blocks_in(stack, "*pthread_rwlock_*lock*"))
+	if (!locks_blocks_in(stack, "*pthread_rwlock_*lock*"))
 		return false;
 	if (wait->address % sizeof(void *))
 		wait->address -= offsetof(struct glibc_rwlock, writers_futex);
@@ -81,22 +66,10 @@ static bool find_rwlock(const struct sample *sample, const struct native_stack *
 	return true;
 }
 
-bool native_lock_wait(struct native *native, const struct sample *sample,
-		      const struct native_stack *stack, struct native_lock_wait *wait_ret)
+bool glibc_find_wait(const struct sample *sample, const struct native_stack *stack,
+		     unsigned command, struct native_lock_wait *wait)
 {
-	unsigned command = sample->position.args[1] & FUTEX_CMD_MASK;
-	struct native_lock_wait wait = { .address = sample->position.args[0],
-					 .name = "pthread_mutex_t" };
-
-	if (sample->position.syscall != SYS_futex ||
-	    (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI &&
-	     command != FUTEX_LOCK_PI2))
-		return false;
-	if (!find_rwlock(sample, stack, &wait) && !find_mutex(sample, stack, command, &wait))
-		return false;
-	wait.name = native_data_name(native, wait.address) ?: wait.name;
-	*wait_ret = wait;
-	return true;
+	return find_rwlock(sample, stack, wait) || find_mutex(sample, stack, command, wait);
 }
 
 /* A uprobe sees a call before it succeeds, and does not see a condition wait let go of a mutex. */

@@ -187,6 +187,7 @@ void native_sync(struct native *native)
 	native->synced = true;
 	native->generation = generation;
 	native->recent = NULL;
+	native->libc_sought = false;
 	native->modules = g_array_new(false, false, sizeof(struct module));
 	g_hash_table_remove_all(native->data_names);
 	array_for_each(const struct mapping, mapping, target_mappings(native->target)) {

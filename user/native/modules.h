@@ -23,6 +23,7 @@ struct native {
 	GArray *modules; /* by address */
 	unsigned generation;
 	bool synced;
+	bool libc_sought, is_musl;
 	struct module *recent;		   /* the last one found */
 	uint64_t next_refresh_ns;	   /* for modules that were loaded since the last sync */
 	GHashTable *data_names;		   /* the catalog's, by address */

@@ -1,5 +1,5 @@
 /*
- * Native code, for the adapters: stacks, frames, symbols and glibc's locks.
+ * Native code, for the adapters: stacks, frames, symbols and libc's locks.
  *
  * All that is learnt from an ELF file is kept in the cache, by file and by offset, so a second
  * stack through the same code costs one table look-up a frame. Nothing here needs the process to
@@ -137,6 +137,12 @@ bool native_find_note(struct native *native, const char *owner, uint32_t type, u
 const char *native_find_text(struct native *native, const char *section, const char *text);
 bool native_has_symbols(struct native *native);
 
+/* Whether the executable needs no shared library, so that none can be preloaded. */
+bool native_is_static(struct native *native);
+
+/* Whether the C library is musl, shared or static. Any other is taken for glibc. */
+bool native_is_musl(struct native *native);
+
 /* A part of each thread's own data. */
 struct tls_range {
 	int64_t offset; /* from the thread pointer */
@@ -156,14 +162,17 @@ struct tls_range native_thread_local(struct native *native, const char *prefix,
  */
 GHashTable *native_thread_pointers(struct native *native);
 
+/* The same for musl, whose list can be found only from a @known thread. It is whole or empty. */
+GHashTable *native_musl_thread_pointers(struct native *native, const struct position *known);
+
 struct native_lock_wait {
 	uint64_t address;
 	const char *name; /* its symbol, or else "pthread_mutex_t" or "pthread_rwlock_t" */
-	int owner_tid;	  /* as the target knows it; 0 if unknown, or if readers have it */
+	int owner_tid;	  /* as the target knows it; 0 if the lock records none */
 };
 
 /*
- * Whether @sample, whose stack is @stack, waits for a glibc mutex or rwlock. The wait of a
+ * Whether @sample, whose stack is @stack, waits for a pthread mutex or rwlock. The wait of a
  * condition, semaphore, barrier or join is none, but retaking the mutex after a condition is.
  */
 bool native_lock_wait(struct native *native, const struct sample *sample,

@@ -39,7 +39,8 @@ static const char *const runtime_functions[] = {
 
 /* What libc has on a stack besides the functions that it exports. */
 static const char *const libc_internals[] = {
-	"_[_a-zA-Y]*", "start_thread", "clone3", "new_do_write", "do_futex_wait", NULL,
+	"_[_a-zA-Y]*",	 "start_thread",	   "clone3", "new_do_write",
+	"do_futex_wait", "libc_start_main_stage2", NULL,
 };
 
 static bool matches(const char *text, const char *const *patterns)

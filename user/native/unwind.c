@@ -8,7 +8,6 @@
 #include "native/modules.h"
 
 #define MAX_FUNCTION_BYTES (1024 * 1024)
-#define STACK_ALIGNMENT 16
 
 struct walker {
 	struct native *native;
@@ -39,18 +38,9 @@ static struct frame_size frame_size_at(const struct module *module, struct pc_in
 	return info->size;
 }
 
-/* Whether the frame would return to just after a call, if it ended at @cfa. */
-static bool returns_after_call(struct walker *walker, const struct cfi_rule *rule, uint64_t cfa,
-			       uint64_t *callee_ret)
+static bool follows_call(const struct module *module, uint64_t pc, uint64_t *callee_ret)
 {
-	struct registers caller = walker->registers;
 	size_t size;
-
-	if (!cfi_step(rule, cfa, &walker->memory, &caller))
-		return false;
-
-	uint64_t pc = caller.value[REGISTER_PC];
-	const struct module *module = native_module_at(walker->native, pc);
 
 	if (!module || !elf_file_load(module->binary->file))
 		return false;
@@ -61,17 +51,37 @@ static bool returns_after_call(struct walker *walker, const struct cfi_rule *rul
 	return size >= ARCH_CALL_BYTES && arch_follows_call(code, pc, callee_ret);
 }
 
+/* Whether the frame would return to just after a call, if it ended at @cfa. */
+static bool returns_after_call(struct walker *walker, const struct cfi_rule *rule, uint64_t cfa,
+			       uint64_t *callee_ret)
+{
+	struct registers caller = walker->registers;
+
+	return cfi_step(rule, cfa, &walker->memory, &caller) &&
+	       follows_call(native_module_at(walker->native, caller.value[REGISTER_PC]),
+			    caller.value[REGISTER_PC], callee_ret);
+}
+
+/* Whether a rule that no table gave has led to a caller. Generated code cannot be checked here. */
+static bool confirms_inference(struct walker *walker)
+{
+	uint64_t pc = walker->registers.value[REGISTER_PC], callee;
+	const struct module *module = pc ? native_seek_module(walker->native, pc) : NULL;
+
+	return module ? follows_call(module, pc, &callee) : pc != 0;
+}
+
 static bool recover_cfa(struct walker *walker, const struct module *module, struct pc_info *info,
 			uint64_t *cfa_ret)
 {
 	struct frame_size size = frame_size_at(module, info, walker->registers.value[REGISTER_PC]);
 	uint64_t least = walker->registers.value[REGISTER_SP] + size.bytes, callee;
-	uint64_t first = (least + STACK_ALIGNMENT - 1) & -STACK_ALIGNMENT;
+	uint64_t first = (least + ARCH_STACK_ALIGNMENT - 1) & -ARCH_STACK_ALIGNMENT;
 
 	/* If the size varies, a return address found could be left from an older call. */
 	if (!size.bytes || !size.fixed)
 		return false;
-	for (uint64_t cfa = first; cfa <= first + MAX_PUSHED_BYTES; cfa += STACK_ALIGNMENT) {
+	for (uint64_t cfa = first; cfa <= first + MAX_PUSHED_BYTES; cfa += ARCH_STACK_ALIGNMENT) {
 		if (returns_after_call(walker, info->rule, cfa, &callee) &&
 		    (cfa == first || callee == info->function + module->bias)) {
 			*cfa_ret = cfa;
@@ -133,7 +143,7 @@ static bool step(struct walker *walker)
 	walker->is_return = !rule->signal;
 	walker->memory.ran_out = false;
 	if (cfi_step(rule, cfa, &walker->memory, registers))
-		return true;
+		return !rule->inferred || confirms_inference(walker);
 	if (walker->walk->sp_limit && cfa >= walker->walk->sp_limit)
 		stack->state = STACK_WHOLE;
 	else if (walker->memory.ran_out && !walker->memory.target && stack->call_count > 1)

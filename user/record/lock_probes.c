@@ -103,6 +103,14 @@ struct lock_probes *lock_probes_create(struct program *program, GError **error)
 {
 	struct record_context *context = program->context;
 
+	/* Only its owner field would tell a call that took a mutex from one that failed. */
+	if (native_is_musl(program->adapter.native)) {
+		fail(error,
+		     "process %d uses musl, whose mutexes do not show who holds them; leave out "
+		     "--mutexes, or start it with `pinsnoop run --mutexes'",
+		     program->pid);
+		return NULL;
+	}
 	if (!context->capture->ops->probe_lock) {
 		fail_as(error, FAILURE_DENIED,
 			"--mutexes on a running process needs the probes; use sudo, or start the "

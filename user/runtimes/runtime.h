@@ -14,6 +14,7 @@ struct native;
 
 struct runtime_options {
 	bool tasks, mutexes;
+	bool preloads;		  /* the tag library, for the mutexes; else they take uprobes */
 	bool snapshot;		  /* only the present matters, and it is wanted soon */
 	const char *carriers;	  /* a glob on thread names, or NULL */
 	const char **idle_frames; /* a NULL-ended list of patterns, or NULL */

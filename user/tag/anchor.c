@@ -8,8 +8,10 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libc.h"
 #include "private.h"
 
 #define TEXT(value) #value
@@ -92,7 +94,8 @@ static void initialise(void)
 	pinsnoop_locks_init();
 	pinsnoop_rings_init();
 	has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
-	pthread_atfork(NULL, NULL, after_fork);
+	pinsnoop_libc_after_fork(after_fork);
+	pinsnoop_anchor.musl = pinsnoop_libc_is_musl();
 	pinsnoop_anchor.tls_offset =
 		(intptr_t)&pinsnoop_thread_record - (intptr_t)__builtin_thread_pointer();
 	/* Even with no carriers, the records now list the locks. */
@@ -114,7 +117,7 @@ void pinsnoop_adopt(void)
 
 	initialise_once();
 	if (!pinsnoop_thread_record.status.tid)
-		pinsnoop_thread_record.status.tid = gettid();
+		pinsnoop_thread_record.status.tid = syscall(SYS_gettid);
 	if (has_exit_key)
 		pthread_setspecific(exit_key, &pinsnoop_thread_record);
 
@@ -150,7 +153,7 @@ static void note_own_stack(struct pinsnoop_record *self)
 int pinsnoop_carrier_begin(void)
 {
 	struct pinsnoop_record *self = &pinsnoop_thread_record;
-	__u64 tid = gettid();
+	__u64 tid = syscall(SYS_gettid);
 
 	if (self->status.carrier)
 		return 0;

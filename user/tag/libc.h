@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 
 /* The second argument is another name that the function has in libc.a. */
 #define FOR_EACH_LOCK_FUNCTION(X)                                                                  \
@@ -32,6 +33,11 @@ extern struct libc_locks pinsnoop_libc;
 
 /* Fills in pinsnoop_libc. Threads may race to do so. */
 void pinsnoop_libc_find(void);
+
+bool pinsnoop_libc_is_musl(void);
+
+/* Has @handler called in the child of each fork. */
+void pinsnoop_libc_after_fork(void (*handler)(void));
 
 #pragma GCC visibility pop
 

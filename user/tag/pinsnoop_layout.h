@@ -140,7 +140,8 @@ struct pinsnoop_anchor {
 	__u32 carrier_slots, queue_slots; /* how many were ever used */
 	__u32 parallelism;		  /* 0: unknown */
 	__s32 tracer;			  /* the pid in PINSNOOP_TASKS, or 0 */
-	__u32 reserved[14];
+	__u32 musl;			  /* 1 if the locks are musl's, and 0 if glibc's */
+	__u32 reserved[13];
 	char runtime[PINSNOOP_NAME_SIZE];
 };
 

@@ -80,7 +80,13 @@ static bool tracer_is_alive(void)
 
 void pinsnoop_rings_init(void)
 {
-	pinsnoop_anchor.tracer = strtol(secure_getenv("PINSNOOP_TASKS") ?: "", NULL, 10);
+	unsigned pid = 0;
+
+	/* From glibc 2.38 on, strtol() is linked by a name that musl lacks. */
+	for (const char *digit = secure_getenv("PINSNOOP_TASKS") ?: "";
+	     *digit >= '0' && *digit <= '9'; digit++)
+		pid = pid * 10 + (*digit - '0');
+	pinsnoop_anchor.tracer = (int)pid;
 	if (tracer_is_alive())
 		pinsnoop_anchor.asked.by.environment = 1;
 }

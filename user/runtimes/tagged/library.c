@@ -23,13 +23,57 @@ bool tagged_find_anchor(const struct target *target, struct native *native,
 		    anchor.magic != PINSNOOP_MAGIC || !anchor.tls_offset ||
 		    (found && !anchor.adopted))
 			continue;
-		*layout_ret = (struct tagged_layout){ anchor.tls_offset, note.address + distance };
+		*layout_ret = (struct tagged_layout){ anchor.tls_offset, note.address + distance,
+						      anchor.musl };
 		*anchor_ret = anchor;
 		found = true;
 		if (anchor.adopted)
 			break;
 	}
 	return found;
+}
+
+static bool lists_mutex(const struct pinsnoop_record *record, uint64_t address)
+{
+	for (unsigned i = 0; i < MIN(record->status.lock_count, PINSNOOP_MAX_LOCKS); i++) {
+		if (record->locks[i].address == address &&
+		    record->locks[i].kind == PINSNOOP_LOCK_MUTEX)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A thread in a condition wait still lists its mutex, so two that list one leave its owner unknown.
+ * A waiter that passed no wrapper is taking it back after such a wait, and does not count.
+ */
+int tagged_find_holder(const struct target *target, struct native *native,
+		       const struct tagged_layout *layout, const struct position *waiter,
+		       uint64_t address)
+{
+	g_autoptr(GHashTable) pointers = NULL;
+	struct pinsnoop_record record;
+	GHashTableIter iter;
+	void *tid, *pointer;
+	int holder = 0;
+
+	if (!layout->tls_offset || !waiter->tls)
+		return 0;
+	pointers = native_musl_thread_pointers(native, waiter);
+	for (g_hash_table_iter_init(&iter, pointers);
+	     g_hash_table_iter_next(&iter, &tid, &pointer);) {
+		if (!target_value(target, GPOINTER_TO_SIZE(pointer) + layout->tls_offset,
+				  &record) ||
+		    record.status.unlisted_locks)
+			return 0;
+		if (!lists_mutex(&record, address) ||
+		    (GPOINTER_TO_UINT(tid) == waiter->inner_tid && record.status.wanted != address))
+			continue;
+		if (holder)
+			return 0;
+		holder = GPOINTER_TO_INT(tid);
+	}
+	return holder;
 }
 
 const char *tagged_lock_type(enum pinsnoop_lock_kind kind)

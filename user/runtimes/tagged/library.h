@@ -15,4 +15,12 @@ bool tagged_find_anchor(const struct target *target, struct native *native,
 void tagged_add_locks(struct native *native, const struct sample *sample,
 		      const struct tagged_locks *locks, struct native_stack *stack);
 
+/*
+ * Who has the mutex at @address now, for one of musl's that records no owner: the tid of the only
+ * thread that lists it, as the target knows that; else 0. The thread at @waiter waits for it.
+ */
+int tagged_find_holder(const struct target *target, struct native *native,
+		       const struct tagged_layout *layout, const struct position *waiter,
+		       uint64_t address);
+
 const char *tagged_lock_type(enum pinsnoop_lock_kind kind);

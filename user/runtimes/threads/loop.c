@@ -104,9 +104,6 @@ static enum detection detect(const struct runtime_context *context, struct runti
 	threads->runtime.description = (struct process_event){
 		.runtime = "event loop",
 		.has_tasks = true,
-		.scope = options->idle_frames
-				 ? "every block of a carrier outside the idle frames is a pin; " NO_CPU_PINS
-				 : "every block of a carrier is a pin, except polls and waits for a condition or semaphore; --idle-frame names the idle wait exactly",
 		.remedies = {
 			[REASON_FILE_IO] = "Most event loops have an asynchronous form of the call that does so.",
 			[REASON_SYSCALL] = "If this is how the loop waits for work, name it with --idle-frame.",
@@ -114,6 +111,11 @@ static enum detection detect(const struct runtime_context *context, struct runti
 			[REASON_MUTEX_WAIT] = "A loop does better to send the owner a message than to share a lock with it.",
 		},
 	};
+	threads_set_scope(
+		threads,
+		options->idle_frames
+			? "every block of a carrier outside the idle frames is a pin; " NO_CPU_PINS
+			: "every block of a carrier is a pin, except polls and waits for a condition or semaphore; --idle-frame names the idle wait exactly");
 	*runtime_ret = &threads->runtime;
 	return DETECTION_FOUND;
 }

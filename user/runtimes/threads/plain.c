@@ -13,21 +13,34 @@ static bool is_pin(struct threads *threads G_GNUC_UNUSED, const struct sample *s
 void threads_init_plain(struct threads *threads, const struct runtime_context *context)
 {
 	static const struct threads_rules rules = { .is_pin = is_pin };
-	bool sees_held;
+	bool out_of_reach = context->options->preloads && native_is_static(context->native);
+	const char *scope = SCOPE "wait for a mutex are reported";
+	const char *remedy = "Trace again with --mutexes to see where the owner blocks with it.";
 
 	threads_init(threads, context, &rules, THREADS_PLAIN);
-	sees_held = context->options->mutexes || threads->layout->tagged.tls_offset;
+	if (threads->layout->tagged.tls_offset || (context->options->mutexes && !out_of_reach)) {
+		scope = SCOPE "hold or wait for a mutex are reported";
+		remedy =
+			"If no MUTEX site has this lock, its owner computes or is preempted: split the lock, or run fewer threads.";
+	} else if (threads->layout->tagged.musl) {
+		remedy =
+			"Under musl, only an error-checking, recursive or robust mutex records its owner; `pinsnoop run --mutexes' finds the others' in a program that is not static.";
+	} else if (out_of_reach) {
+		scope = SCOPE
+			"wait for a mutex are reported; the program is static, so only `attach --mutexes' adds those that hold one";
+		remedy =
+			"Trace again with `attach --mutexes' to see where the owner blocks with it.";
+	} else {
+		scope = SCOPE "wait for a mutex are reported; --mutexes adds those that hold one";
+	}
 	threads->runtime.description = (struct process_event){
 		.runtime = "plain threads",
-		.scope = sees_held
-				 ? SCOPE "hold or wait for a mutex are reported"
-				 : SCOPE "wait for a mutex are reported; --mutexes adds those that hold one",
 		.remedies = {
 			[REASON_MUTEX] = "It does harm only if other threads wait for this lock: look for MUTEX_WAIT.",
-			[REASON_MUTEX_WAIT] = sees_held ? "If no MUTEX site has this lock, its owner computes or is preempted: split the lock, or run fewer threads."
-			: "Trace again with --mutexes to see where the owner blocks with it.",
+			[REASON_MUTEX_WAIT] = remedy,
 		},
 	};
+	threads_set_scope(threads, scope);
 }
 
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,

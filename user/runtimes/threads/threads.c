@@ -2,6 +2,10 @@
 
 #include "runtimes/tagged/library.h"
 
+#define NO_OWNERS                                                                                   \
+	"; musl's default mutexes and its rwlocks record no owner, so a deadlock among them shows " \
+	"only as waits that never end"
+
 static struct threads *threads_of(struct runtime *runtime)
 {
 	return container_of(runtime, struct threads, runtime);
@@ -35,8 +39,26 @@ void threads_init(struct threads *threads, const struct runtime_context *context
 	threads->rules = rules;
 	threads->layout = (struct threads_layout *)threads->runtime.inspector.layout;
 	threads->layout->mode = mode;
+	threads->layout->tagged.musl = native_is_musl(context->native);
 	threads->tags_generation = target_mappings_generation(context->target) - 1;
 	seek_tag_library(threads);
+}
+
+static const char *musl_scope(const struct threads *threads)
+{
+	if (!threads->layout->tagged.musl)
+		return "";
+	if (native_is_static(threads->context.native))
+		return NO_OWNERS;
+	if (threads->context.options->preloads || threads->layout->tagged.tls_offset)
+		return "; under musl, locks held and the owners of default mutexes need the probes, and a rwlock's owner is unknown";
+	return NO_OWNERS ", unless it is started with `pinsnoop run --mutexes'";
+}
+
+void threads_set_scope(struct threads *threads, const char *scope)
+{
+	g_snprintf(threads->scope, sizeof(threads->scope), "%s%s", scope, musl_scope(threads));
+	threads->runtime.description.scope = threads->scope;
 }
 
 void threads_destroy(struct runtime *runtime)
@@ -106,7 +128,7 @@ static void name_task(const struct threads *threads, struct task_ref *ref)
 	ref->task_name = ref->thread_name;
 }
 
-static struct lock_wait find_wait(struct threads *threads, const struct sample *sample)
+static struct lock_wait find_wait(struct threads *threads, const struct sample *sample, bool live)
 {
 	const struct runtime_context *context = &threads->context;
 	struct native_lock_wait lock;
@@ -116,6 +138,10 @@ static struct lock_wait find_wait(struct threads *threads, const struct sample *
 
 	struct lock_wait wait = { .waiting = true, .lock = lock.name, .address = lock.address };
 
+	if (!lock.owner_tid && live && threads->layout->tagged.musl)
+		lock.owner_tid = tagged_find_holder(context->target, context->native,
+						    &threads->layout->tagged, &sample->position,
+						    lock.address);
 	wait.owner.tid = lock.owner_tid ? target_outer_tid(context->target, lock.owner_tid) : 0;
 	if (wait.owner.tid)
 		wait.owner.thread_name = catalog_string(
@@ -144,7 +170,7 @@ static bool explain_sleep(struct threads *threads, const struct sample *sample, 
 	struct native *native = threads->context.native;
 
 	native_unwind(native, sample, &(struct native_walk){ .live = live }, &threads->stack);
-	pin->waiting_for = find_wait(threads, sample);
+	pin->waiting_for = find_wait(threads, sample, live);
 	add_held_locks(threads, sample, &pin->waiting_for);
 	/* Only the stack of a pin is interned, so that idle sleeps do not fill the catalog. */
 	pin->stack = &(struct stack){ .state = threads->stack.state,

@@ -26,12 +26,16 @@ struct threads {
 	struct threads_layout *layout; /* in runtime.inspector */
 	bool needs_tls;		       /* the inspector reads thread-local data of the runtime */
 	unsigned tags_generation; /* of the mappings in which the tag library was last sought */
+	char scope[512];
 	struct native_stack stack;
 };
 
 /* @threads need not be zeroed. The caller sets its ops and its description. */
 void threads_init(struct threads *threads, const struct runtime_context *context,
 		  const struct threads_rules *rules, enum threads_mode mode);
+
+/* Sets the description's scope to @scope, and to what the C library leaves unknown. */
+void threads_set_scope(struct threads *threads, const char *scope);
 
 /* As the adapter of plain threads, which also serves a program that its own cannot read. */
 void threads_init_plain(struct threads *threads, const struct runtime_context *context);

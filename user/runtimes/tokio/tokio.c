@@ -189,8 +189,9 @@ static char *find_name(const struct runtime_context *context)
 static void init_stripped(struct threads *threads, const struct runtime_context *context)
 {
 	threads_init_plain(threads, context);
-	threads->runtime.description.scope =
-		"the program is stripped, so workers cannot be told from other threads and only pthread mutexes are reported; keep its symbols (strip = \"debuginfo\") or install its debug file";
+	threads_set_scope(
+		threads,
+		"the program is stripped, so workers cannot be told from other threads and only pthread mutexes are reported; keep its symbols (strip = \"debuginfo\") or install its debug file");
 }
 
 #define OFF_THE_WORKER "or move it into tokio::task::spawn_blocking."
@@ -207,8 +208,6 @@ static void init(struct threads *threads, const struct runtime_context *context)
 	threads->runtime.classifies_by_stack = !has_ids;
 	threads->runtime.description = (struct process_event){
 		.has_tasks = true,
-		.scope = has_ids ? NO_CPU_PINS
-				 : "task ids need debug info (debug = true); " NO_CPU_PINS,
 		.remedies = {
 			[REASON_FILE_IO] = "Use tokio::fs or tokio::process for this call, " OFF_THE_WORKER,
 			[REASON_SYSCALL] = "Await the form of this call in tokio::time, tokio::net or tokio::sync, " OFF_THE_WORKER,
@@ -216,6 +215,9 @@ static void init(struct threads *threads, const struct runtime_context *context)
 			[REASON_MUTEX_WAIT] = "Shorten what the owner of the lock does under it, " OFF_THE_WORKER,
 		},
 	};
+	threads_set_scope(threads,
+			  has_ids ? NO_CPU_PINS
+				  : "task ids need debug info (debug = true); " NO_CPU_PINS);
 }
 
 static enum detection detect(const struct runtime_context *context, struct runtime **runtime_ret,

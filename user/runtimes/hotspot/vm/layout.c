@@ -1,10 +1,8 @@
 #include "runtimes/hotspot/vm/layout.h"
 
-#include "bpf/glibc.h"
 #include "runtimes/hotspot/vm/eras.h"
 #include "runtimes/hotspot/vm/loaders.h"
-
-#define THREADS_CHECKED 16
+#include "runtimes/hotspot/vm/thread_key.h"
 
 static void describe_objects(struct vm *vm, const struct tables *tables)
 {
@@ -171,63 +169,6 @@ static bool describe_classes(struct heap *heap, GError **error)
 	return !finder.missing || fail(error, "its classes lack %s", finder.missing);
 }
 
-static int index_of(const struct vm *vm, uint64_t address, size_t count, uint64_t wanted)
-{
-	uint64_t words[GLIBC_DESCRIPTOR_WORDS];
-
-	count = target_read_some(vm->target, address, words, count * 8) / 8;
-	for (size_t i = 1; i < count; i++) {
-		if (words[i] == wanted)
-			return (int)i;
-	}
-	return 0;
-}
-
-/* Whether the inspector would find this JavaThread from its thread pointer. */
-static bool leads_to(const struct vm *vm, const struct java_thread *thread)
-{
-	uint64_t found = vm_word(vm, thread->tls + vm->layout.tls_slot);
-
-	if (vm->layout.tls_index)
-		found = vm_word(vm, found + vm->layout.tls_index);
-	return found == thread->address;
-}
-
-/* Threads come and go while they are read, so a few may fail the test. */
-static bool holds_for_most(struct heap *heap, const GArray *threads,
-			   bool (*test)(const struct vm *, const struct java_thread *))
-{
-	unsigned count = MIN(threads->len, THREADS_CHECKED), passed = 0;
-
-	for (unsigned i = 0; i < count; i++)
-		passed += test(heap->vm, &g_array_index(threads, struct java_thread, i));
-	return passed * 3 > count * 2;
-}
-
-/*
- * HotSpot keeps the current thread under a pthread key. The first 32 keys are in glibc's thread
- * descriptor. Later ones, and all of musl's, are in an array that the descriptor points to.
- */
-static bool find_thread_key(struct heap *heap, const GArray *threads)
-{
-	struct vm *vm = heap->vm;
-	const struct java_thread *first = &g_array_index(threads, struct java_thread, 0);
-
-	vm->layout.tls_slot = 8 * index_of(vm, first->tls, GLIBC_DESCRIPTOR_WORDS, first->address);
-	if (vm->layout.tls_slot && holds_for_most(heap, threads, leads_to))
-		return true;
-	for (unsigned slot = 8; slot < GLIBC_DESCRIPTOR_WORDS * 8; slot += 8) {
-		uint64_t keys = vm_word(vm, first->tls + slot);
-
-		vm->layout.tls_slot = slot;
-		vm->layout.tls_index =
-			8 * index_of(vm, keys, GLIBC_KEY_BLOCK_WORDS, first->address);
-		if (vm->layout.tls_index && holds_for_most(heap, threads, leads_to))
-			return true;
-	}
-	return false;
-}
-
 /* Checks the fields that no table describes against what they can hold. */
 static bool is_plausible(const struct vm *vm, const struct java_thread *thread)
 {
@@ -252,9 +193,9 @@ bool layout_from_process(struct heap *heap, GError **error)
 	loaders_describe(heap->vm, heap_decode_class(heap, heap->vm->layout.task_class)->address);
 	heap_forget_classes(heap); /* they were read without their serials */
 	threads = threads_read_all(heap);
-	if (!threads->len || !holds_for_most(heap, threads, is_plausible))
+	if (!threads->len || !threads_mostly(heap->vm, threads, is_plausible))
 		return fail(error, "its threads are laid out in another way");
-	if (!find_thread_key(heap, threads))
+	if (!thread_key_find(heap->vm, threads))
 		return fail(error, "its C library keeps thread-local data in another way");
 	/* The oldest is main or the reference handler, and neither is of a subclass. */
 	heap->vm->layout.thread_vtable =

@@ -1,6 +1,7 @@
 #include "runtimes/hotspot/vm/threads.h"
 
 #define MAX_THREADS 65536
+#define THREADS_CHECKED 16
 
 bool threads_read(struct heap *heap, uint64_t address, struct java_thread *thread_ret)
 {
@@ -53,6 +54,16 @@ GArray *threads_read_all(struct heap *heap)
 			g_array_append_val(threads, thread);
 	}
 	return threads;
+}
+
+bool threads_mostly(const struct vm *vm, const GArray *threads,
+		    bool (*test)(const struct vm *, const struct java_thread *))
+{
+	unsigned count = MIN(threads->len, THREADS_CHECKED), passed = 0;
+
+	for (unsigned i = 0; i < count; i++)
+		passed += test(vm, &g_array_index(threads, struct java_thread, i));
+	return passed * 3 > count * 2;
 }
 
 bool threads_is_carrier(struct heap *heap, const struct java_thread *thread)

@@ -23,6 +23,10 @@ bool threads_read(struct heap *heap, uint64_t address, struct java_thread *threa
 /* A GArray of struct java_thread, for the caller to free. */
 GArray *threads_read_all(struct heap *heap);
 
+/* Whether @test holds for most of the oldest @threads: some come and go while they are read. */
+bool threads_mostly(const struct vm *vm, const GArray *threads,
+		    bool (*test)(const struct vm *, const struct java_thread *));
+
 /* Whether it belongs to the scheduler of virtual threads, or runs one now. */
 bool threads_is_carrier(struct heap *heap, const struct java_thread *thread);
 

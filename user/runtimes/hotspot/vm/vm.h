@@ -32,6 +32,7 @@ struct vm {
 	struct catalog *catalog;
 	struct offsets at;
 	struct jdk_traits jdk;
+	bool musl;		      /* its C library is */
 	struct hotspot_layout layout; /* what the inspector knows */
 	/* Cached metadata is checked again when this changes, as a collection can free it. */
 	unsigned generation;
