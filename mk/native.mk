@@ -27,3 +27,30 @@ $(BUILD)/tests/pthreads: tests/programs/pthreads.c
 $(BUILD)/tests/pthreads_bare: tests/programs/pthreads.c
 	@mkdir -p $(@D)
 	$(call quiet,CC)$(CC) -D_GNU_SOURCE $(WARNINGS) -O2 -pthread -static -s -o $@ $<
+
+# musl: shared, static, and static and stripped.
+
+MUSL_CC ?= musl-gcc
+MUSL_FLAGS_musl := -g
+MUSL_FLAGS_musl-static := -g -static
+MUSL_FLAGS_musl-bare := -static -s
+KEYS_CC_musl = $(MUSL_CC)
+KEYS_CC_glibc = $(CC)
+MUSL_PROGRAMS := $(addprefix $(BUILD)/tests/pthreads-,musl musl-static musl-bare)
+KEYS_PROGRAMS := $(addprefix $(BUILD)/tests/keys-,musl glibc)
+
+TEST_PROGRAMS += $(MUSL_PROGRAMS) $(KEYS_PROGRAMS) $(KEYS_PROGRAMS:=.so)
+
+$(MUSL_PROGRAMS): $(BUILD)/tests/pthreads-%: tests/programs/pthreads.c
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(MUSL_CC) -D_GNU_SOURCE $(WARNINGS) -O2 $(MUSL_FLAGS_$*) -o $@ $<
+
+$(KEYS_PROGRAMS): $(BUILD)/tests/keys-%: tests/programs/keys.c tests/programs/keys.h
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(KEYS_CC_$*) -D_GNU_SOURCE $(WARNINGS) -O2 -pthread -o $@ $<
+
+$(KEYS_PROGRAMS:=.so): $(BUILD)/tests/keys-%.so: tests/programs/keys_plugin.c
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(KEYS_CC_$*) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
+
+$(BUILD)/unit/test_thread_key: | $(KEYS_PROGRAMS) $(KEYS_PROGRAMS:=.so)

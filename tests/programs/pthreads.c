@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +25,7 @@
 
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t tree_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static pthread_mutex_t robust_lock, inheriting_lock, *heap_lock;
+static pthread_mutex_t tree_lock, robust_lock, inheriting_lock, *heap_lock;
 static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t both;
@@ -145,10 +145,28 @@ static void contend(void)
 STEP(cache_then_index, LOCK(&cache_lock); pthread_barrier_wait(&both); LOCK(&index_lock))
 STEP(index_then_cache, LOCK(&index_lock); pthread_barrier_wait(&both); LOCK(&cache_lock))
 
+static __attribute__((noinline)) void on_signal(int signal)
+{
+	NAP;
+	__asm__ volatile("" : : "r"(signal));
+}
+
+STEP(interrupt, signal(SIGUSR1, on_signal); raise(SIGUSR1))
+
+static void make_typed_lock(pthread_mutex_t *lock, int type)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_settype(&attributes, type);
+	pthread_mutex_init(lock, &attributes);
+}
+
 static void make_locks(void)
 {
 	pthread_mutexattr_t robust, inheriting;
 
+	make_typed_lock(&tree_lock, PTHREAD_MUTEX_RECURSIVE);
 	pthread_mutexattr_init(&robust);
 	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
 	pthread_mutex_init(&robust_lock, &robust);
@@ -177,7 +195,11 @@ int main(int argc, char **argv)
 	const char *scene = argc > 1 ? argv[1] : "";
 
 	make_locks();
-	if (strcmp(scene, "deadlock") == 0) {
+	if (strcmp(scene, "deadlock-checked") == 0) {
+		make_typed_lock(&cache_lock, PTHREAD_MUTEX_ERRORCHECK);
+		make_typed_lock(&index_lock, PTHREAD_MUTEX_RECURSIVE);
+	}
+	if (strncmp(scene, "deadlock", strlen("deadlock")) == 0) {
 		start(cache_then_index);
 		start(index_then_cache);
 	}
@@ -186,5 +208,7 @@ int main(int argc, char **argv)
 		hold();
 	else if (strcmp(scene, "contend") == 0)
 		contend();
+	else if (strcmp(scene, "signal") == 0)
+		interrupt();
 	return 0;
 }

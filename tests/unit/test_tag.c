@@ -25,7 +25,8 @@ static int mount(void **state G_GNUC_UNUSED)
 TEST(the_layout_is_frozen)
 {
 	AT(anchor, tls_offset, 16), AT(anchor, asked, 24), AT(anchor, probe, 32);
-	AT(anchor, parallelism, 64), AT(anchor, runtime, 128), SIZE(anchor, 176);
+	AT(anchor, parallelism, 64), AT(anchor, musl, 72);
+	AT(anchor, runtime, 128), SIZE(anchor, 176);
 	AT(status, wanted, 32), AT(status, carrier, 48), AT(status, lock_calls, 68);
 	AT(record, stack_low, 72), AT(record, asked, 88), AT(record, locks, 128),
 		SIZE(record, 1088);

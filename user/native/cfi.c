@@ -214,7 +214,10 @@ bool cfi_step(const struct cfi_rule *rule, uint64_t cfa, struct stack_memory *me
 	      struct registers *registers)
 {
 	uint64_t values[REGISTER_COUNT];
-	uint64_t known = (registers->known & arch_preserved_registers) | UINT64_C(1) << REGISTER_SP;
+	uint64_t preserved =
+		rule->inferred ? UINT64_C(1) << REGISTER_FP | UINT64_C(1) << rule->return_register
+			       : arch_preserved_registers;
+	uint64_t known = (registers->known & preserved) | UINT64_C(1) << REGISTER_SP;
 
 	/* Expressions read the callee's registers, so none may change until all are found. */
 	for (unsigned i = 0; i < rule->saved_count; i++) {

@@ -48,7 +48,7 @@ struct cfi_value {
 struct cfi_rule {
 	bool outermost; /* there is no caller */
 	bool signal;	/* the caller was interrupted, so its pc is no return address */
-	bool inferred;	/* from the code, with no table */
+	bool inferred;	/* from the code, so it gives only the pc, the sp and the frame pointer */
 	uint8_t return_register;
 	uint8_t saved_count;
 	struct cfi_value cfa;

@@ -1,7 +1,7 @@
 /*
  * musl is built without unwind tables or frame pointers, and is often stripped, so not even the
  * start of a function is known. But any way from a pc to a return gives up the frame and reloads
- * the caller's registers. This follows the instructions to one, and notes only that much.
+ * the caller's pc. This follows the instructions to one, and notes only that much.
  *
  * A call that never returns is followed by unrelated code. So the ways with the fewest calls are
  * tried first, and a way must agree with the ABI: the stack was aligned at each of its calls, and
@@ -42,9 +42,10 @@ struct search {
 	GHashTable *seen; /* pcs */
 };
 
+/* Compilers reload the other registers in too many ways, and no caller's frame is found by them. */
 static bool matters(unsigned number)
 {
-	return number == instruction_return_register || arch_preserved_registers >> number & 1;
+	return number == instruction_return_register || number == REGISTER_FP;
 }
 
 static void call(struct way *way)
