@@ -2,12 +2,9 @@
 #pragma once
 
 #include <asm/unistd.h>
+#include <linux/futex.h>
 
 #include "hotspot_mount.h"
-
-/* OSThread::_state */
-#define HOTSPOT_OS_MONITOR_WAIT 3
-#define HOTSPOT_OS_OBJECT_WAIT 5
 
 /* Sets @thread_ret to the JavaThread, or to 0 on any other thread. */
 shared_inline bool hotspot_find_thread(const struct hotspot_layout *layout,
@@ -50,6 +47,22 @@ shared_inline __u64 hotspot_task_id(const struct hotspot_layout *layout, __u64 t
 	((address) + (layout)->thread.statistics +                                                 \
 	 __builtin_offsetof(struct hotspot_thread_tail, field))
 
+shared_inline bool hotspot_in_libjvm(const struct hotspot_layout *layout, __u64 address)
+{
+	return address >= layout->libjvm_start && address < layout->libjvm_end;
+}
+
+/*
+ * A safepoint's barrier, which a thread can meet on its way out of any wait. The VM waits there for
+ * an odd count to change, with its own call of syscall(). A monitor's waiter is deeper in libc.
+ */
+shared_inline bool hotspot_at_safepoint(const struct hotspot_layout *layout,
+					const struct position *position)
+{
+	return (__u32)position->args[1] == FUTEX_WAIT_PRIVATE && position->args[2] % 2 &&
+	       hotspot_in_libjvm(layout, hotspot_word(position->sp));
+}
+
 /* A thread in the blocked state waits for something of the program's, or the VM paused it. */
 shared_inline enum hotspot_activity hotspot_why_blocked(const struct hotspot_layout *layout,
 							const struct position *position,
@@ -59,8 +72,7 @@ shared_inline enum hotspot_activity hotspot_why_blocked(const struct hotspot_lay
 	__u32 os_state;
 	__s32 condition;
 
-	/* A safepoint's barrier, which a thread can meet on its way out of any wait. */
-	if (futex >= layout->libjvm_start && futex < layout->libjvm_end)
+	if (hotspot_in_libjvm(layout, futex) || hotspot_at_safepoint(layout, position))
 		return HOTSPOT_PAUSED;
 	/* The futex cannot tell: musl waits for a condition on a word of the thread's own stack. */
 	if (user_value(&condition, hotspot_tail_field(layout, thread, parker.condition_in_use)) &&
@@ -83,6 +95,9 @@ shared_inline enum hotspot_activity hotspot_activity(const struct hotspot_layout
 {
 	__u32 state = hotspot_int(thread + layout->thread.state);
 
+	/* The VM's signal handler, in which a sampler such as JFR's holds a thread in any state. */
+	if (position->syscall == __NR_rt_sigsuspend)
+		return HOTSPOT_PAUSED;
 	if (state == HOTSPOT_BLOCKED)
 		return position->syscall < 0 ? HOTSPOT_PAUSED
 					     : hotspot_why_blocked(layout, position, thread);

@@ -62,6 +62,12 @@ struct process {
 	} looks;
 };
 
+/* A look at a process that has no tasks yet, or none left, misses none of them. */
+static inline bool process_was_examined(const struct process *process)
+{
+	return 2 * process->looks.complete > process->looks.count;
+}
+
 /* The pins of a site that were at one line of its frame, and held and awaited the same locks. */
 struct site_path {
 	uint64_t count, total_ns;
@@ -128,6 +134,7 @@ struct report {
 	uint64_t in_progress; /* pins that are not in the sites yet: see carrier.pin */
 	struct harm harm;
 	struct carrier_event carrier_totals;
+	uint64_t sampled_ns; /* the part of those that the sampler's readings cover */
 	struct loss_event lost;
 	uint64_t shed_stacks;
 	struct folded folded;

@@ -7,16 +7,67 @@
 /* Stopping takes a task some time, and a busy machine adds more. Only this much is an overrun. */
 #define OVERRUN_THRESHOLD_NS (5 * 1000 * 1000)
 
+#define PATH_FRAMES 8
+#define RUN_QUEUE_NAME "run queue" /* where there are task events */
+
+/* What censuses saw of some waiting tasks. */
+struct sightings {
+	uint64_t total_ns, peak;
+	uint64_t waited_ns;	    /* the longest that one was seen in one wait */
+	uint64_t looks, covered_ns; /* the censuses that saw any, and the time that those cover */
+	uint64_t last_look, now;    /* while the report is built */
+};
+
+struct example {
+	uint64_t id; /* 0 ends a list that is not full */
+	char *name;
+};
+
+/* One way to a place: its line, and then the application's calls that led there. */
+struct wait_path {
+	const struct frame *frames[PATH_FRAMES];
+	unsigned depth;
+	unsigned telling_depth; /* enough for a caller, and to tell it from the place's other paths
+				 */
+	struct sightings seen;
+	struct example examples[GROUP_EXAMPLES]; /* the first has waited longest */
+};
+
 /* The share of one line of the application in a wait. */
 struct place {
 	const struct frame *frame; /* NULL: unknown */
 	uint64_t count; /* from censuses: the tasks there at the moment of a snapshot, else 0 */
 	uint64_t total_ns;
+	uint64_t pinned_ns; /* as in task_wait */
+
+	/* Only in a resource_wait: */
+	struct sightings seen;
+	GPtrArray *paths;    /* by falling total */
+	bool under_lock;     /* a stack there held a lock */
+	uint64_t of_several; /* how often its waiters plainly had more than one resource */
 };
 
 /* The bytes that tasks without progress held at one moment. */
 struct held_bytes {
 	uint64_t tasks, stack, declared;
+};
+
+/* The part of a sampled wait that was for one resource, or for all that were not told apart. */
+struct resource_wait {
+	const struct task_wait *whole;
+	char *variable, *pool; /* as in census_queue */
+	unsigned instance;     /* numbers the resources of a wait that have neither, from 1 */
+	struct sightings seen;
+	struct held_bytes peak_bytes;
+	GArray *places;			/* of struct place, by falling total */
+	const struct wait_path *oldest; /* where a task was seen to wait longest */
+	bool held;			/* some task was found to hold it */
+
+	/* While the report is built: */
+	struct held_bytes now;
+	int pid;	   /* of a numbered one: with whose queue it was last seen, */
+	unsigned queue;	   /* the id of that, */
+	uint64_t taken_in; /* and in which look */
 };
 
 /* All that was waited for under one kind and name. */
@@ -41,8 +92,39 @@ struct task_wait {
 	uint64_t held_count, held_ns;
 	GArray *held_places;
 
+	/* Only from censuses: */
+	struct sightings seen;
+	GPtrArray *resources; /* of struct resource_wait, by falling total */
+
 	struct held_bytes now; /* while the report is built */
 };
+
+static inline bool is_one_resource(const struct resource_wait *part)
+{
+	return part->variable || part->pool || part->instance;
+}
+
+/* For g_ptr_array_sort(): by falling total, and then by the most that waited at once. */
+int resource_waits_compare(const void *left, const void *right);
+int wait_paths_compare(const void *left, const void *right);
+
+/* A tagged program can have queues of its own, but a census has no other. */
+static inline bool wait_is_run_queue(const struct task_wait *wait)
+{
+	return wait->kind == WAIT_QUEUE &&
+	       (wait->sampled || !g_strcmp0(wait->name, RUN_QUEUE_NAME));
+}
+
+/*
+ * Whether the waiters of @wait, or of its @part if that is not NULL, are in each other's way.
+ * Those of a socket, a timer or a semaphore that nobody holds may just be idle.
+ */
+static inline bool wait_is_contention(const struct task_wait *wait,
+				      const struct resource_wait *part)
+{
+	return wait->kind == WAIT_MUTEX || (part && part->pool) ||
+	       (wait->kind == WAIT_SEMAPHORE && (part ? part->held : wait->peak_in_use));
+}
 
 enum overrun_cause {
 	OVERRUN_DEADLINE,
@@ -73,6 +155,10 @@ struct task_report {
 	bool traced;	/* there were task events */
 	bool sampled;	/* there were censuses */
 	bool over_time; /* a census covered an interval of time, unlike that of a snapshot */
+	bool detailed;	/* some session was recorded with --tasks */
+	bool by_frame, by_task;	    /* the user chose some of the waits */
+	uint64_t unnamed;	    /* by task: the most in one census that could not be told */
+	uint64_t looks;		    /* censuses */
 	uint64_t counted, examined; /* tasks, summed over the censuses */
 	uint64_t lost_events;
 	uint64_t spawned, ended, expired, cancelled, refused;

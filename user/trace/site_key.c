@@ -28,6 +28,19 @@ const struct frame *site_frame(const struct stack *stack)
 	return stack->frame_count ? stack->frames[index] : NULL;
 }
 
+bool stack_passes_through(const struct stack *stack, const char *const *parts)
+{
+	for (unsigned i = 0; i < stack->frame_count; i++) {
+		const char *function = stack->frames[i]->function;
+
+		for (const char *const *part = parts; function && *part; part++) {
+			if (strstr(function, *part))
+				return true;
+		}
+	}
+	return false;
+}
+
 const struct frame *stack_lock_holder(const struct stack *stack, const struct held_lock *lock)
 {
 	return lock->holder >= 0 ? stack->frames[lock->holder] : lock->taken_at;
@@ -87,10 +100,15 @@ static void add_name(GString *names, const struct frame *frame)
 	}
 }
 
+const struct held_lock *stack_innermost_lock(const struct stack *stack)
+{
+	return stack->lock_count ? &stack->locks[stack->lock_count - 1] : NULL;
+}
+
 void site_key_point_at(struct site_key *key, const struct stack *stack)
 {
 	key->frame = site_frame(stack);
-	key->lock = stack->lock_count ? &stack->locks[stack->lock_count - 1] : NULL;
+	key->lock = stack_innermost_lock(stack);
 	key->holder = key->lock ? stack_lock_holder(stack, key->lock) : NULL;
 }
 

@@ -7,8 +7,6 @@
  */
 #include "record/census/census.h"
 
-#include <time.h>
-
 #include "record/census/groups.h"
 #include "record/census/locks.h"
 #include "record/census/queues.h"
@@ -88,14 +86,6 @@ static const struct pace *pace_of(const struct census *census)
 		return &calm;
 	return census->previous->time_ns - census->suspected_ns < WATCH_CLOSELY_NS ? &alarmed
 										   : &stalled;
-}
-
-static uint64_t thread_cpu_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
 }
 
 /* In a stopped process every task stays where it is, and none is to blame. */
@@ -208,6 +198,9 @@ static uint64_t interval_after(const struct census *census, uint64_t epoch_befor
 		return MIN(SOON_NS << MIN(census->failures - 1, 8), pace_of(census)->interval_ns);
 	if (census->suspicious_looks % 3 == 1 || (census->suspicious_looks % 3 == 2 && collected))
 		return MIN(SOON_NS, pace_of(census)->interval_ns);
+	/* At a fixed interval, every look could miss the same wait of a periodic program. */
+	if (pace_of(census) == &calm)
+		return (uint64_t)((double)calm.interval_ns * g_random_double_range(0.875, 1.125));
 	return pace_of(census)->interval_ns;
 }
 

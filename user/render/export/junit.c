@@ -2,7 +2,7 @@
 
 #include "render/sections/sections.h"
 #include "render/text/printer.h"
-#include "render/wording/results.h"
+#include "render/wording/check.h"
 
 static void print_xml_text(FILE *file, const char *text)
 {
@@ -25,7 +25,9 @@ static void print_test_case(FILE *file, const struct check_result *result, enum 
 		fputs("/>\n", file);
 		return;
 	}
-	if (test < BUDGET_TESTS)
+	if (test == TEST_FINDINGS)
+		add_stalls(offenders, result);
+	if (test < FIRST_TRUST_TEST)
 		add_offenders(offenders, result);
 	text_print_document(scratch_page_open(&scratch), offenders);
 

@@ -31,15 +31,70 @@ static json_t *bytes_json(const struct held_bytes *bytes)
 			 count_json(bytes->stack), "declared_bytes", count_json(bytes->declared));
 }
 
+static json_t *sightings_json(const struct sightings *seen)
+{
+	return json_pack("{so so so}", "total_ns", count_json(seen->total_ns), "peak_waiters",
+			 count_json(seen->peak), "waited_ns", count_json(seen->waited_ns));
+}
+
+static json_t *examples_json(const struct wait_path *path)
+{
+	json_t *list = json_array();
+
+	for (int i = 0; i < GROUP_EXAMPLES && path->examples[i].id; i++)
+		json_array_append_new(list,
+				      json_pack("{so ss?}", "id", id_json(path->examples[i].id),
+						"name", path->examples[i].name));
+	return list;
+}
+
+static json_t *caller_json(const struct wait_path *path)
+{
+	json_t *frames = json_array();
+
+	for (unsigned i = 1; i < path->telling_depth; i++)
+		json_array_append_new(frames, frame_json(path->frames[i]));
+	return merge_json(sightings_json(&path->seen),
+			  json_pack("{so so}", "frames", frames, "examples", examples_json(path)));
+}
+
+static json_t *place_json(const struct place *place)
+{
+	json_t *object = json_pack("{so so so}", "frame", frame_json(place->frame), "count",
+				   id_json(place->count), "total_ns", count_json(place->total_ns));
+	json_t *callers;
+
+	if (!place->paths)
+		return object;
+	callers = json_array();
+	list_for_each(const struct wait_path, path, place->paths)
+		json_array_append_new(callers, caller_json(path));
+	json_object_set_new(merge_json(object, sightings_json(&place->seen)), "callers", callers);
+	return object;
+}
+
 static json_t *places_json(const GArray *places)
 {
 	json_t *list = json_array();
 
 	array_for_each(struct place, place, places)
-		json_array_append_new(list,
-				      json_pack("{so so so}", "frame", frame_json(place->frame),
-						"count", id_json(place->count), "total_ns",
-						count_json(place->total_ns)));
+		json_array_append_new(list, place_json(place));
+	return list;
+}
+
+static json_t *resources_json(const GPtrArray *resources)
+{
+	json_t *list = json_array();
+
+	list_for_each(const struct resource_wait, part, resources) {
+		json_t *object = json_pack("{ss? ss? so}", "variable", part->variable, "pool",
+					   part->pool, "instance", id_json(part->instance));
+
+		merge_json(object, sightings_json(&part->seen));
+		merge_json(object, json_pack("{so so}", "examples", examples_json(part->oldest),
+					     "places", places_json(part->places)));
+		json_array_append_new(list, object);
+	}
 	return list;
 }
 
@@ -55,6 +110,9 @@ static json_t *wait_json(const struct task_wait *wait)
 				     wait->sampled, "pinned_ns", count_if(traced, wait->pinned_ns),
 				     "unfinished", count_if(traced, wait->unfinished), "places",
 				     places_json(wait->places)));
+	merge_json(object,
+		   json_pack("{so so}", "waited_ns", count_if(!traced, wait->seen.waited_ns),
+			     "resources", traced ? json_null() : resources_json(wait->resources)));
 	return merge_json(object, json_pack("{so so so so so}", "peak_waiters",
 					    count_json(wait->peak_waiters), "peak_bytes",
 					    bytes_json(&wait->peak_bytes), "permits",
@@ -122,7 +180,8 @@ void tasks_add_json(json_t *report, const struct task_report *tasks)
 	held_locks = json_array();
 	overruns = json_array();
 	list_for_each(struct task_wait, wait, tasks->waits) {
-		json_array_append_new(waits, wait_json(wait));
+		if (wait->count || !tasks->by_frame)
+			json_array_append_new(waits, wait_json(wait));
 		if (wait->held_count)
 			json_array_append_new(held_locks, held_lock_json(wait));
 	}
@@ -142,10 +201,12 @@ void tasks_add_json(json_t *report, const struct task_report *tasks)
 				     "held_across_park", held_locks, "overruns", overruns, "tree",
 				     children_json(&tasks->root)));
 	json_object_set_new(object, "census",
-			    tasks->sampled
-				    ? json_pack("{so so}", "counted", count_json(tasks->counted),
-						"examined", count_json(tasks->examined))
-				    : json_null());
+			    tasks->sampled ? json_pack("{so so so so}", "counted",
+						       count_json(tasks->counted), "examined",
+						       count_json(tasks->examined), "looks",
+						       count_json(tasks->looks), "unnamed",
+						       count_if(tasks->by_task, tasks->unnamed))
+					   : json_null());
 	merge_json(report, json_pack("{so so}", "waits", waits, "tasks", object));
 }
 

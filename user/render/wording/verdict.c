@@ -18,6 +18,20 @@ const char *const severity_names[] = {
 	[SEVERITY_HUNG] = "hung",
 };
 
+static char *explain_unknown(const struct report *report, const struct assessment *assessment)
+{
+	if (!could_read_any(report))
+		return g_strdup_printf("%s, so this says nothing about pins.",
+				       report->cut_short && !report->processes->len
+					       ? "The trace breaks off before its first process"
+					       : "No process could be read");
+	return g_strdup_printf("No pins were seen in %s, but %s, so there may have been some.",
+			       DURATION(report->traced_ns),
+			       report->cut_short	? "the trace breaks off before its end"
+			       : assessment->missing_ns ? "a file is missing from the series"
+							: "some threads could not be followed");
+}
+
 static char *headline(const struct report *report, const struct assessment *assessment)
 {
 	const char *waits = assessment->waits_examined
@@ -27,7 +41,7 @@ static char *headline(const struct report *report, const struct assessment *asse
 	if (assessment->gravest)
 		return finding_summary(assessment->gravest, report);
 	if (assessment->severity == SEVERITY_UNKNOWN)
-		return g_strdup("No process could be read, so this says nothing about pins.");
+		return explain_unknown(report, assessment);
 	return g_strdup_printf("No pins in %s%s.", DURATION(report->traced_ns),
 			       report->saw_runtime ? waits
 						   : ", but no runtime with tasks was seen");
@@ -58,14 +72,24 @@ static void add_harm(GPtrArray *details, const struct report *report,
 {
 	const uint64_t all_held_ns = harm_ns(report->harm.all_held_ns);
 	const bool nobody_queued = assessment->nobody_queued;
+	const bool lacks_pins =
+		report->sampled || report->lost.pins || report->lost.threads || report->overflowed;
 
-	if (all_held_ns)
+	if (all_held_ns && lacks_pins)
+		add_sentence(details,
+			     "All carriers were held at once for at least %s (%s of the time).",
+			     DURATION(all_held_ns),
+			     PERCENT(all_held_ns, MAX(assessment->watched_ns, all_held_ns)));
+	else if (all_held_ns)
 		add_sentence(details,
 			     "All carriers were held at once for %s (%s of the time), at most %s "
 			     "on end.",
 			     DURATION(all_held_ns),
 			     PERCENT(all_held_ns, MAX(assessment->watched_ns, all_held_ns)),
 			     DURATION(assessment->longest_all_held_ns));
+	else if (assessment->carriers_known && lacks_pins)
+		add_sentence(details,
+			     "Too little was seen to tell whether pins held all carriers.");
 	else if (assessment->carriers_known)
 		add_sentence(details, "Pins never held all carriers at once%s.",
 			     nobody_queued ? ", and no task was seen waiting for one" : "");
@@ -117,16 +141,30 @@ static void add_watched(GPtrArray *details, const struct report *report)
 		     DURATION(report->threshold_ns));
 }
 
-static void add_gaps(GPtrArray *caveats, const struct report *report)
+/* Traces of early releases have only the interval that the sampler aimed for. */
+static void add_sampling(GPtrArray *caveats, const struct report *report)
+{
+	const struct carrier_event *totals = &report->carrier_totals;
+	g_autofree char *interval =
+		totals->readings ? g_strdup_printf("%s on average and up to %s apart",
+						   DURATION(report->sampled_ns / totals->readings),
+						   DURATION(totals->longest_gap_ns))
+				 : g_strdup_printf("%s at best", DURATION(report->sampling_ns));
+
+	add_sentence(
+		caveats,
+		"Sampled every %s, without the probes: pins under two intervals can be missed, "
+		"pins in quick succession can look like one, and durations are lower bounds.",
+		interval);
+}
+
+static void add_gaps(GPtrArray *caveats, const struct report *report,
+		     const struct assessment *assessment)
 {
 	const struct loss_event *lost = &report->lost;
 
 	if (report->sampled)
-		add_sentence(
-			caveats,
-			"Sampled every %s, without the probes: shorter pins can be missed, "
-			"pins in quick succession can look like one, and durations are lower bounds.",
-			DURATION(report->sampling_ns));
+		add_sampling(caveats, report);
 	if (report->saw_runtime && !report->carriers->len)
 		add_sentence(caveats, "No carrier was seen, so perhaps no task ran at all.");
 	if (report->filtered)
@@ -134,6 +172,9 @@ static void add_gaps(GPtrArray *caveats, const struct report *report)
 	if (report->cut_short)
 		add_sentence(caveats,
 			     "The trace is incomplete: what came after it breaks off is unknown.");
+	if (assessment->missing_ns)
+		add_sentence(caveats, "The series lacks the files for %s in its middle.",
+			     DURATION(assessment->missing_ns));
 	if (lost->pins)
 		add_sentence(caveats,
 			     "Lost %s: the time is in the carriers' totals, but in no site.",
@@ -167,7 +208,7 @@ static void add_unexamined(GPtrArray *caveats, const struct report *report, enum
 
 	list_for_each(struct process, process, report->processes) {
 		gap_ns = MAX(gap_ns, process->looks.longest_gap_ns);
-		partly |= process->looks.count && !process->looks.complete;
+		partly |= process->looks.count && !process_was_examined(process);
 	}
 	if (partly && severity != SEVERITY_CLEAR)
 		add_sentence(caveats, "Not every task could be listed, so a stall can be missing.");
@@ -209,7 +250,7 @@ struct verdict *verdict_create(const struct report *report)
 	add_harm(verdict->details, report, &assessment);
 	add_worst_site(verdict->details, report);
 	add_watched(verdict->details, report);
-	add_gaps(verdict->caveats, report);
+	add_gaps(verdict->caveats, report, &assessment);
 	add_unexamined(verdict->caveats, report, assessment.severity);
 	add_scopes(verdict->caveats, report);
 	return verdict;

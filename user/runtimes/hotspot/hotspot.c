@@ -75,7 +75,8 @@ static bool create_layers(struct hotspot *hotspot, const struct libjvm *libjvm,
 		return false;
 	hotspot->heap = heap_create(hotspot->vm, tables);
 	heap_begin(hotspot->heap);
-	if (!layout_from_process(hotspot->heap, error))
+	if (!layout_from_process(hotspot->heap, error) ||
+	    !task_states_describe(hotspot->heap, error))
 		return false;
 	hotspot->code = code_create(hotspot->heap, map);
 	hotspot->walker = walker_create(hotspot->heap, hotspot->code, libjvm->native, libraries);
@@ -183,9 +184,10 @@ static void list_threads(struct runtime *runtime, GArray *threads)
 		struct runtime_thread found = {
 			.tid = target_outer_tid(heap->vm->target, thread->inner_tid),
 			.tls = thread->tls,
-			.carrier = threads_is_carrier(heap, thread),
 		};
 
+		found.carrier = threads_was_carrier(heap->vm, thread->address, found.tid) ||
+				threads_is_carrier(heap, thread);
 		if (found.carrier)
 			found.name = threads_carrier_name(heap, thread->address, found.tid);
 		if (found.tid)

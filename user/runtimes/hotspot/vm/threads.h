@@ -36,6 +36,9 @@ const char *threads_name(struct heap *heap, oop thread);
 /* The same for the carrier @tid, read only once: the kernel keeps just 15 bytes of a name. */
 const char *threads_carrier_name(struct heap *heap, uint64_t address, int tid);
 
+/* Whether it has such a name. Unlike its object, that can be read during a collection. */
+bool threads_was_carrier(const struct vm *vm, uint64_t address, int tid);
+
 /* The thread, with its task if it has one. */
 struct task_ref threads_task_ref(struct heap *heap, const struct java_thread *thread);
 
@@ -65,9 +68,8 @@ struct monitor {
 void threads_read_monitor(struct heap *heap, const GArray *threads, uint64_t address,
 			  struct monitor *monitor_ret);
 
-/*
- * The class whose initializer @thread waits for, or NULL. @owner_ret gets the address of the
- * JavaThread that runs it.
- */
-const struct java_class *threads_awaited_class(struct heap *heap, const struct java_thread *thread,
-					       uint64_t *owner_ret);
+/* The class whose initializer the thread waits for, or NULL. */
+const struct java_class *threads_awaited_class(struct heap *heap, const struct java_thread *thread);
+
+/* The address of the innermost class whose initializer it runs, or 0. From JDK 26 on. */
+uint64_t threads_initialized_class(const struct vm *vm, const struct java_thread *thread);
