@@ -44,7 +44,7 @@ static struct keyed start(const char *libc, const char *earlier_keys)
 		struct java_thread thread = { 0 };
 
 		assert_non_null(fgets(line, sizeof(line), lines));
-		thread.tls = hotspot_thread_pointer(strtoull(line, &rest, 16));
+		thread.tls = strtoull(line, &rest, 16);
 		thread.address = strtoull(rest, &rest, 16);
 		thread.inner_tid = (int)strtol(rest, NULL, 10);
 		g_array_append_val(keyed.threads, thread);

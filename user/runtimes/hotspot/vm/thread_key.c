@@ -15,14 +15,14 @@
 #define THREADS_SEARCHED 2
 
 /* Which of the @count words at @address is @wanted, counting from 1; 0 if none is. */
-static unsigned place_of(const struct vm *vm, uint64_t address, size_t count, uint64_t wanted)
+static int place_of(const struct vm *vm, uint64_t address, size_t count, uint64_t wanted)
 {
 	uint64_t words[GLIBC_DESCRIPTOR_WORDS];
 
 	count = target_read_some(vm->target, address, words, count * 8) / 8;
 	for (size_t i = 0; i < count; i++) {
 		if (words[i] == wanted)
-			return i + 1;
+			return (int)i + 1;
 	}
 	return 0;
 }
@@ -39,19 +39,20 @@ static bool leads_to(const struct vm *vm, const struct java_thread *thread)
 
 static bool find_in_descriptor(struct vm *vm, const GArray *threads, const struct java_thread *from)
 {
-	unsigned place = place_of(vm, from->tls, GLIBC_DESCRIPTOR_WORDS, from->address);
+	int place = place_of(vm, from->tls - vm->pthread_below, GLIBC_DESCRIPTOR_WORDS, from->address);
 
-	vm->layout.tls_slot = 8 * (place - 1);
+	vm->layout.tls_slot = 8 * (place - 1) - vm->pthread_below;
 	vm->layout.tls_index = 0;
 	return place && threads_mostly(vm, threads, leads_to);
 }
 
 static bool find_in_array(struct vm *vm, const GArray *threads, const struct java_thread *from)
 {
-	unsigned slots = vm->musl ? MUSL_DESCRIPTOR_WORDS : GLIBC_DESCRIPTOR_WORDS;
+	int slots = vm->musl ? MUSL_DESCRIPTOR_WORDS : GLIBC_DESCRIPTOR_WORDS;
 	unsigned words = vm->musl ? MUSL_KEY_WORDS : GLIBC_KEY_BLOCK_WORDS;
 
-	for (unsigned slot = 8; slot < slots * 8; slot += 8) {
+	for (int i = 1; i < slots; i++) {
+		int slot = 8 * i - vm->pthread_below;
 		uint64_t keys = vm_word(vm, from->tls + slot);
 
 		if (vm->musl && (keys + words * sizeof(uint64_t)) % SAMPLE_PAGE_SIZE)

@@ -35,6 +35,7 @@ struct vm {
 	bool musl;		      /* its C library is */
 	struct hotspot_layout layout; /* what the inspector knows */
 	uint8_t task_states[32];      /* what each value of VirtualThread.state means */
+	int pthread_below; /* how far a thread's descriptor lies below its thread pointer */
 	/* Cached metadata is checked again when this changes, as a collection can free it. */
 	unsigned generation;
 	struct moment moment;
