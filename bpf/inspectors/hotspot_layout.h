@@ -42,6 +42,7 @@ struct hotspot_layout {
 	__u64 counters, loaders; /* addresses: of jstat's counters, of the pointer to the list */
 	__u8 traits, oop_shift, class_shift; /* the last within a compact header */
 	__u8 array_length, bytes_start;
+	__u8 musl;			    /* the C library is; else glibc */
 	__s16 tls_slot;			    /* from the thread pointer */
 	__u16 tls_index;		    /* with an index, from 1, the slot points to an array */
 	__u16 init_thread;		    /* in a class */

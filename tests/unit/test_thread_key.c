@@ -1,12 +1,14 @@
 /* Finds the threads of a real process with the adapter's search, and then with the inspector. */
 #include "unit.h"
 
+#include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "bpf/musl.h"
 #include "capture/inspect.h"
 #include "native/native.h"
 #include "runtimes/hotspot/vm/thread_key.h"
@@ -81,7 +83,7 @@ static bool find_key(const struct keyed *keyed, struct vm *vm)
 
 	*vm = (struct vm){
 		.target = keyed->target,
-		.musl = is_musl(keyed->target),
+		.layout.musl = is_musl(keyed->target),
 		.layout.thread_vtable = KEYED_VTABLE,
 		.layout.thread = { .state = offsetof(struct keyed_thread, state),
 				   .statistics = offsetof(struct keyed_thread, statistics),
@@ -100,20 +102,27 @@ static void check_threads(const char *libc, const char *earlier_keys)
 	struct vm vm;
 
 	assert_true(find_key(&keyed, &vm));
-	assert_int_equal(vm.musl, strcmp(libc, "musl") == 0);
+	assert_int_equal(vm.layout.musl, strcmp(libc, "musl") == 0);
 	memcpy(config.layout, &vm.layout, sizeof(vm.layout));
 	for (unsigned i = 0; i < KEYED_THREADS; i++) {
 		const struct java_thread *thread =
 			&g_array_index(keyed.threads, struct java_thread, i);
 
 		/* The futex is anywhere but in the Parker, as under musl. */
-		buffer->sample.position = (struct position){ .tls = thread->tls,
-							     .syscall = SYS_futex,
-							     .args = { thread->tls - 512 } };
+		buffer->sample.position =
+			(struct position){ .tls = thread->tls,
+					   .syscall = SYS_futex,
+					   .args = { thread->tls - 512, FUTEX_WAIT_PRIVATE,
+						     MUSL_CONDITION_WAIT } };
 		capture_save(keyed.target, &config, buffer);
 		assert_int_equal(details->thread, thread->address);
 		assert_int_equal(details->activity,
 				 keyed_thread_parks(i) ? HOTSPOT_PARKS : HOTSPOT_PAUSED);
+		/* A safepoint is waited for with an odd count, and goes before any other evidence.
+		 */
+		buffer->sample.position.args[2] = 7;
+		capture_save(keyed.target, &config, buffer);
+		assert_true(!vm.layout.musl || details->activity == HOTSPOT_PAUSED);
 	}
 	stop(&keyed);
 }

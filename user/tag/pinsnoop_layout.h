@@ -172,7 +172,7 @@ struct pinsnoop_anchor {
 	__u32 parallelism;		  /* 0: unknown */
 	__s32 tracer;			  /* the pid in PINSNOOP_TASKS, or 0 */
 	__u64 task_list;
-	__u32 musl;			  /* 1 if the locks are musl's, and 0 if glibc's */
+	__u32 musl; /* 1 if the locks are musl's, and 0 if glibc's */
 	__u32 reserved[11];
 	char runtime[PINSNOOP_NAME_SIZE];
 };

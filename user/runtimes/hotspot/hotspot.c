@@ -112,10 +112,10 @@ static enum detection read_vm(struct hotspot *hotspot, const struct libjvm *libj
 		fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", hotspot->name);
 		return DETECTION_REFUSED;
 	}
-	vm->musl = native_is_musl(libjvm->native);
+	vm->layout.musl = native_is_musl(libjvm->native);
 #ifndef __x86_64__
 	/* Its thread descriptor and its mutex, and so a Parker, have other sizes than glibc's. */
-	if (vm->musl) {
+	if (vm->layout.musl) {
 		fail(error, "%s uses musl, which can be read only on x86-64; use a build for glibc",
 		     hotspot->name);
 		return DETECTION_REFUSED;

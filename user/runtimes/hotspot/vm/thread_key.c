@@ -39,7 +39,8 @@ static bool leads_to(const struct vm *vm, const struct java_thread *thread)
 
 static bool find_in_descriptor(struct vm *vm, const GArray *threads, const struct java_thread *from)
 {
-	int place = place_of(vm, from->tls - vm->pthread_below, GLIBC_DESCRIPTOR_WORDS, from->address);
+	int place =
+		place_of(vm, from->tls - vm->pthread_below, GLIBC_DESCRIPTOR_WORDS, from->address);
 
 	vm->layout.tls_slot = 8 * (place - 1) - vm->pthread_below;
 	vm->layout.tls_index = 0;
@@ -48,14 +49,14 @@ static bool find_in_descriptor(struct vm *vm, const GArray *threads, const struc
 
 static bool find_in_array(struct vm *vm, const GArray *threads, const struct java_thread *from)
 {
-	int slots = vm->musl ? MUSL_DESCRIPTOR_WORDS : GLIBC_DESCRIPTOR_WORDS;
-	unsigned words = vm->musl ? MUSL_KEY_WORDS : GLIBC_KEY_BLOCK_WORDS;
+	int slots = vm->layout.musl ? MUSL_DESCRIPTOR_WORDS : GLIBC_DESCRIPTOR_WORDS;
+	unsigned words = vm->layout.musl ? MUSL_KEY_WORDS : GLIBC_KEY_BLOCK_WORDS;
 
 	for (int i = 1; i < slots; i++) {
 		int slot = 8 * i - vm->pthread_below;
 		uint64_t keys = vm_word(vm, from->tls + slot);
 
-		if (vm->musl && (keys + words * sizeof(uint64_t)) % SAMPLE_PAGE_SIZE)
+		if (vm->layout.musl && (keys + words * sizeof(uint64_t)) % SAMPLE_PAGE_SIZE)
 			continue;
 		vm->layout.tls_slot = slot;
 		vm->layout.tls_index = place_of(vm, keys, words, from->address);
@@ -70,7 +71,7 @@ bool thread_key_find(struct vm *vm, const GArray *threads)
 	for (unsigned i = 0; i < MIN(threads->len, THREADS_SEARCHED); i++) {
 		const struct java_thread *from = &g_array_index(threads, struct java_thread, i);
 
-		if ((!vm->musl && find_in_descriptor(vm, threads, from)) ||
+		if ((!vm->layout.musl && find_in_descriptor(vm, threads, from)) ||
 		    find_in_array(vm, threads, from))
 			return true;
 	}

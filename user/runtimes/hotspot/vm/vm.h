@@ -32,7 +32,6 @@ struct vm {
 	struct catalog *catalog;
 	struct offsets at;
 	struct jdk_traits jdk;
-	bool musl;		      /* its C library is */
 	struct hotspot_layout layout; /* what the inspector knows */
 	uint8_t task_states[32];      /* what each value of VirtualThread.state means */
 	int pthread_below; /* how far a thread's descriptor lies below its thread pointer */
