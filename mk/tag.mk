@@ -12,8 +12,9 @@ $(BUILD)/tag/%.o: user/tag/%.c
 	@mkdir -p $(@D)
 	$(call quiet,CC)$(CC) $(TAG_CFLAGS) -c -o $@ $<
 
-# It is also preloaded into musl's programs, which lack what glibc's hardening calls for.
-TAG_SHARED_CFLAGS = $(TAG_CFLAGS) -DPINSNOOP_SHARED -Wp,-U_FORTIFY_SOURCE -fno-stack-protector
+# It is also preloaded into musl's programs, which lack what hardening and GCC's atomics call.
+TAG_SHARED_CFLAGS = $(TAG_CFLAGS) -DPINSNOOP_SHARED -Wp,-U_FORTIFY_SOURCE -fno-stack-protector \
+	$(if $(filter aarch64,$(ARCH)),-mno-outline-atomics)
 
 $(BUILD)/tag/shared/%.o: user/tag/%.c
 	@mkdir -p $(@D)

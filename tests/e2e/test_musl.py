@@ -1,9 +1,12 @@
 """Programs on musl, whose default mutexes record no owner and whose code has no unwind tables."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 from harness import (
-    PINSNOOP, PROGRAMS, either_source, functions, json_lines, needs_root, pins, pinsnoop, report,
-    wait_until,
+    PINSNOOP, PROGRAMS, ROOT, either_source, functions, json_lines, need_program, needs_root, pins,
+    pinsnoop, report, wait_until,
 )
 from test_threads import HELD, WAITED_FOR, attached, step_of
 
@@ -103,3 +106,26 @@ def test_a_stack_goes_through_a_signal_handler(bench):
     (pin,) = [pin for pin in found if "on_signal" in functions(pin)]
     own = [frame["function"] for frame in pin["frames"] if frame["origin"] == "app"]
     assert (own, pin["stack"]) == (["on_signal", "interrupt", "main"], "whole")
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def dynamic_symbols(path, kinds):
+    lines = [line.split() for line in output_of("nm", "-D", path).splitlines()]
+    return {line[-1].partition("@")[0] for line in lines if line[-2] in kinds}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "aarch64-linux-gnu-gcc"])
+def test_a_hardened_tag_library_needs_only_what_musl_has(tmp_path, compiler):
+    """musl's loader would refuse to start the program."""
+    library = tmp_path / "lib/libpinsnoop-tag.so.1"
+    output_of(
+        "make", "-C", ROOT, f"BUILD={tmp_path}", f"CC={need_program(compiler)}",
+        "CPPFLAGS=-D_FORTIFY_SOURCE=2", "CFLAGS=-O2 -fstack-protector-strong", library,
+    )
+    (musl,) = Path("/lib").glob("ld-musl-*.so.1")
+    needed = dynamic_symbols(library, "U")
+    assert "dlsym" in needed and needed <= dynamic_symbols(musl, "TWDBRV")
+    assert output_of("readelf", "-d", library).count("(NEEDED)") == 1
