@@ -34,9 +34,9 @@ static const char operands[] = "mmrr1z??mmrr1z??"
 			       "???r????zW1B????"
 			       "1111111111111111"
 			       "bw?beexxmmrrmr??"
-			       "....?.....?.??.."
+			       "..........?.??.."
 			       "????....1z......"
-			       "11111111vvvv?vvv"
+			       "11111111vvvvvvvv"
 			       "bb?.??bw?.??.???"
 			       "mmmm????eeeeeeee"
 			       "???1????44?1????"
@@ -54,7 +54,7 @@ static const char operands[] = "mmrr1z??mmrr1z??"
 			       "eeeeeeeeeeeeeeee"
 			       "??.ebm?????mbmer"
 			       "mm?m??rrr?bmrrrr"
-			       "xxEeEBEe....?..."
+			       "xxEeEBEe........"
 			       "eeeeeeereeeeeeee"
 			       "eeeeeeeeeeeeeeee"
 			       "eeeeeeeeeeeeeee?";
@@ -180,6 +180,10 @@ static enum flow read_effects(const struct fields *fields, struct instruction *o
 		return FLOW_NEXT;
 	case 0x58 ... 0x5f:
 		pop(out, number);
+		return number == REGISTER_SP ? FLOW_UNKNOWN : FLOW_NEXT;
+	case 0x90 ... 0x97: /* xchg, mov and bswap, with the register in the opcode */
+	case 0xb8 ... 0xbf:
+	case TWO_BYTES + 0xc8 ... TWO_BYTES + 0xcf:
 		return number == REGISTER_SP ? FLOW_UNKNOWN : FLOW_NEXT;
 	case 0xc9: /* leave */
 		out->sp_from_fp = true;
