@@ -55,8 +55,8 @@ shared_inline bool hotspot_in_libjvm(const struct hotspot_layout *layout, __u64 
 /*
  * A safepoint's barrier, which a thread can meet on its way out of any wait. The VM waits there for
  * an odd count to change, with its own call of syscall(). A monitor's waiter is deeper in libc.
- * musl's syscall() has a frame, which hides its caller. But musl's own waits are for 2, or for a
- * value with the top bit set.
+ * musl's syscall() has a frame, which hides its caller. But its mutexes and conditions wait for 2,
+ * or for a value with the top bit set.
  */
 shared_inline bool hotspot_at_safepoint(const struct hotspot_layout *layout,
 					const struct position *position)
