@@ -159,32 +159,31 @@ shared_function int tagged_holds_mutex(const struct tagged_layout *layout,
 
 /* Which entries of a record's list its task, or its thread if that has none, holds now. */
 shared_function int tagged_find_locks(const struct tagged_layout *layout,
-				      const struct position *position, struct tagged_locks *locks)
+				      const struct position *position,
+				      const struct pinsnoop_status *status,
+				      struct tagged_locks *locks)
 {
-	struct pinsnoop_status status;
 	__u64 record;
 
-	if (!layout || !position || !locks)
+	if (!layout || !position || !status || !locks)
 		return 0;
 	record = position->tls + layout->tls_offset;
 	locks->list = record + __builtin_offsetof(struct pinsnoop_record, locks);
-	locks->held = locks->unlisted = 0;
-	if (!user_value(&status, record))
-		return 0;
-	locks->unlisted = status.unlisted_locks;
-	for (__u32 i = 0; i < PINSNOOP_MAX_LOCKS && i < status.lock_count; i++) {
+	locks->held = 0;
+	locks->unlisted = status->unlisted_locks;
+	for (__u32 i = 0; i < PINSNOOP_MAX_LOCKS && i < status->lock_count; i++) {
 		struct {
 			__u64 address, task_id;
 			__u32 kind;
 		} lock;
-		__u64 taker = status.task_id;
+		__u64 taker = status->task_id;
 
 		if (!user_value(&lock, locks->list + i * sizeof(struct pinsnoop_lock)) ||
-		    lock.task_id != status.task_id)
+		    lock.task_id != status->task_id)
 			continue;
-		if (lock.kind != PINSNOOP_LOCK_READ && i + 1 < status.lock_count)
+		if (lock.kind != PINSNOOP_LOCK_READ && i + 1 < status->lock_count)
 			tagged_find_taker(record, lock.address, &taker);
-		if (taker != status.task_id)
+		if (taker != status->task_id)
 			continue;
 		if (lock.kind != PINSNOOP_LOCK_MUTEX ||
 		    tagged_holds_mutex(layout, position, lock.address))
@@ -194,26 +193,28 @@ shared_function int tagged_find_locks(const struct tagged_layout *layout,
 }
 
 /* For the inspector of plain threads, into which the library can be preloaded. */
+shared_inline void tagged_read_locks(const struct tagged_layout *layout,
+				     const struct position *position, struct tagged_locks *locks)
+{
+	__u64 record = position->tls + layout->tls_offset;
+	struct pinsnoop_status status;
+
+	*locks = (struct tagged_locks){ 0 };
+	if (layout->tls_offset && position->tls && user_value(&status, record))
+		tagged_find_locks(layout, position, &status, locks);
+}
+
 shared_inline bool tagged_holds_lock(const struct tagged_layout *layout,
 				     const struct position *position)
 {
-	struct tagged_locks locks = { 0 };
+	struct tagged_locks locks;
 
-	if (!layout->tls_offset || !position->tls)
-		return false;
-	tagged_find_locks(layout, position, &locks);
+	tagged_read_locks(layout, position, &locks);
 	return locks.held || locks.unlisted;
 }
 
-shared_inline void tagged_save_locks(const struct tagged_layout *layout,
-				     struct sample_buffer *buffer, struct tagged_locks *locks)
+shared_inline void tagged_save_locks(struct sample_buffer *buffer, const struct tagged_locks *locks)
 {
-	const struct position *position = &buffer->sample.position;
-
-	locks->held = locks->unlisted = 0;
-	if (!layout->tls_offset || !position->tls)
-		return;
-	tagged_find_locks(layout, position, locks);
 	if (locks->held)
 		copy_segment(buffer, locks->list,
 			     PINSNOOP_MAX_LOCKS * sizeof(struct pinsnoop_lock));
@@ -267,26 +268,26 @@ shared_inline void tagged_save_resource(__u64 resource, struct tagged_details *d
 	tagged_save_task_ref(who, &details->blocker);
 }
 
-shared_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
-					  struct tagged_details *details)
+shared_function int tagged_save_lock_owner(const struct tagged_layout *layout,
+					   struct tagged_details *details)
 {
 	__u64 record, taker = 0, mounted = 0;
 	__u32 owner = 0;
 
-	if (layout->musl)
-		return;
+	if (!layout || !details || layout->musl)
+		return 0;
 	if (details->wanted_kind == PINSNOOP_LOCK_MUTEX)
 		user_field(&owner, details->wanted, glibc_mutex, owner);
 	else
 		user_field(&owner, details->wanted, glibc_rwlock, writer);
 	if (!owner || owner > GLIBC_MAX_TID)
-		return;
+		return 0;
 	details->blocker.inner_tid = owner;
 	record = tagged_find_record(layout, owner);
 	if (record)
 		tagged_find_taker(record, details->wanted, &taker);
 	if (!taker)
-		return;
+		return 0;
 	user_field(&mounted, record, pinsnoop_status, task_id);
 	if (mounted == taker)
 		tagged_save_task_ref(record | 1, &details->blocker);
@@ -296,6 +297,7 @@ shared_inline void tagged_save_lock_owner(const struct tagged_layout *layout,
 		details->blocker.task_id = taker;
 		details->blocker.name[0] = '\0';
 	}
+	return 0;
 }
 
 /* The top of the carrier's own stack, if @sp is on it; else 0. */
@@ -335,7 +337,8 @@ shared_inline void tagged_save(const struct tagged_layout *layout, struct sample
 		return;
 	tagged_save_task(status.task, sp, details);
 	if (status.lock_count || status.unlisted_locks)
-		tagged_save_locks(layout, buffer, &details->locks);
+		tagged_find_locks(layout, &buffer->sample.position, &status, &details->locks);
+	tagged_save_locks(buffer, &details->locks);
 
 	details->blocked_on = status.blocked_on;
 	if (status.blocked_on) {

@@ -96,7 +96,8 @@ shared_inline void threads_save(const struct threads_layout *layout, struct samp
 {
 	struct threads_details *details = (struct threads_details *)buffer->sample.details;
 
-	tagged_save_locks(&layout->tagged, buffer, &details->locks);
+	tagged_read_locks(&layout->tagged, &buffer->sample.position, &details->locks);
+	tagged_save_locks(buffer, &details->locks);
 	threads_save_stack(buffer);
 }
 
