@@ -247,8 +247,33 @@ static bool holders_wait_too(const struct finding *finding)
 	return finding->holders->len;
 }
 
+static bool is_in_yield(const struct stack *stack)
+{
+	for (unsigned i = 0; i < stack->frame_count && stack->frames[i]->origin != ORIGIN_APP;
+	     i++) {
+		if (stack->frames[i]->function &&
+		    g_str_has_suffix(stack->frames[i]->function, "yield"))
+			return true;
+	}
+	return false;
+}
+
+/* Not by the waiters: a scheduler can run a few that yield, while the others never start. */
+static bool is_yield_loop(const struct finding *finding)
+{
+	uint64_t all = 0, yielding = 0;
+
+	array_for_each(const struct finding_group, group, finding->holders) {
+		all += group->sightings;
+		if (group->about.yields || is_in_yield(group->about.stack))
+			yielding += group->sightings;
+	}
+	return 2 * yielding > all;
+}
+
 void finding_finish(struct finding *finding)
 {
+	finding->is_yield_loop = is_yield_loop(finding);
 	finding->holders_wait_too = holders_wait_too(finding);
 	g_array_sort(finding->waiters, compare_groups);
 	g_array_sort(finding->holders, compare_groups);
