@@ -18,7 +18,7 @@ shared_inline bool hotspot_find_thread(const struct hotspot_layout *layout,
 	if (!user_value(&thread, position->tls + layout->tls_slot))
 		return false;
 	if (thread && layout->tls_index)
-		thread = hotspot_word(thread + layout->tls_index);
+		thread = hotspot_word(hotspot_key_address(layout, thread));
 	if (thread && hotspot_word(thread) == layout->thread_vtable)
 		*thread_ret = thread;
 	return true;
@@ -55,12 +55,17 @@ shared_inline bool hotspot_in_libjvm(const struct hotspot_layout *layout, __u64 
 /*
  * A safepoint's barrier, which a thread can meet on its way out of any wait. The VM waits there for
  * an odd count to change, with its own call of syscall(). A monitor's waiter is deeper in libc.
+ * musl's syscall() has a frame, which hides its caller. But its mutexes and conditions wait for 2,
+ * or for a value with the top bit set.
  */
 shared_inline bool hotspot_at_safepoint(const struct hotspot_layout *layout,
 					const struct position *position)
 {
-	return (__u32)position->args[1] == FUTEX_WAIT_PRIVATE && position->args[2] % 2 &&
-	       hotspot_in_libjvm(layout, hotspot_word(position->sp));
+	if ((__u32)position->args[1] != FUTEX_WAIT_PRIVATE || position->args[2] % 2 == 0)
+		return false;
+	if (layout->musl)
+		return (__s32)position->args[2] > 0;
+	return hotspot_in_libjvm(layout, hotspot_word(position->sp));
 }
 
 /* A thread in the blocked state waits for something of the program's, or the VM paused it. */
@@ -70,11 +75,13 @@ shared_inline enum hotspot_activity hotspot_why_blocked(const struct hotspot_lay
 {
 	__u64 futex = position->args[0];
 	__u32 os_state;
+	__s32 condition;
 
 	if (hotspot_in_libjvm(layout, futex) || hotspot_at_safepoint(layout, position))
 		return HOTSPOT_PAUSED;
-	if (futex >= hotspot_tail_field(layout, thread, parker.conditions) &&
-	    futex < hotspot_tail_field(layout, thread, awaited_class))
+	/* The futex cannot tell: musl waits for a condition on a word of the thread's own stack. */
+	if (user_value(&condition, hotspot_tail_field(layout, thread, parker.condition_in_use)) &&
+	    condition >= 0)
 		return HOTSPOT_PARKS;
 	if (hotspot_word(hotspot_tail_field(layout, thread, awaited_class)))
 		return HOTSPOT_AWAITS_CLASS;

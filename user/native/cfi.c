@@ -82,6 +82,19 @@ struct cfi_rule *cfi_rule_create(Dwarf_CFI *cfi, uint64_t address)
 	return g_realloc(rule, sizeof(*rule) + rule->saved_count * sizeof(*rule->saved));
 }
 
+struct cfi_rule *cfi_signal_rule_create(void)
+{
+	struct cfi_rule *rule = g_malloc0(sizeof(*rule) + REGISTER_COUNT * sizeof(*rule->saved));
+
+	rule->signal = true;
+	rule->return_register = REGISTER_PC;
+	rule->cfa.number = REGISTER_SP;
+	rule->saved_count = REGISTER_COUNT;
+	for (int number = 0; number < REGISTER_COUNT; number++)
+		rule->saved[number].number = number;
+	return rule;
+}
+
 void cfi_rule_destroy(struct cfi_rule *rule)
 {
 	if (!rule)
@@ -201,7 +214,10 @@ bool cfi_step(const struct cfi_rule *rule, uint64_t cfa, struct stack_memory *me
 	      struct registers *registers)
 {
 	uint64_t values[REGISTER_COUNT];
-	uint64_t known = (registers->known & arch_preserved_registers) | UINT64_C(1) << REGISTER_SP;
+	uint64_t preserved =
+		rule->inferred ? UINT64_C(1) << REGISTER_FP | UINT64_C(1) << rule->return_register
+			       : arch_preserved_registers;
+	uint64_t known = (registers->known & preserved) | UINT64_C(1) << REGISTER_SP;
 
 	/* Expressions read the callee's registers, so none may change until all are found. */
 	for (unsigned i = 0; i < rule->saved_count; i++) {
