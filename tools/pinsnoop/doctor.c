@@ -1,5 +1,4 @@
 #include <linux/capability.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
 
 #include "base/duration.h"
@@ -46,11 +45,7 @@ static bool examine(struct page *page, const char *topic, bool (*check)(GError *
 
 static bool check_reach(GError **error)
 {
-	g_autofree char *text = NULL;
-
-	g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &text, NULL, NULL);
-
-	long scope = text ? strtol(text, NULL, 10) : 0;
+	long scope = kernel_setting("yama/ptrace_scope");
 
 	if (scope >= 3)
 		return fail(error, "kernel.yama.ptrace_scope is 3, so no process can be read; boot "
@@ -81,26 +76,38 @@ static bool check_uprobes(GError **error)
 			   "`pinsnoop run' does without");
 }
 
-/* Returns whether the probes work. */
-static bool examine_machine(struct page *page)
+/* With no mark, as a version does not tell what a kernel can do. */
+static void print_kernel(struct page *page)
 {
 	struct utsname system;
 
 	uname(&system);
+	text_pad(page, TOPIC_COLUMN);
+	text_print(page, STYLE_BOLD, "kernel");
+	text_wrap(page, FINDING_COLUMN, STYLE_PLAIN, "Linux %s on %s", system.release,
+		  system.machine);
+}
 
-	g_autofree char *kernel = g_strdup_printf("Linux %s on %s", system.release, system.machine);
-	bool probes = examine(page, "kernel", check_kernel_version, kernel);
+/* Returns the conclusion. */
+static const char *examine_machine(struct page *page)
+{
+	print_kernel(page);
 
-	probes &= examine(page, "BTF", check_btf, "the kernel describes its types");
+	bool probes = examine(page, "BTF", check_btf, "the kernel describes its types");
+
 	probes &= examine(page, "lockdown", check_lockdown, "does not forbid the probes");
 	probes &= examine(page, "BPF rights", check_probe_rights, "CAP_BPF and CAP_PERFMON");
 	probes = probes && examine(page, "probes", check_probes_load, "load and attach");
-	if (probes)
-		examine(page, "CPU pins", check_ticks_start, "their timers start");
+
+	bool ticks = probes && examine(page, "CPU pins", check_ticks_start, "their timers start");
+
 	examine(page, "processes", check_reach, "any can be read");
 	examine(page, "deleted files", check_deleted_files, "still give their names");
 	examine(page, "uprobes", check_uprobes, "for attach --mutexes, and --tasks on fibers");
-	return probes;
+	if (!probes)
+		return "pinsnoop will sample through /proc, which misses pins under about 10 ms.";
+	return ticks ? "Ready: the probes will see every pin."
+		     : "Ready, but the probes will miss pins of reason CPU.";
 }
 
 struct examination {
@@ -144,16 +151,13 @@ static int doctor_main(int argc, char **argv, GError **error)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &pid);
 
-	bool probes = examine_machine(&page);
+	const char *conclusion = examine_machine(&page);
 
 	fflush(stdout);
 	if (pid && !examine_process(&page, pid, error))
 		return STATUS_FAILED;
 	text_end_line(&page);
-	text_wrap(
-		&page, 0, STYLE_BOLD,
-		probes ? "Ready: the probes will see every pin."
-		       : "pinsnoop will sample through /proc, which misses pins under about 10 ms.");
+	text_wrap(&page, 0, STYLE_BOLD, "%s", conclusion);
 	return STATUS_DONE;
 }
 

@@ -22,19 +22,6 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
 }
 
-static bool fail_to(const char *step, GError **error)
-{
-	if (errno == EPERM)
-		return fail_as(
-			error, FAILURE_DENIED,
-			"no permission to %s the probes; pinsnoop needs CAP_BPF and CAP_PERFMON "
-			"outside any user namespace, and a seccomp policy that allows bpf()",
-			step);
-	return fail_as(error, FAILURE_DENIED,
-		       "cannot %s the probes: %s; set PINSNOOP_DEBUG=1 to see the kernel's reasons",
-		       step, g_strerror(errno));
-}
-
 static void configure(struct probes *skeleton, const struct capture_options *options)
 {
 	uint32_t buffers = MAX(LEAST_BUFFERS, BUFFERS_PER_CPU * g_get_num_processors());
@@ -72,22 +59,21 @@ static void destroy_link(void *link)
 
 static bool load(struct loader *loader, const struct capture_options *options, GError **error)
 {
-	if (!check_probe_rights(error) || !check_kernel_version(error) || !check_btf(error) ||
-	    !check_lockdown(error))
+	if (!check_probe_rights(error) || !check_btf(error) || !check_lockdown(error))
 		return false;
 	libbpf_set_print(g_getenv("PINSNOOP_DEBUG") ? print_libbpf : NULL);
 	loader->skeleton = probes__open();
 	if (!loader->skeleton)
-		return fail_to("open", error);
+		return fail_to_load(error, "open", errno);
 	configure(loader->skeleton, options);
 	if (probes__load(loader->skeleton))
-		return fail_to("load", error);
+		return fail_to_load(error, "load", errno);
 	loader->counters = &loader->skeleton->bss->counters;
 	loader->threads = map_table(loader->skeleton->maps.threads);
 	loader->processes = map_table(loader->skeleton->maps.processes);
 	if (!loader->threads || !loader->processes)
-		return fail_to("map the tables of", error);
-	return probes__attach(loader->skeleton) == 0 || fail_to("attach", error);
+		return fail_to_load(error, "map the tables of", errno);
+	return probes__attach(loader->skeleton) == 0 || fail_to_load(error, "attach", errno);
 }
 
 struct loader *loader_create(const struct capture_options *options, GError **error)
@@ -137,12 +123,9 @@ bool loader_start_ticks(struct loader *loader, uint64_t threshold_ns, GError **e
 							 loader->skeleton->progs.on_tick, fd);
 
 		if (!link) {
+			fail_to_tick(error, errno);
 			close_fd(&fd);
-			return fail(error,
-				    "pins of reason CPU will be missed, as perf_event_open failed: "
-				    "%s; allow it in the seccomp policy and in "
-				    "kernel.perf_event_paranoid",
-				    g_strerror(errno));
+			return false;
 		}
 		g_ptr_array_add(loader->tick_links, link); /* which now owns the timer */
 	}
@@ -168,7 +151,7 @@ bool loader_seed(struct loader *loader, int pid, GError **error)
 	/* A thread that is not yet adopted can start another, with a tid that we have passed. */
 	for (int pass = 0; pass < 2; pass++) {
 		if (!run_seed(loader))
-			return fail_to("list threads with", error);
+			return fail_to_load(error, "list threads with", errno);
 	}
 	if (loader->skeleton->data->seed_process < MAX_PROCESSES)
 		return true;

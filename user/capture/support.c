@@ -1,6 +1,8 @@
 #include "capture/support.h"
 
+#include <errno.h>
 #include <linux/capability.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -12,6 +14,7 @@
 #define OLDEST_KERNEL "5.15"
 #endif
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define MAINLINE_MOST_PARANOID 2 /* higher levels are a patch of Debian's and Ubuntu's */
 
 bool has_capability(int capability)
 {
@@ -22,16 +25,12 @@ bool has_capability(int capability)
 	       (sets[CAP_TO_INDEX(capability)].effective & (1U << capability % 32));
 }
 
-bool check_kernel_version(GError **error)
+long kernel_setting(const char *name)
 {
-	struct utsname system;
+	g_autofree char *path = g_build_filename("/proc/sys/kernel", name, NULL);
+	g_autofree char *text = NULL;
 
-	uname(&system);
-	if (strverscmp(system.release, OLDEST_KERNEL) >= 0)
-		return true;
-	return fail_as(error, FAILURE_DENIED,
-		       "Linux %s is too old for the probes; they need " OLDEST_KERNEL " or later",
-		       system.release);
+	return g_file_get_contents(path, &text, NULL, NULL) ? strtol(text, NULL, 10) : 0;
 }
 
 bool check_btf(GError **error)
@@ -65,4 +64,47 @@ bool check_probe_rights(GError **error)
 	return fail_as(error, FAILURE_DENIED,
 		       "no permission to load the probes; run pinsnoop with sudo, or with CAP_BPF "
 		       "and CAP_PERFMON");
+}
+
+/* The version only explains a failure: RHEL 9 says 5.14, and has the BPF of a far later kernel. */
+bool fail_to_load(GError **error, const char *step, int cause)
+{
+	struct utsname system;
+
+	if (cause == EPERM)
+		return fail_as(
+			error, FAILURE_DENIED,
+			"no permission to %s the probes; pinsnoop needs CAP_BPF and CAP_PERFMON "
+			"outside any user namespace, and a seccomp policy that allows bpf()",
+			step);
+	uname(&system);
+
+	g_autofree char *age =
+		strverscmp(system.release, OLDEST_KERNEL) >= 0
+			? NULL
+			: g_strdup_printf("Linux %s may be too old, as they need the BPF "
+					  "of " OLDEST_KERNEL " or later; ",
+					  system.release);
+
+	return fail_as(
+		error, FAILURE_DENIED,
+		"cannot %s the probes: %s; %sset PINSNOOP_DEBUG=1 to see the kernel's reasons",
+		step, g_strerror(cause), age ?: "");
+}
+
+bool fail_to_tick(GError **error, int cause)
+{
+	long level = kernel_setting("perf_event_paranoid");
+
+	if (cause == EACCES && level > MAINLINE_MOST_PARANOID && !has_capability(CAP_SYS_ADMIN))
+		return fail(
+			error,
+			"pins of reason CPU will be missed, as kernel.perf_event_paranoid is %ld, "
+			"where Debian and Ubuntu do not accept CAP_PERFMON; add CAP_SYS_ADMIN, or "
+			"run sysctl kernel.perf_event_paranoid=%d on the host",
+			level, MAINLINE_MOST_PARANOID);
+	return fail(error,
+		    "pins of reason CPU will be missed, as their timers did not start: %s; allow "
+		    "perf_event_open in the seccomp and SELinux policies",
+		    g_strerror(cause));
 }
