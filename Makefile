@@ -1,6 +1,7 @@
 # make        builds everything, and installs nothing
 # make demo   installs what is missing, builds, traces the sample and prints its report
 # make test   installs what is missing, builds and runs the tests
+# make dist   installs what is missing, and packs archives and OCI images that need nothing installed
 # make lint   runs the formatter check and the linters
 #
 # Each file in mk/ has the rules of one part, and adds to the lists that the targets below use.

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +13,26 @@
 #include "base/files.h"
 
 #define KILLED_BY_SIGNAL 128
+#define USER_PREFIX "PINSNOOP_USER_"
+
+/* The archive's launcher records each variable that it changes as "=VALUE", or as "" for none. */
+char **child_environment(void)
+{
+	g_auto(GStrv) variables = g_listenv();
+	char **environment = g_get_environ();
+
+	for (char **variable = variables; *variable; variable++) {
+		if (!g_str_has_prefix(*variable, USER_PREFIX))
+			continue;
+
+		const char *name = *variable + strlen(USER_PREFIX), *record = g_getenv(*variable);
+
+		environment = *record ? g_environ_setenv(environment, name, record + 1, true)
+				      : g_environ_unsetenv(environment, name);
+		environment = g_environ_unsetenv(environment, *variable);
+	}
+	return environment;
+}
 
 static bool become_invoking_user(void)
 {

@@ -9,6 +9,9 @@ struct child {
 	const char *name;
 };
 
+/* The environment that the user gave us. */
+char **child_environment(void);
+
 /* Under sudo it becomes the invoking user. */
 bool child_fork(struct child *child, char **argv, char **environment, GError **error);
 

@@ -69,7 +69,7 @@ static bool trace_child(struct arguments *arguments, struct child *child, GError
 static int run(struct arguments *arguments, GError **error)
 {
 	const struct runtime_options *wanted = &arguments->recording.tracing.recorder.runtime;
-	g_auto(GStrv) environment = g_get_environ();
+	g_auto(GStrv) environment = child_environment();
 	g_autofree char *tracer = g_strdup_printf("%d", getpid());
 	struct child child;
 
