@@ -84,7 +84,7 @@ dist-aarch64:
 
 disttest-aarch64: dist-aarch64
 	@tools/setup aarch64
-	+@$(CROSS_MAKE) $(CROSS_BUILD)/build/samples/lab
+	+@$(CROSS_MAKE) $(CROSS_BUILD)/build/samples/service
 	@$(PYTHON) -B -m pytest tests/e2e/emulated_dist.py
 
 # Without these the tests of the archive and the image skip, and say why.
