@@ -81,6 +81,28 @@ def test_through_a_link_it_preloads_its_own_tag_library(bench, top):
     assert "plain_lock" in held
 
 
+def test_a_glibc_too_old_for_the_tag_library_is_named(bench, top):
+    library = top / "lib/libpinsnoop-tag.so.1"
+    library.write_bytes(library.read_bytes().replace(b"GLIBC_2.34", b"GLIBC_9.99"))
+    refused = bench.run("true", options=["--mutexes"], program=top / "bin/pinsnoop", status=3)
+    assert "glibc 2.34 or later" in refused.stderr and not refused.trace.exists()
+
+
+@needs_root
+def test_it_finds_a_user_through_the_hosts_nss_module(bench, top):
+    script = f"""
+        cc -shared -fPIC -o libnss_directory.so.2 {ROOT}/tests/programs/nss_directory.c
+        echo 'passwd: files absent directory' >nsswitch.conf
+        mount -t tmpfs none /var/cache
+        /sbin/ldconfig -X -f /dev/null -C ld.so.cache "$PWD"
+        for name in nsswitch.conf ld.so.cache; do mount --bind $name /etc/$name; done
+        SUDO_UID=4242 exec "$@"
+    """
+    host = ["unshare", "--mount", "sh", "-ec", script, "sh"]
+    options = {"program": top / "bin/pinsnoop", "prefix": host, "cwd": bench.folder}
+    assert bench.run("printenv", "HOME", **options).stdout == "/home/ada\n"
+
+
 @pytest.mark.parametrize("own", [False, True], ids=["unset", "set"])
 def test_the_users_environment_is_for_the_command_alone(bench, top, own):
     environment = {"PATH": os.environ["PATH"]}

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -36,6 +37,19 @@ static error_t parse_argument(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
+/* The archive runs on systems whose glibc is too old for the library, and then starts nothing. */
+static bool keeps_programs_from_starting(const char *library)
+{
+	g_autofree char *preload = g_strconcat("LD_PRELOAD=", library, NULL);
+	char *shell[] = { "/bin/sh", "-c", ":", NULL }, *environment[] = { preload, NULL };
+	int status;
+
+	signal(SIGCHLD, SIG_DFL); /* or there would be no status */
+	return g_spawn_sync(NULL, shell, environment, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, NULL,
+			    NULL, &status, NULL) &&
+	       status != 0;
+}
+
 static bool preload_tag_library(char ***environment, GError **error)
 {
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
@@ -52,6 +66,11 @@ static bool preload_tag_library(char ***environment, GError **error)
 		return fail(error,
 			    "LD_PRELOAD cannot name %s; install pinsnoop at a path with no "
 			    "space or colon",
+			    library);
+	if (keeps_programs_from_starting(library))
+		return fail(error,
+			    "--mutexes preloads %s, with which programs here do not start; use a "
+			    "system with glibc 2.34 or later, or leave the option out",
 			    library);
 	*environment = g_environ_setenv(*environment, "LD_PRELOAD", list, true);
 	return true;
