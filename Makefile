@@ -38,7 +38,7 @@ TIDY_INCLUDES := # -I flags that clang-tidy needs besides the tracer's
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 include $(wildcard mk/*.mk)
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -type f -name '*.d' 2>/dev/null)
 
 .PHONY: all test-programs demo test clean
 all: $(PRODUCTS)

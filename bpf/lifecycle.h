@@ -24,6 +24,7 @@ static __always_inline void seed_sleeper(struct thread *thread, struct task_stru
 	thread->wait = (struct wait){
 		.start_ns = since_ns,
 		.flags = SAMPLE_BEGAN_EARLIER,
+		.interruptible = !(state & TASK_UNINTERRUPTIBLE),
 		.file_mode = task_file_mode(task, thread->position.args[0]),
 	};
 	if (thread->state != THREAD_PREEMPTED || thread->since_ns != since_ns)
@@ -55,6 +56,13 @@ int seed(struct bpf_iter__task *context)
 	return 0;
 }
 
+static __always_inline void begin_program(struct process_entry *process)
+{
+	process->code_pages = 0;
+	process->announced.kind = process->borrows_memory ? INSPECTOR_NONE : INSPECTOR_PENDING;
+	process->epoch++;
+}
+
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
@@ -68,13 +76,26 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 		__u32 index = adopt_process(child);
 		struct process_entry *process = process_at(index);
 
-		if (process)
+		if (process) {
 			process->borrows_memory = child->mm == parent->mm;
+			begin_program(process);
+		}
 		adopt_thread(child, index);
 	}
 	return 0;
 }
 
+static __always_inline void retire_thread(struct thread *thread)
+{
+	return_buffer(thread);
+	begin_change(thread);
+	enter_state(thread, THREAD_IDLE, monotonic_ns());
+	end_change(thread);
+	order_stores();
+	thread->slot = SLOT_EXITED;
+}
+
+/* The thread goes on in a new entry, so that the totals of each entry belong to one program. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 {
@@ -89,17 +110,16 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 	struct thread *thread = thread_of(task);
 	struct process_entry *process = thread ? process_at(thread->process) : NULL;
 
-	if (!process)
+	if (!process || !after)
 		return 0;
-	name_thread(thread, task);
 	forget_probed_locks(task);
-	thread->carrier = thread->tls_announced = false;
-	thread->computation.last.mount_key = 0;
 	process->borrows_memory = false;
-	process->code_pages = 0;
-	process->announced.kind = INSPECTOR_NONE;
-	process->epoch++;
+	begin_program(process);
+	*after = 0;
+	/* In this order, or user space could take the process for gone. */
+	adopt_thread(task, thread->process);
 	send_notice(RECORD_EXEC, thread->process, process);
+	retire_thread(thread);
 	return 0;
 }
 
@@ -139,9 +159,6 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	cut_off_computation(thread, task);
 	forget_probed_locks(task);
 	*entry = 0;
-	return_buffer(thread);
-	enter_state(thread, THREAD_IDLE, bpf_ktime_get_ns());
-	order_stores();
-	thread->slot = SLOT_EXITED;
+	retire_thread(thread);
 	return 0;
 }

@@ -75,10 +75,10 @@ def test_top_draws_in_an_empty_root(bench, top, terminal):  # noqa: F811
 def test_through_a_link_it_preloads_its_own_tag_library(bench, top):
     link, threads = bench.folder / "link", bench.folder / "threads"
     link.symlink_to(top / "bin/pinsnoop")
-    subprocess.run(["cc", "-g", ROOT / "tests/programs/outside_threads.c", "-o", threads], check=True)
+    source = ROOT / "tests/programs/outside_threads.c"
+    subprocess.run(["cc", "-g", source, "-o", threads], check=True)
     traced = bench.run(threads, options=["--mutexes"], program=link)
-    held = [lock for pin in pins(traced.trace) for frame in pin["frames"] for lock in frame["locks"]]
-    assert "plain_lock" in held
+    assert ["plain_lock"] in [each["locks"] for pin in pins(traced.trace) for each in pin["frames"]]
 
 
 def test_a_glibc_too_old_for_the_tag_library_is_named(bench, top):

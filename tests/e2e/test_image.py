@@ -12,7 +12,7 @@ import pytest
 
 import dist
 import jvm
-from harness import BUILD, ROOT, need_program, needs_root, pins, through, wait_until
+from harness import BUILD, ROOT, need_program, needs_root, pins, through
 
 PAGE = (ROOT / "docs/containers.md").read_text()
 DOCKER = [sys.executable, "-B", str(ROOT / "tests/e2e/docker.py")]

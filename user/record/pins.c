@@ -75,6 +75,8 @@ static void emit(struct pins *pins, struct open_pin *open, enum event_type type)
 		return;
 	if (!open->pin.id)
 		open->pin.id = ++context->pin_count;
+	if (type == EVENT_PIN)
+		carriers_end_pin(pins->carriers, &open->pin);
 	program_emit(pins->program, .type = type, .pin = open->pin);
 }
 
@@ -105,9 +107,11 @@ static enum thread_state ask_adapter(struct runtime *runtime, const struct sampl
 				     struct pin *pin, bool *whole_ret)
 {
 	/* It had no buffer, or the process has changed its runtime or ended since. */
-	if (!runtime || runtime->inspector.kind != sample->inspector_kind) {
-		uint32_t kind = sample->inspector_kind || !runtime ? sample->inspector_kind
-								   : runtime->inspector.kind;
+	if (!runtime || !inspector_accepts(runtime->inspector.kind, sample->inspector_kind)) {
+		bool has_kind =
+			sample->inspector_kind && sample->inspector_kind != INSPECTOR_PENDING;
+		uint32_t kind =
+			has_kind || !runtime ? sample->inspector_kind : runtime->inspector.kind;
 
 		*whole_ret = !inspector_is_conclusive(kind);
 		return *whole_ret ? THREAD_UNKNOWN : THREAD_HELD;
@@ -185,6 +189,9 @@ void pins_sample(struct pins *pins, const struct sample *sample)
 	extend(pins, open, sample->duration_ns);
 	if (sample->flags & SAMPLE_ENDED)
 		open->woke_at_ns = sample->duration_ns;
+	/* A scan overstates a sleep whose wake-up the probes learnt of late. */
+	if (sample->flags & SAMPLE_ENDED && open->state == THREAD_HELD && !open->progress_ns)
+		open->pin.duration_ns = sample->duration_ns;
 	open->pin.ongoing = sample->flags & SAMPLE_CUT_OFF;
 	if (open->pin.ongoing ||
 	    (sample->flags & (SAMPLE_ENDED | SAMPLE_MAY_RESUME)) == SAMPLE_ENDED) {

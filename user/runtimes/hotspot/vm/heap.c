@@ -62,23 +62,9 @@ void heap_destroy(struct heap *heap)
 	g_free(heap);
 }
 
-static uint64_t read_epoch(const struct vm *vm, uint64_t *stale_bits_ret)
-{
-	uint8_t copy[STRUCT_MAX_BYTES];
-	size_t skip = vm->layout.gc_counters - vm->layout.gc_active;
-	struct hotspot_gc_counters counters;
-
-	*stale_bits_ret = vm->layout.bad_mask ? vm_word(vm, vm->layout.bad_mask) : 0;
-	if (!target_read(vm->target, vm->layout.gc_active, copy, skip + sizeof(counters)) ||
-	    copy[0])
-		return 0;
-	memcpy(&counters, copy + skip, sizeof(counters));
-	return hotspot_epoch(&counters, *stale_bits_ret);
-}
-
 void heap_begin(struct heap *heap)
 {
-	uint64_t epoch = read_epoch(heap->vm, &heap->stale_bits);
+	uint64_t epoch = vm_epoch(heap->vm, &heap->stale_bits);
 	int64_t now_us = g_get_monotonic_time();
 
 	if (epoch != heap->epoch || now_us - heap->generation_began_us > GENERATION_US) {
@@ -98,9 +84,7 @@ void heap_forget_classes(struct heap *heap)
 
 bool heap_is_unmoved(struct heap *heap, uint64_t epoch)
 {
-	uint64_t stale_bits;
-
-	return epoch && epoch == heap->epoch && epoch == read_epoch(heap->vm, &stale_bits);
+	return epoch && epoch == heap->epoch && epoch == vm_epoch(heap->vm, NULL);
 }
 
 bool heap_is_valid(struct heap *heap)
