@@ -31,19 +31,16 @@ def docker(bench):
 
 
 def start_shop(bench, docker):
-    """Another user's JVM, whose files only its container has at these paths."""
+    """Another user's JVM. It borrows the host's folders, as a JDK's libraries can be in any."""
     home = jvm.home(21)
     classes = jvm.javac(21, [ROOT / "samples/java/Shop.java"])
-    libraries = f"/host/lib/{os.uname().machine}-linux-gnu"
-    start = f"LD_LIBRARY_PATH=/jdk/lib:{libraries} /jdk/bin/java -cp /app Shop 100000"
-    volumes = [f"--volume={pair}" for pair in (f"{home}:/jdk", f"{classes}:/app", "/usr:/host")]
+    folders = filter(os.path.exists, ["/usr", "/etc", jvm.finder.CACHE, home, classes])
     shop = bench.start(
-        *docker, "run", "--rm", "--name=shop", "--user=1000", "--cap-drop=ALL", *volumes,
-        "--entrypoint=sh", TAG, "-c",
-        f"{start} & until cat /proc/$!/task/*/comm | sh -c 'while read n; do "
-        "case $n in ForkJoin*) exit; esac; done; exit 1'; do sleep 0.1; done; echo ready; wait",
+        *docker, "run", "--rm", "--name=shop", "--user=1000", "--cap-drop=ALL",
+        *(f"--volume={folder}:{folder}" for folder in folders),
+        f"--entrypoint={home}/bin/java", TAG, "-verbose:class", "-cp", classes, "Shop", 100_000,
     )
-    return shop.expect("ready")
+    shop.expect("Shop$Gateway")
 
 
 @needs_root
