@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+#!/bin/bash
 # What make-archive and make-image share. Both take Debian's files from $ROOT, or from this machine
 # if that is empty.
 

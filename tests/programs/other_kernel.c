@@ -13,13 +13,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-int uname(struct utsname *system)
+int uname(struct utsname *name)
 {
-	int result = (int)syscall(SYS_uname, system);
+	int result = (int)syscall(SYS_uname, name);
 	const char *release = getenv("KERNEL_RELEASE");
 
 	if (release)
-		snprintf(system->release, sizeof(system->release), "%s", release);
+		snprintf(name->release, sizeof(name->release), "%s", release);
 	return result;
 }
 
