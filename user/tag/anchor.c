@@ -48,6 +48,7 @@ __attribute__((used)) struct pinsnoop_anchor pinsnoop_anchor = {
 	.probe = (uintptr_t)pinsnoop_probe,
 	.carriers = (uintptr_t)carriers,
 	.queues = (uintptr_t)queues,
+	.task_list = (uintptr_t)&pinsnoop_task_list,
 };
 
 __attribute__((used)) THREAD_LOCAL struct pinsnoop_record pinsnoop_thread_record = {
@@ -84,6 +85,7 @@ static void after_fork(void)
 	status->carrier = status->tid = 0;
 	announced = false;
 	pinsnoop_unmount();
+	pinsnoop_list_after_fork();
 	pinsnoop_rings_after_fork();
 }
 
@@ -108,13 +110,23 @@ __attribute__((constructor)) static void initialise_once(void)
 	errno = saved_errno;
 }
 
+/* It stays in the record: in a static program, a tracer has no other way from that to the thread.
+ */
+__u32 pinsnoop_tid(void)
+{
+	struct pinsnoop_status *status = &pinsnoop_thread_record.status;
+
+	if (!status->tid)
+		status->tid = gettid();
+	return status->tid;
+}
+
 void pinsnoop_adopt(void)
 {
 	int saved_errno = errno;
 
 	initialise_once();
-	if (!pinsnoop_thread_record.status.tid)
-		pinsnoop_thread_record.status.tid = gettid();
+	pinsnoop_tid();
 	if (has_exit_key)
 		pthread_setspecific(exit_key, &pinsnoop_thread_record);
 

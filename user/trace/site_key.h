@@ -24,6 +24,9 @@ const struct frame *site_frame(const struct stack *stack);
 /* The index of the innermost application frame, or -1. */
 int stack_first_app_frame(const struct stack *stack);
 
+/* Whether the name of some function in it contains one of @parts, which end in NULL. */
+bool stack_passes_through(const struct stack *stack, const char *const *parts);
+
 /* NULL if it holds none. */
 const struct held_lock *stack_innermost_lock(const struct stack *stack);
 
@@ -44,6 +47,12 @@ static inline bool lock_is_own(const struct listed_lock *lock)
 
 /* The application's come first, and then the innermost. Returns how many there are. */
 unsigned stack_list_locks(const struct stack *stack, struct listed_lock locks_ret[STACK_MAX_LOCKS]);
+
+/* With what is known of its time before tracing. Only its duration_ns lies within the trace. */
+static inline uint64_t pin_length_ns(const struct pin *pin)
+{
+	return pin->duration_ns + pin->earlier_ns;
+}
 
 /* Whether the pin lasted longer than its duration says. */
 static inline bool pin_is_lower_bound(const struct pin *pin)

@@ -34,9 +34,9 @@ static char *describe_resource(const struct census_queue *resource)
 		return g_strconcat(strcmp(resource->pool, "commons-pool") ? "a connection"
 									  : "an object",
 				   " from ", resource->pool, NULL);
-	if (resource->variable && type)
+	if (resource->variable && type && strcmp(resource->variable, type) != 0)
 		return g_strdup_printf("%s%s (%s)", prefix, resource->variable, type);
-	if (type)
+	if (type && !resource->variable)
 		return g_strdup_printf("%sone %s", prefix, type);
 	return g_strconcat(prefix,
 			   resource->variable
@@ -138,13 +138,14 @@ static char *summarize_pins(const struct report *report, enum severity severity)
 		return g_strdup_printf("1 pin%s held a %s for %s.",
 				       severity == SEVERITY_STARTUP ? ", at start-up," : "",
 				       report->saw_runtime ? "carrier" : "thread",
-				       DURATION(pins->total_ns));
-	return g_strdup_printf("%s at %s%s%s held %s for %s in all; the longest took %s.",
-			       QUANTITY(pins->count, "pin"), report->folded.pins ? "over " : "",
-			       QUANTITY(report->sites->len, "site"),
-			       severity == SEVERITY_STARTUP ? ", only at start-up," : "",
-			       report->saw_runtime ? "carriers" : "threads",
-			       DURATION(pins->total_ns), DURATION(pins->max_ns));
+				       DURATION(pins->max_ns));
+	return g_strdup_printf(
+		"%s at %s%s%s held %s for %s %s; the longest took %s.",
+		QUANTITY(pins->count, "pin"), report->folded.pins ? "over " : "",
+		QUANTITY(report->sites->len, "site"),
+		severity == SEVERITY_STARTUP ? ", only at start-up," : "",
+		report->saw_runtime ? "carriers" : "threads", DURATION(pins->total_ns),
+		pins->earlier_ns ? "while traced" : "in all", DURATION(pins->max_ns));
 }
 
 char *finding_summary(const struct finding *finding, const struct report *report)
