@@ -7,6 +7,7 @@
 
 DIST := $(BUILD)/dist
 DIST_NAME := pinsnoop-$(VERSION)-$(ARCH)
+DIST_TAG := $(DIST)/lib/libpinsnoop-tag.so.1
 DIST_TOP := $(DIST)/$(DIST_NAME)
 # A cross build has its own BUILD and root, but cannot run the program to make the man page.
 DIST_ROOT ?=
@@ -26,18 +27,20 @@ $(DIST)/pinsnoop: $$(sort $$(addprefix $(BUILD)/obj/,$$(CORE_OBJECTS) $$(TOOL_OB
 		$(DIST)/libiberty.so
 	$(DIST_LINK) $^ $(filter-out -liberty,$(TRACER_LIBS))
 
+# Linked again, as stripping it afterwards would keep a build id that depends on the debug info.
+$(DIST_TAG): $$(TAG_SHARED).1
+	@$(MAKE) BUILD=$(DIST) LDFLAGS='$(LDFLAGS) -Wl,--strip-debug' $@
+
 $(DIST)/launcher: packaging/dist/launcher.c
 	$(DIST_LINK) -static -s -D_GNU_SOURCE $(WARNINGS) $<
 
-$(ARCHIVE): $(addprefix $(DIST)/,launcher pinsnoop) $$(TAG_SHARED).1 $(DIST_MANUAL) \
+$(ARCHIVE): $(addprefix $(DIST)/,launcher pinsnoop) $(DIST_TAG) $(DIST_MANUAL) \
 		packaging/completions/pinsnoop README.md LICENSE $(wildcard docs/*.* packaging/dist/*)
 	@rm -rf $(DIST_TOP)
 	@install -D $(DIST)/launcher $(DIST_TOP)/bin/pinsnoop
 	@install -D -t $(DIST_TOP)/libexec $(DIST)/pinsnoop
 	@install -D -t $(DIST_TOP)/bundled $(DIST)/libiberty.so
-	@install -D -m 644 -t $(DIST_TOP)/lib $(TAG_SHARED).1
-	@$(shell $(CC) -print-prog-name=objcopy) --strip-debug --remove-section=.note.gnu.build-id \
-		$(DIST_TOP)/lib/*
+	@install -D -m 644 -t $(DIST_TOP)/lib $(DIST_TAG)
 	@install -D -m 644 -t $(DIST_TOP)/share/man/man1 $(DIST_MANUAL)
 	$(foreach folder,$(filter-out share/man/%,$(filter share/%,$(INSTALL_FOLDERS))), \
 		@install -D -m 644 -t $(DIST_TOP)/$(folder) $(install/$(folder))$(newline))

@@ -17,6 +17,7 @@ from harness import (
 from test_top import terminal  # noqa: F401
 
 LICENCES = "share/doc/pinsnoop/licences"
+TAG_LIBRARY = "lib/libpinsnoop-tag.so.1"
 
 
 @pytest.fixture
@@ -81,8 +82,14 @@ def test_through_a_link_it_preloads_its_own_tag_library(bench, top):
     assert ["plain_lock"] in [each["locks"] for pin in pins(traced.trace) for each in pin["frames"]]
 
 
+def test_its_tag_library_has_its_note_where_the_tracer_looks(top):
+    headers = subprocess.check_output(["readelf", "-lW", top / TAG_LIBRARY], text=True)
+    notes = re.findall(r"NOTE +(\w+) (\w+)", headers)
+    assert notes and all(int(offset, 16) == int(address, 16) for offset, address in notes)
+
+
 def test_a_glibc_too_old_for_the_tag_library_is_named(bench, top):
-    library = top / "lib/libpinsnoop-tag.so.1"
+    library = top / TAG_LIBRARY
     library.write_bytes(library.read_bytes().replace(b"GLIBC_2.34", b"GLIBC_9.99"))
     refused = bench.run("true", options=["--mutexes"], program=top / "bin/pinsnoop", status=3)
     assert "glibc 2.34 or later" in refused.stderr and not refused.trace.exists()
