@@ -174,7 +174,7 @@ static void take_census(struct runtime *runtime)
 			continue;
 		g_assert(examined.stack);
 		ops->describe_queue(runtime, &examined, &queue);
-		ops->holds(runtime, &earlier, &examined);
+		ops->holds(runtime, &earlier, &examined, NULL);
 		earlier = examined;
 	}
 	ops->end(runtime);
