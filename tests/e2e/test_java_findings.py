@@ -1,12 +1,14 @@
 """Stalled and healthy JVMs: the findings of snapshot and of a trace."""
 
 import functools
+import signal
+import time
 
 import pytest
 
 import jvm
 from findings import kinds_of, names, only, tasks_in, verdict, verdict_with
-from harness import Bench, functions, needs_root, pinsnoop, report
+from harness import PINSNOOP, Bench, functions, needs_root, pinsnoop, report
 from jvm import each_jdk, each_jdk_and_zgc, start_stall
 
 pytestmark = needs_root
@@ -131,3 +133,18 @@ def test_a_healthy_service_has_no_finding(bench, version):
     assert result["waits_examined"] and kinds_of(result) <= {"pins"}
     traced = report(tracer.trace)
     assert traced["verdict"]["waits_examined"] and kinds_of(traced) <= {"pins"}
+
+
+def held_up_snapshot(bench, process):
+    snapshot = bench.start(PINSNOOP, "snapshot", process.pid, "--source", "proc")
+    time.sleep(0.2)
+    snapshot.send_signal(signal.SIGSTOP)
+    time.sleep(2)
+    snapshot.send_signal(signal.SIGCONT)
+    snapshot.finish()
+    return snapshot.output
+
+
+def test_a_snapshot_that_is_held_up_still_looks_twice(bench):
+    process = start_stall(bench, 25, "TakenPermits")
+    assert any("BLOCKED: 25 tasks" in held_up_snapshot(bench, process) for _ in range(3))

@@ -46,6 +46,12 @@ def recorded_pins(tracer):
     return report(tracer.trace)["count"]
 
 
+def shed_pins(tracer):
+    """A sleep from before the attach can end just as its stack is about to be read."""
+    found = events(tracer.trace, "pin")
+    return [pin for pin in found if pin["stack"] == "shed" and not pin["began_earlier"]]
+
+
 def test_the_duration_holds_and_the_reader_learns_what_it_missed(bench, storm, pipe):
     reader, writer = pipe
     tracer = attach(bench, storm, "-d", "2s", stdout=writer)
@@ -55,7 +61,7 @@ def test_the_duration_holds_and_the_reader_learns_what_it_missed(bench, storm, p
     lines, summary = json_lines(reader.read().decode()), report(tracer.trace)
     shown = sum(line["type"] == "pin" for line in lines)
     missed = sum(line["pins"] for line in lines if line["type"] == "loss")
-    assert (summary["cut_short"], summary["lost"], summary["shed_stacks"]) == (False, 0, 0)
+    assert (summary["cut_short"], summary["lost"], shed_pins(tracer)) == (False, 0, [])
     assert shown and missed and shown + missed == summary["count"]
     assert lines[-1]["type"] == "end"
     assert "live view fell behind" in tracer.output and "The trace is in" in tracer.output
@@ -73,7 +79,7 @@ def test_the_trace_is_flushed_meanwhile_and_a_signal_ends_it(bench, storm, pipe,
     tracer.terminate()
     tracer.finish()
 
-    assert events(tracer.trace, "end") and report(tracer.trace)["shed_stacks"] == 0
+    assert events(tracer.trace, "end") and not shed_pins(tracer)
     assert ("nothing reads the output" in tracer.output) == (stuck == "stdout")
 
 

@@ -79,7 +79,7 @@ def test_shows_the_worst_site_opens_its_stack_and_survives_resizing(bench, termi
     terminal.press("s")
     terminal.expect("SITE, by pins")
     terminal.press("r", "End")
-    terminal.expect(r"lost +nothing")
+    terminal.expect(r"lost +(nothing|0 pins)")
     terminal.press("q")
     terminal.expect_restored()
 

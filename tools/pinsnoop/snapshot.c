@@ -10,6 +10,10 @@
 #define WATCH_MARGIN_NS (50 * MILLISECOND)
 #define LONGEST_WATCH_NS (1500 * MILLISECOND) /* unless the thresholds are longer */
 
+/* No step counts for more. One slow look would else use up the time, and one alone shows no stall.
+ */
+#define SLOW_STEP_NS (300 * MILLISECOND)
+
 static const char doc[] =
 	"Say why a process has stalled: what its tasks wait for, who is in the way, and what holds "
 	"each carrier. It looks for up to about a second. The process is not stopped, and no file "
@@ -111,7 +115,7 @@ static bool watch(struct snapshot *snapshot, GError **error)
 	if (!recorder || !recorder_attach(recorder, snapshot->pid, error))
 		return false;
 
-	uint64_t start_ns = monotonic_ns(), watched_ns;
+	uint64_t start_ns = monotonic_ns(), watched_ns = 0, spent_ns = 0;
 	uint64_t least_ns = WATCH_MARGIN_NS +
 			    MAX(limits->capture.threshold_ns, limits->capture.cpu_threshold_ns);
 
@@ -122,9 +126,13 @@ static bool watch(struct snapshot *snapshot, GError **error)
 				    "process %d ended during the snapshot; use `pinsnoop run' on "
 				    "short programs",
 				    snapshot->pid);
-		watched_ns = monotonic_ns() - start_ns;
+
+		uint64_t step_ns = monotonic_ns() - start_ns - watched_ns;
+
+		watched_ns += step_ns;
+		spent_ns += MIN(step_ns, SLOW_STEP_NS);
 	} while (watched_ns < least_ns ||
-		 (watched_ns < LONGEST_WATCH_NS && recorder_is_undecided(recorder)));
+		 (spent_ns < LONGEST_WATCH_NS && recorder_is_undecided(recorder)));
 	recorder_snapshot(recorder);
 	return true;
 }
