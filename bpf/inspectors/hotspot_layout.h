@@ -37,7 +37,8 @@ struct hotspot_layout {
 	__u64 counters, loaders; /* addresses: of jstat's counters, of the pointer to the list */
 	__u8 traits, oop_shift, class_shift; /* the last within a compact header */
 	__u8 array_length, bytes_start;
-	__u16 tls_slot, tls_index;	    /* with an index, the slot points to an array */
+	__s16 tls_slot;			    /* from the thread pointer */
+	__u16 tls_index;		    /* with an index, the slot points to an array */
 	__u16 init_thread;		    /* in a class */
 	__u16 loader_classes, class_serial; /* the second is 0 if classes have none */
 	struct {

@@ -36,12 +36,6 @@ enum {
 /* The pthread_mutex_t in a Parker. */
 #define HOTSPOT_MUTEX_WORDS 5
 
-/* The thread pointer is the address of the C library's thread descriptor. */
-shared_inline __u64 hotspot_thread_pointer(__u64 pthread)
-{
-	return pthread;
-}
-
 /* In a reference of generational ZGC, one of these four bits is set. */
 shared_inline unsigned hotspot_zgc_remap_bits(__u64 reference)
 {

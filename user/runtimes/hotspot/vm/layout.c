@@ -212,14 +212,16 @@ static bool find_thread_key(struct heap *heap, const GArray *threads)
 {
 	struct vm *vm = heap->vm;
 	const struct java_thread *first = &g_array_index(threads, struct java_thread, 0);
+	uint64_t descriptor = first->tls - vm->pthread_below;
+	int index = index_of(vm, descriptor, GLIBC_DESCRIPTOR_WORDS, first->address);
 
-	vm->layout.tls_slot = 8 * index_of(vm, first->tls, GLIBC_DESCRIPTOR_WORDS, first->address);
-	if (vm->layout.tls_slot && holds_for_most(heap, threads, leads_to))
+	vm->layout.tls_slot = 8 * index - vm->pthread_below;
+	if (index && holds_for_most(heap, threads, leads_to))
 		return true;
-	for (unsigned slot = 8; slot < GLIBC_DESCRIPTOR_WORDS * 8; slot += 8) {
-		uint64_t keys = vm_word(vm, first->tls + slot);
+	for (int slot = 8; slot < GLIBC_DESCRIPTOR_WORDS * 8; slot += 8) {
+		uint64_t keys = vm_word(vm, descriptor + slot);
 
-		vm->layout.tls_slot = slot;
+		vm->layout.tls_slot = slot - vm->pthread_below;
 		vm->layout.tls_index =
 			8 * index_of(vm, keys, GLIBC_KEY_BLOCK_WORDS, first->address);
 		if (vm->layout.tls_index && holds_for_most(heap, threads, leads_to))

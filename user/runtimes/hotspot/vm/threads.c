@@ -16,7 +16,7 @@ bool threads_read(struct heap *heap, uint64_t address, struct java_thread *threa
 	*thread_ret = (struct java_thread){
 		.address = address,
 		.inner_tid = vm_int(vm, os + at->os_thread.tid),
-		.tls = hotspot_thread_pointer(vm_word(vm, os + at->os_thread.pthread)),
+		.tls = vm_word(vm, os + at->os_thread.pthread) + vm->pthread_below,
 		.stack_high = copied_word(copy, at->thread.stack_base),
 		.entry = copied_word(copy, at->thread.entry),
 		.object = heap_handle(heap, address + at->thread.object),

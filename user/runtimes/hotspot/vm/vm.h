@@ -33,6 +33,7 @@ struct vm {
 	struct offsets at;
 	struct jdk_traits jdk;
 	struct hotspot_layout layout; /* what the inspector knows */
+	int pthread_below; /* how far a thread's descriptor lies below its thread pointer */
 	/* Cached metadata is checked again when this changes, as a collection can free it. */
 	unsigned generation;
 	struct moment moment;
