@@ -2,8 +2,13 @@
 #pragma once
 
 #include "config.h"
-#include "hotspot_x86_64.h"
 #include "inspector.h"
+
+#if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
+#include "hotspot_aarch64.h"
+#else
+#include "hotspot_x86_64.h"
+#endif
 
 #define HOTSPOT_CHUNKS 20
 #define HOTSPOT_NAME_BYTES 256

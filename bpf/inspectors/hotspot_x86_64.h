@@ -4,14 +4,7 @@
  */
 #pragma once
 
-#include "inspector.h"
-
-/* This file is compiled on any CPU, so that a JVM is recognised there and refused. */
-#ifdef __x86_64__
-#define HOTSPOT_CPU_IS_SUPPORTED true
-#else
-#define HOTSPOT_CPU_IS_SUPPORTED false
-#endif
+#include "hotspot_cpu.h"
 
 /* The words of an interpreted frame, from its frame pointer. */
 enum {
@@ -31,7 +24,12 @@ enum {
 #define HOTSPOT_FLOAT_ARGUMENTS 8
 
 /* A call pushes its return address. */
-#define HOTSPOT_CALL_BYTES 8
+#define HOTSPOT_FRAMELESS ((struct hotspot_caller){ .bytes = 8, .saved_pc = true })
+
+shared_inline __u64 hotspot_link(const struct registers *registers __attribute__((unused)))
+{
+	return 0;
+}
 
 /* The pthread_mutex_t in a Parker. */
 #define HOTSPOT_MUTEX_WORDS 5
@@ -50,12 +48,23 @@ shared_inline __u64 hotspot_zgc_address(__u64 reference)
 	return reference >> (13 + (bits >> 1 & 1) + (bits >> 1 & 2) + 3 * (bits >> 3 & 1));
 }
 
-#define HOTSPOT_EPILOGUE_BYTES 8
+#define HOTSPOT_CODE_BEFORE 0
+#define HOTSPOT_CODE_AFTER 8
 
 /* Whether a compiled method has given up its frame: pop rbp, the poll on return, and ret. */
-shared_inline bool hotspot_is_epilogue(const __u8 code[HOTSPOT_EPILOGUE_BYTES])
+shared_inline bool x86_is_epilogue(const __u8 *code)
 {
 	return code[0] == 0x5d || code[0] == 0xc3 ||
 	       (code[0] == 0x49 && code[1] == 0x3b && (code[2] == 0xa7 || code[2] == 0x67)) ||
 	       (code[0] == 0x0f && code[1] == 0x87 && code[6] == 0xc3);
+}
+
+shared_inline int hotspot_find_caller(const __u8 *pc, bool in_prologue,
+				      struct hotspot_caller callers_ret[HOTSPOT_GUESSES])
+{
+	if (!in_prologue && !x86_is_epilogue(pc))
+		return HOTSPOT_FRAME_WHOLE;
+	callers_ret[0] = HOTSPOT_FRAMELESS;
+	callers_ret[1] = HOTSPOT_RECORD_AT(0);
+	return 2;
 }

@@ -1,21 +1,27 @@
 /* What unwinding must know of the CPU. Each arch_*.c has it for one. */
 #pragma once
 
-#include "base/base.h"
+#include "target/target.h"
 
 struct cfi_rule;
 
 /* A bit for each register that keeps its value in the caller unless a rule says otherwise. */
 extern const uint64_t arch_preserved_registers;
 
-/* The bits of a return address that are not a pointer signature. */
-extern const uint64_t arch_code_address_mask;
+/* A return address without its pointer signature, if it has one. */
+uint64_t arch_strip_signature(uint64_t address);
 
 /* Where the executable's thread-local segment begins, from the thread pointer. */
 int64_t arch_tls_offset(uint64_t address, uint64_t size, uint64_t alignment);
 
 /* The thread pointer, given glibc's struct pthread. */
 uint64_t arch_thread_pointer(uint64_t pthread, uint64_t size);
+
+/*
+ * How far above @pthread, a pthread_t of the target's, its thread pointer is. That is the same for
+ * all its threads. -1 if its C library has an unknown layout.
+ */
+int arch_find_thread_pointer(struct target *target, uint64_t pthread);
 
 /* How much stack a function's prologue takes. */
 struct frame_size {

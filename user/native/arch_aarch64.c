@@ -7,9 +7,19 @@
 #include <ucontext.h>
 
 #define PROLOGUE_BYTES 128
+#define MAX_DESCRIPTOR_WORDS 512
+#define MAX_TLS_ALIGNMENT 256
 
 const uint64_t arch_preserved_registers = UINT64_C(0xfff) << 19; /* x19 to x30 */
-const uint64_t arch_code_address_mask = (UINT64_C(1) << 48) - 1;
+
+/* Which bits are the signature depends on the kernel's size of addresses, so ask the CPU. */
+uint64_t arch_strip_signature(uint64_t address)
+{
+	register uint64_t link __asm__("x30") = address;
+
+	__asm__("hint #7" : "+r"(link)); /* xpaclri, which a CPU that cannot sign skips */
+	return link;
+}
 
 /* The segment follows two words at the thread pointer, and the padding that keeps its alignment. */
 int64_t arch_tls_offset(uint64_t address, uint64_t size G_GNUC_UNUSED, uint64_t alignment)
@@ -20,6 +30,26 @@ int64_t arch_tls_offset(uint64_t address, uint64_t size G_GNUC_UNUSED, uint64_t 
 uint64_t arch_thread_pointer(uint64_t pthread, uint64_t size)
 {
 	return pthread + size;
+}
+
+/*
+ * glibc before 2.34 does not publish the size of its descriptor. But the word at the thread pointer
+ * leads to the table of thread-local segments, and the first of those begins just after that word.
+ * musl's descriptor, which begins with its own address, is followed by no such word.
+ */
+int arch_find_thread_pointer(struct target *target, uint64_t pthread)
+{
+	uint64_t words[MAX_DESCRIPTOR_WORDS], segment;
+	size_t count = target_read_some(target, pthread, words, sizeof(words)) / sizeof(*words);
+
+	for (size_t i = 2; i < count && words[0] != pthread; i += 2) {
+		uint64_t after = pthread + (i + 2) * sizeof(*words);
+
+		if (words[i] && target_value(target, words[i] + 2 * sizeof(*words), &segment) &&
+		    segment - after < MAX_TLS_ALIGNMENT)
+			return (int)(i * sizeof(*words));
+	}
+	return -1;
 }
 
 static uint32_t instruction_at(const uint8_t *code)

@@ -7,7 +7,11 @@
 #define PROLOGUE_BYTES 128
 
 const uint64_t arch_preserved_registers = 1 << 3 | 1 << REGISTER_FP | 0xf << 12; /* rbx, r12-15 */
-const uint64_t arch_code_address_mask = UINT64_MAX;
+
+uint64_t arch_strip_signature(uint64_t address)
+{
+	return address;
+}
 
 /* The segment ends at the thread pointer, less the padding that keeps its alignment. */
 int64_t arch_tls_offset(uint64_t address, uint64_t size, uint64_t alignment)
@@ -18,6 +22,11 @@ int64_t arch_tls_offset(uint64_t address, uint64_t size, uint64_t alignment)
 uint64_t arch_thread_pointer(uint64_t pthread, uint64_t size G_GNUC_UNUSED)
 {
 	return pthread;
+}
+
+int arch_find_thread_pointer(struct target *target G_GNUC_UNUSED, uint64_t pthread G_GNUC_UNUSED)
+{
+	return 0;
 }
 
 static int32_t read_int32(const uint8_t *code)

@@ -220,6 +220,6 @@ bool cfi_step(const struct cfi_rule *rule, uint64_t cfa, struct stack_memory *me
 	if (!register_is_known(registers, rule->return_register))
 		return false;
 	register_set(registers, REGISTER_PC,
-		     registers->value[rule->return_register] & arch_code_address_mask);
+		     arch_strip_signature(registers->value[rule->return_register]));
 	return register_is_known(registers, REGISTER_SP);
 }

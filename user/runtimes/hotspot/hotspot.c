@@ -107,10 +107,6 @@ static enum detection read_vm(struct hotspot *hotspot, const struct libjvm *libj
 	if (version_address && !version)
 		return DETECTION_PENDING;
 	hotspot->name = description_name(vm, tables);
-	if (!HOTSPOT_CPU_IS_SUPPORTED) {
-		fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", hotspot->name);
-		return DETECTION_REFUSED;
-	}
 	if (!versions_describe(tables, version, hotspot->name, &vm->at, &vm->jdk, error))
 		return DETECTION_REFUSED;
 	if (!has_started(vm) || !code_map_init(&map, vm))

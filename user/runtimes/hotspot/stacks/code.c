@@ -189,6 +189,20 @@ static bool is_in_place(const struct code *code, const struct entry *entry, uint
 	       blob.frame_bytes == entry->info.frame_bytes;
 }
 
+static bool find_callers(const struct code *code, const struct blob *blob, uint64_t pc,
+			 struct code_info *info)
+{
+	uint8_t bytes[HOTSPOT_CODE_BEFORE + HOTSPOT_CODE_AFTER] = {};
+
+	if (target_read_some(code->vm->target, pc - HOTSPOT_CODE_BEFORE, bytes, sizeof(bytes)) <=
+	    HOTSPOT_CODE_BEFORE)
+		return false;
+	info->caller_count =
+		hotspot_find_caller(bytes + HOTSPOT_CODE_BEFORE,
+				    !blob->frame_complete || pc < blob->frame_complete, info->callers);
+	return true;
+}
+
 static struct entry *read_entry(struct code *code, uint64_t key, uint64_t pc, bool exact)
 {
 	struct draft draft;
@@ -199,7 +213,6 @@ static struct entry *read_entry(struct code *code, uint64_t key, uint64_t pc, bo
 		return NULL;
 	draft.entry = (struct entry){
 		.info.kind = blob.kind,
-		.info.in_prologue = !blob.frame_complete || pc < blob.frame_complete,
 		.info.frame_bytes = blob.frame_bytes,
 		.info.offset = blob.anchor,
 		.blob = blob.address,
@@ -213,6 +226,8 @@ static struct entry *read_entry(struct code *code, uint64_t key, uint64_t pc, bo
 	} else if (blob.method && !add_compiled(code, &draft, &blob, pc, exact)) {
 		return NULL;
 	}
+	if (!exact && !find_callers(code, &blob, pc, info))
+		return NULL;
 	/* It may have been freed while it was read. */
 	return is_in_place(code, &draft.entry, pc) ? remember(code, key, &draft) : NULL;
 }

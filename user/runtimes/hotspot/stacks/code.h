@@ -15,9 +15,11 @@ struct code_lock {
 struct code_info {
 	enum blob_kind kind; /* BLOB_COMPILED for bytecode too */
 	bool deoptimized;    /* the real pc is `offset` bytes into the frame */
-	bool in_prologue;    /* so the frame is not all there */
 	uint32_t offset;     /* in an upcall's frame, of its caller's anchor */
 	uint32_t frame_bytes;
+	/* For a pc that is not exact, in a prologue or an epilogue: where the caller may be. */
+	unsigned caller_count;
+	struct hotspot_caller callers[HOTSPOT_GUESSES];
 	unsigned roles; /* of all its methods, hidden ones too */
 	unsigned frame_count, lock_count;
 	const struct frame **frames; /* referenced; innermost first, as are the locks */

@@ -5,6 +5,8 @@
  */
 #include "runtimes/hotspot/stacks/unwind.h"
 
+#include "native/arch.h"
+
 #define WORD ((int64_t)sizeof(uint64_t))
 
 #define CHUNK_SEEN_BY_GC 8
@@ -37,6 +39,12 @@ static uint64_t read_bytes(struct unwinder *unwinder, uint64_t address, size_t s
 static uint64_t slot(struct unwinder *unwinder, uint64_t base, int64_t index)
 {
 	return read_bytes(unwinder, base + index * WORD, WORD);
+}
+
+/* The return address just below @sp. */
+static uint64_t return_address(struct unwinder *unwinder, uint64_t sp)
+{
+	return arch_strip_signature(slot(unwinder, sp, -1));
 }
 
 void unwind_reset(struct java_stack *stack)
@@ -111,7 +119,7 @@ static bool step_to(struct unwinder *unwinder, uint64_t sp, uint64_t own_sp)
 {
 	if (sp <= unwinder->at.sp)
 		return false;
-	unwinder->at = (struct activation){ .pc = slot(unwinder, sp, -1),
+	unwinder->at = (struct activation){ .pc = return_address(unwinder, sp),
 					    .fp = slot(unwinder, sp, -2),
 					    .sp = sp };
 	unwinder->own_sp = own_sp;
@@ -177,7 +185,7 @@ bool unwind_from_anchor(const struct span *span, const struct hotspot_anchor *an
 	struct unwinder reader = { .span = span };
 
 	*top_ret = (struct activation){
-		.pc = anchor->pc ?: slot(&reader, anchor->sp, -1),
+		.pc = anchor->pc ? arch_strip_signature(anchor->pc) : return_address(&reader, anchor->sp),
 		.sp = anchor->sp,
 		.fp = anchor->fp,
 	};
@@ -242,14 +250,6 @@ enum unwind_result unwind_stack(const struct unwind *unwind, struct activation t
 	return result;
 }
 
-static bool in_epilogue(const struct vm *vm, uint64_t pc)
-{
-	uint8_t code[HOTSPOT_EPILOGUE_BYTES] = {};
-
-	target_read_some(vm->target, pc, code, sizeof(code));
-	return hotspot_is_epilogue(code);
-}
-
 static enum unwind_result try_from(const struct unwind *unwind, struct activation top)
 {
 	enum unwind_result result = unwind_stack(unwind, top);
@@ -260,53 +260,64 @@ static enum unwind_result try_from(const struct unwind *unwind, struct activatio
 }
 
 /*
- * From the return address just below the sp. The call may be one of Java's, or one that the code
- * does not describe, for which the interpreter leaves its bytecode in a register.
+ * From the caller of code whose frame is not whole. The call may be one of Java's, or one that the
+ * code does not describe, for which the interpreter leaves its bytecode in a register.
  */
-static enum unwind_result try_from_call(const struct unwind *unwind, struct activation top)
+static enum unwind_result try_from_caller(const struct unwind *unwind, struct activation top,
+					  struct hotspot_caller caller)
 {
+	struct unwinder reader = { .span = unwind->span };
 	enum unwind_result result;
 
-	top.pc = slot(&(struct unwinder){ .span = unwind->span }, top.sp, -1);
+	top.sp += caller.bytes;
+	top.pc = caller.saved_pc ? return_address(&reader, top.sp) : top.link;
+	top.fp = caller.saved_fp ? slot(&reader, top.sp, -2) : top.fp;
 	top.interrupted = in_interpreter(unwind->code, top.pc);
 	result = try_from(unwind, top);
 	top.interrupted = !top.interrupted;
 	return result == UNWIND_BROKEN ? try_from(unwind, top) : result;
 }
 
-/* From the caller of code that has no frame, or else has saved the frame pointer at @saved_fp. */
-static enum unwind_result try_from_caller(const struct unwind *unwind, struct activation top,
-					  uint64_t saved_fp)
+/* A stub has no frame, or else one that the frame pointer leads out of. */
+static enum unwind_result unwind_stub(const struct unwind *unwind, struct activation top)
 {
-	struct activation caller = top;
+	const struct hotspot_caller framed = HOTSPOT_RECORD_AT(top.fp - top.sp);
+	struct unwinder reader = { .span = unwind->span };
 	enum unwind_result result;
 
-	caller.sp = top.sp + HOTSPOT_CALL_BYTES;
-	result = try_from_call(unwind, caller);
-	if (result != UNWIND_BROKEN || saved_fp - top.sp > MAX_ARGUMENT_BYTES)
+	if (top.fp - top.sp > MAX_ARGUMENT_BYTES)
+		return try_from_caller(unwind, top, HOTSPOT_FRAMELESS);
+	/* A link register keeps the return address after a frame has saved it. */
+	if (top.link && top.fp == top.sp)
+		return try_from_caller(unwind, top, framed);
+	result = try_from_caller(unwind, top, HOTSPOT_FRAMELESS);
+	if (result == UNWIND_BROKEN)
+		return try_from_caller(unwind, top, framed);
+	if (!top.link || top.link != return_address(&reader, top.sp + framed.bytes))
 		return result;
-	caller.fp = slot(&(struct unwinder){ .span = unwind->span }, saved_fp, 0);
-	caller.sp = saved_fp + 2 * WORD;
-	return try_from_call(unwind, caller);
+	/* The frame may be the stub's, or that of an earlier call from the same place. */
+	unwind_reset(unwind->stack);
+	return UNWIND_BROKEN;
 }
 
 enum unwind_result unwind_interrupted(const struct unwind *unwind, struct activation top)
 {
+	enum unwind_result result = UNWIND_BROKEN;
 	const struct code_info *info;
-	enum unwind_result result;
 
 	if (in_interpreter(unwind->code, top.pc))
 		return try_from(unwind, top);
 	if (!(info = code_at(unwind->code, top.pc, false)) || info->kind == BLOB_BARRIER)
 		return UNWIND_BROKEN;
 	if (info->kind == BLOB_STUB || info->kind == BLOB_DOWNCALL) {
-		result = try_from_caller(unwind, top, top.fp);
+		result = unwind_stub(unwind, top);
 		unwind->stack->in_downcall = info->kind == BLOB_DOWNCALL;
 		return result;
 	}
-	if (!info->in_prologue && !in_epilogue(unwind->code->vm, top.pc))
+	if (info->caller_count == HOTSPOT_FRAME_WHOLE)
 		return try_from(unwind, top);
-	result = try_from_caller(unwind, top, top.sp);
+	for (unsigned i = 0; i < info->caller_count && result == UNWIND_BROKEN; i++)
+		result = try_from_caller(unwind, top, info->callers[i]);
 	unwind->stack->lacks_top = true;
 	return result;
 }

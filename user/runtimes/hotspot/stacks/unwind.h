@@ -44,6 +44,7 @@ struct activation {
 	uint64_t pc, sp, fp;
 	bool interrupted;  /* the pc need not be just after a call of Java's */
 	uint64_t bytecode; /* if so, the interpreter's register for it */
+	uint64_t link;	   /* and the register that a call leaves its return address in, if any */
 };
 
 enum unwind_result {

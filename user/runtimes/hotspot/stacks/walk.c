@@ -1,5 +1,6 @@
 #include "runtimes/hotspot/stacks/walk.h"
 
+#include "native/arch.h"
 #include "runtimes/hotspot/vm/eras.h"
 
 #define MAX_CHUNKS 4096
@@ -271,6 +272,7 @@ static enum unwind_result unwind_running(struct walker *walker, const struct sam
 {
 	const struct registers *registers = &sample->registers;
 	const struct native_walk walk = { .ends_in_generated_code = true };
+	uint64_t link = arch_strip_signature(hotspot_link(registers));
 
 	if (!register_is_known(registers, REGISTER_PC) ||
 	    !register_is_known(registers, REGISTER_SP))
@@ -278,6 +280,7 @@ static enum unwind_result unwind_running(struct walker *walker, const struct sam
 	if (!code_map_has(&walker->code->map, registers->value[REGISTER_PC])) {
 		native_unwind(walker->native, sample, &walk, &walker->native_stack);
 		registers = &walker->native_stack.beyond;
+		link = 0;
 		if (!register_is_known(registers, REGISTER_PC))
 			return UNWIND_BROKEN;
 	}
@@ -290,6 +293,7 @@ static enum unwind_result unwind_running(struct walker *walker, const struct sam
 							: 0,
 					  .interrupted = true,
 					  .bytecode = registers->value[HOTSPOT_BYTECODE_REGISTER],
+					  .link = link,
 				  });
 }
 

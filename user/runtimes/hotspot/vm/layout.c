@@ -1,6 +1,7 @@
 #include "runtimes/hotspot/vm/layout.h"
 
 #include "bpf/glibc.h"
+#include "native/arch.h"
 #include "runtimes/hotspot/vm/eras.h"
 #include "runtimes/hotspot/vm/loaders.h"
 
@@ -244,6 +245,18 @@ static bool is_plausible(const struct vm *vm, const struct java_thread *thread)
 	       tail.parker.condition_in_use >= -1 && tail.parker.condition_in_use <= 1;
 }
 
+/* By the oldest thread, which is not in the middle of starting. */
+static bool find_thread_pointer(struct vm *vm)
+{
+	const struct offsets *at = &vm->at;
+	uint64_t list = vm_word(vm, at->thread_list.address);
+	uint64_t oldest = vm_word(vm, vm_word(vm, list + at->thread_list.threads));
+	uint64_t pthread = vm_word(vm, vm_word(vm, oldest + at->thread.os) + at->os_thread.pthread);
+
+	vm->pthread_below = arch_find_thread_pointer(vm->target, pthread);
+	return vm->pthread_below >= 0;
+}
+
 bool layout_from_process(struct heap *heap, GError **error)
 {
 	g_autoptr(GArray) threads = NULL;
@@ -253,6 +266,8 @@ bool layout_from_process(struct heap *heap, GError **error)
 	eras_describe(heap->vm);
 	loaders_describe(heap->vm, heap_decode_class(heap, heap->vm->layout.task_class)->address);
 	heap_forget_classes(heap); /* they were read without their serials */
+	if (!find_thread_pointer(heap->vm))
+		return fail(error, "its C library is not glibc, the only one known on this CPU");
 	threads = threads_read_all(heap);
 	if (!threads->len || !holds_for_most(heap, threads, is_plausible))
 		return fail(error, "its threads are laid out in another way");
