@@ -169,9 +169,9 @@ static struct event any_event(struct dice *dice, enum event_type type)
 	for (int i = 0; i < 8; i++)
 		n[i] = any_number(dice);
 	for (int i = 0; i < 3; i++) {
-		dice->waiters[i] =
-			(struct waiter){ any_task_ref(dice), roll(dice, ACTIVITY_COUNT),
-					 any_stack(dice), any_wait(dice), roll(dice, 2) };
+		dice->waiters[i] = (struct waiter){ any_task_ref(dice), roll(dice, ACTIVITY_COUNT),
+						    any_stack(dice),	any_wait(dice),
+						    roll(dice, 2),	roll(dice, 2) };
 		dice->groups[i] = any_group(dice);
 		dice->mounted[i] = any_group(dice);
 		dice->queues[i] = any_queue(dice);
@@ -196,8 +196,8 @@ static struct event any_event(struct dice *dice, enum event_type type)
 		event.pin = any_pin(dice);
 	else if (type == EVENT_CARRIER)
 		event.carrier =
-			(struct carrier_event){ 1,    2,    any_text(dice), n[0], n[1], n[2],
-						n[3], n[4], n[5],	    n[6], n[7] };
+			(struct carrier_event){ 1,    2,    any_text(dice), n[0], n[1], n[2], n[3],
+						n[4], n[5], n[6],	    n[7], n[1], n[0] };
 	else if (type == EVENT_SCHEDULER)
 		event.scheduler = (struct scheduler_event){ 1, roll(dice, 9), roll(dice, 9),
 							    (int)roll(dice, 9) - 1 };
