@@ -8,7 +8,7 @@ VM_TOO_SLOW := --deselect tests/e2e/test_run.py::test_signals_do_not_split_a_pin
 	--deselect tests/e2e/test_tasks.py::test_held_locks_and_overruns_have_their_places
 VM_PYTEST = $(PYTHON) -B -m pytest
 
-.PHONY: vmtest vmtest-aarch64 setuptest
+.PHONY: vmtest aarch64-programs vmtest-aarch64 vmtest-aarch64-java setuptest
 vmtest:
 	@tools/setup vm
 	@$(MAKE) $(PARALLEL) all $(VM_PROGRAMS)
@@ -22,17 +22,32 @@ ARM_PACKAGES = $(shell tools/setup --list libraries) bash dash coreutils grep se
 	python3-pytest
 ARM_BUILD := $(BUILD)/aarch64
 ARM_PROGRAMS := bin/pinsnoop samples/lab tests/pthreads
+ARM_ROOT = $$(tools/vm/fetch aarch64 root $(ARM_PACKAGES))
 
-vmtest-aarch64:
+aarch64-programs:
 	@tools/setup aarch64
-	@$(MAKE) $(PARALLEL) $(BUILD)/bin/pinsnoop
-	@root=$$(tools/vm/fetch aarch64 root $(ARM_PACKAGES)) && \
+	@root=$(ARM_ROOT) && \
 	PKG_CONFIG_SYSROOT_DIR=$$root \
 	PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig:$$root/usr/share/pkgconfig \
 		$(MAKE) $(PARALLEL) BUILD=$(ARM_BUILD) CC="aarch64-linux-gnu-gcc --sysroot=$$root" \
 		CLANG="$(CLANG) -idirafter $$root/usr/include/aarch64-linux-gnu" \
-		$(ARM_PROGRAMS:%=$(ARM_BUILD)/%) && \
-	PINSNOOP_VM="-a aarch64 -r $$root -b $(ARM_BUILD)" $(VM_PYTEST) tests/e2e/test_kernels.py
+		$(ARM_PROGRAMS:%=$(ARM_BUILD)/%)
+
+vmtest-aarch64: aarch64-programs
+	@$(MAKE) $(PARALLEL) $(BUILD)/bin/pinsnoop
+	@PINSNOOP_VM="-a aarch64 -r $(ARM_ROOT) -b $(ARM_BUILD)" $(VM_PYTEST) tests/e2e/test_kernels.py
+
+# The Java tests run in the guest, whose clock counts instructions, so they keep their own timing.
+ARM_JDKS := 21 25
+ARM_JAVA_GUEST = tools/vm/run -c -a aarch64 -b $(ARM_BUILD) -r $$(tools/vm/fetch aarch64 root \
+	--suite trixie $(ARM_JDKS:%=openjdk-%-jdk-headless) $(ARM_PACKAGES))
+ARM_JAVA_TESTS ?= tests/e2e/test_hotspot.py
+
+$(ARM_BUILD)/guest-classes/%: $(wildcard tests/java/*.*) | aarch64-programs
+	@JNI_CC=aarch64-linux-gnu-gcc $(PYTHON) -B tests/e2e/jvm.py $* $@ && touch $@
+
+vmtest-aarch64-java: $(ARM_JDKS:%=$(ARM_BUILD)/guest-classes/%)
+	@$(ARM_JAVA_GUEST) 6.12 $(VM_PYTEST) $(ARM_JAVA_TESTS)
 
 setuptest:
 	@tools/setup setuptest

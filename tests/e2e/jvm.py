@@ -6,12 +6,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, ROOT, Bench, pins
+from harness import BUILD, PATIENCE, ROOT, Bench, pins
 
 SOURCES = ROOT / "tests/java"
 VERSIONS = [int(word) for word in os.environ.get("PINSNOOP_JDK_VERSIONS", "21 25").split()]
@@ -72,10 +73,13 @@ def javac(version, sources, *options):
 
 @functools.cache
 def classes(version):
+    if (prebuilt := BUILD / f"guest-classes/{version}").is_dir():
+        return prebuilt
     folder = javac(version, SOURCES.glob("*.java"), "-source", str(version), *INTERNALS)
     include = home(version) / "include"
     flags = ["-O2", "-g", "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"]
-    subprocess.run(["cc", *flags, "-o", folder / "libpinjni.so", SOURCES / "pinjni.c"], check=True)
+    flags += ["-o", folder / "libpinjni.so", SOURCES / "pinjni.c"]
+    subprocess.run([os.environ.get("JNI_CC", "cc"), *flags], check=True)
     return folder
 
 
@@ -134,3 +138,8 @@ class Traced:
         ids = tasks(self.output, case)
         found = [pin for pin in self.pins if pin["task"]["id"] in ids]
         return [pin for pin in found if pin["duration_ns"] >= at_least]
+
+
+if __name__ == "__main__":
+    # mk/vm.mk compiles for an emulated machine on the host: VERSION FOLDER
+    shutil.copytree(classes(int(sys.argv[1])), sys.argv[2], dirs_exist_ok=True)

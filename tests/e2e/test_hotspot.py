@@ -2,8 +2,10 @@
 
 import functools
 
+import pytest
+
 import jvm
-from harness import MS, functions, needs_root
+from harness import MS, functions, needs_root, pins
 from jvm import each_jdk
 
 pytestmark = needs_root
@@ -63,3 +65,35 @@ def test_a_critical_downcall_that_blocks(version):
     (pin,) = traced(version).pins_of("CriticalDowncall")
     assert pin["reason"] == "NATIVE"
     assert "CriticalDowncall.readSensor" in functions(pin)
+
+
+TICK_CALLERS = {
+    "Ticks.third": "Ticks.second",
+    "Ticks.second": "Ticks.first",
+    "Ticks.first": "Ticks$Square.area",
+    "java.lang.System.arraycopy": "Ticks.copy",
+    "Ticks.copy": "Ticks$Circle.area",
+    "java.lang.System.nanoTime": "Ticks.readClock",
+    "Ticks.readClock": "Ticks$Line.area",
+    **{f"Ticks${shape}.area": "Ticks.measure" for shape in ("Square", "Circle", "Line")},
+    "Ticks.measure": "Ticks.compute",
+    "CpuHog.carrierCpuNanos": "Ticks.compute",
+    "Ticks.compute": "java.lang.VirtualThread.run",
+}
+
+
+@each_jdk
+@pytest.mark.parametrize("compiler", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
+def test_a_tick_anywhere_skips_no_frame_and_adds_none(bench, version, compiler):
+    process = jvm.start_cases(bench, version, "Ticks", options=[compiler, "-XX:-Inline"])
+    tracer = bench.attach(process.pid, "--cpu-threshold", "10ms")
+    jvm.proceed(process).finish()
+    tracer.finish()
+    # The first task also loads classes.
+    later = sorted(jvm.tasks(process.output, "Ticks"))[1:]
+    found = [pin for pin in pins(tracer.trace, "--reason", "CPU") if pin["task"]["id"] in later]
+    stacks = [functions(pin) for pin in found if pin["stack"] == "whole"]
+    assert len(stacks) >= 0.75 * len(found) > 0
+    for names in stacks:
+        start = next(i for i, name in enumerate(names) if name in TICK_CALLERS)
+        assert names[start + 1:] == [TICK_CALLERS[name] for name in names[start:-1]]

@@ -6,7 +6,7 @@ import pytest
 
 import jvm
 from findings import kinds_of, names, only, tasks_in, verdict, verdict_with
-from harness import Bench, functions, needs_root, pinsnoop, report
+from harness import ROOT, Bench, functions, needs_root, pinsnoop, report
 from jvm import each_jdk, each_jdk_and_zgc, start_stall
 
 pytestmark = needs_root
@@ -66,6 +66,14 @@ def test_a_lost_wakeup_and_a_backlog_have_no_holders(version, collector):
     assert (lost["resource"], names(lost["waiters"])) == ("SilentUnlock.OUTBOX", ["flusher"])
     assert tasks_in(backlog["waiters"], "Pileup.callPeer") == backlog["waiting"]
     assert lost["holders"] == backlog["holders"] == []
+
+
+def test_the_store_sample(bench):
+    command = [jvm.home(jvm.VERSIONS[-1]) / "bin/java", ROOT / "samples/java/Store.java"]
+    process = bench.start(*command).expect("The store is open.")
+    finding = only(verdict_with(process, {"pool_exhausted"}), "pool_exhausted", "Store.CONNECTIONS")
+    assert finding["waiting"] == 54
+    assert tasks_in(finding["holders"], "Store.exportReport") == 4
 
 
 def test_an_owner_that_ended_and_holders_that_want_more(bench):
