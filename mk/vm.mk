@@ -40,7 +40,7 @@ vmtest-aarch64: aarch64-programs
 # The Java tests run in the guest, whose clock counts instructions, so they keep their own timing.
 ARM_JDKS := 21 25
 ARM_JAVA_GUEST = tools/vm/run -c -a aarch64 -b $(ARM_BUILD) -r $$(tools/vm/fetch aarch64 root \
-	--suite trixie $(ARM_JDKS:%=openjdk-%-jdk-headless) $(ARM_PACKAGES))
+	--suite trixie $(ARM_JDKS:%=openjdk-%-jdk-headless) libc-bin $(ARM_PACKAGES))
 ARM_JAVA_TESTS ?= tests/e2e/test_hotspot.py
 
 $(ARM_BUILD)/guest-classes/%: $(wildcard tests/java/*.*) | aarch64-programs

@@ -90,11 +90,11 @@ TEST(a_scope_names_its_caller_method_and_bytecode)
 	assert_false(stream_scope(BYTES(U(20), U(0), U(0), U(5), U(6), U(30)), &scope));
 }
 
-TEST(a_locked_object_is_on_the_stack_in_rbp_or_a_constant)
+TEST(a_locked_object_is_on_the_stack_in_the_fp_or_a_constant)
 {
 	static const uint32_t locks[][2] = {
 		{ 0, 6 << 5 | 9 },	 /* narrow, in stack slot 6 */
-		{ 0, 10 << 5 | 16 | 2 }, /* in rbp */
+		{ 0, HOTSPOT_LOCATION_FP << 5 | 16 | 2 },
 		{ 6, 40 },		 /* replaced by its fields */
 		{ 0, 4 << 5 | 16 | 2 },	 /* in another register */
 		{ 2, 3 },
@@ -139,6 +139,7 @@ TEST(names_become_real_utf8)
 	assert_text(FROM_STRING("\x00\xdc\x40\xd8\x00", true), "��");
 }
 
+#ifdef __x86_64__
 TEST(a_coloured_reference_gives_its_address)
 {
 	const struct hotspot_layout layout = { .traits = HOTSPOT_SHIFTED_OOPS };
@@ -151,6 +152,7 @@ TEST(a_coloured_reference_gives_its_address)
 		assert_int_equal(hotspot_uncolour(&layout, colour), 0);
 	}
 }
+#endif
 
 #define BOOT_JAR "nested:/srv/shop.jar/!BOOT-INF/"
 #define BOOT_MAIN "org.springframework.boot.loader.launch.JarLauncher", "/srv/shop.jar"
@@ -551,9 +553,11 @@ int main(void)
 		cmocka_unit_test(fields_are_read_past_their_optional_parts),
 		cmocka_unit_test(a_huge_count_of_fields_ends_with_the_bytes),
 		cmocka_unit_test(a_scope_names_its_caller_method_and_bytecode),
-		cmocka_unit_test(a_locked_object_is_on_the_stack_in_rbp_or_a_constant),
+		cmocka_unit_test(a_locked_object_is_on_the_stack_in_the_fp_or_a_constant),
 		cmocka_unit_test(names_become_real_utf8),
+#ifdef __x86_64__
 		cmocka_unit_test(a_coloured_reference_gives_its_address),
+#endif
 		cmocka_unit_test(origins_follow_the_jar_the_package_and_the_main_class),
 		JVM_TEST(frames_and_the_names_of_their_locks_outlast_a_collection),
 		JVM_TEST(methods_that_keep_being_replaced_do_not_fill_the_caches),
