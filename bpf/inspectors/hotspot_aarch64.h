@@ -58,13 +58,13 @@ shared_inline __u64 hotspot_zgc_address(__u64 reference)
 #define A64_RETURN 0xd65f03c0
 #define A64_SUBTRACT_X8_FROM_SP 0xcb2863ff
 
-#define a64_stores_record(word) (((word) & 0xffc07fff) == 0xa9007bfd) /* stp x29, x30, [sp, #N] */
-#define a64_loads_record(word) (((word) & 0xffc07fff) == 0xa9407bfd)  /* ldp x29, x30, [sp, #N] */
-#define a64_lowers_sp(word) (((word) & 0xff8003ff) == 0xd10003ff)     /* sub sp, sp, #N */
-#define a64_raises_sp(word) (((word) & 0xff8003ff) == 0x910003ff)     /* add sp, sp, #N */
+#define a64_stores_record(word) (((word)&0xffc07fff) == 0xa9007bfd) /* stp x29, x30, [sp, #N] */
+#define a64_loads_record(word) (((word)&0xffc07fff) == 0xa9407bfd)  /* ldp x29, x30, [sp, #N] */
+#define a64_lowers_sp(word) (((word)&0xff8003ff) == 0xd10003ff)	    /* sub sp, sp, #N */
+#define a64_raises_sp(word) (((word)&0xff8003ff) == 0x910003ff)	    /* add sp, sp, #N */
 #define a64_immediate(word) (((word) >> 10 & 0xfff) << ((word) >> 22 & 1 ? 12 : 0))
 #define a64_leaves(word) /* b, br or ret */                                                        \
-	(((word) & 0xfc000000) == 0x14000000 || ((word) & 0xffbffc1f) == 0xd61f0000)
+	(((word)&0xfc000000) == 0x14000000 || ((word)&0xffbffc1f) == 0xd61f0000)
 
 /* The instruction that is @index after the one at @pc. */
 shared_inline __u32 a64_at(const __u8 *pc, __s64 index)

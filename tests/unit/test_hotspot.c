@@ -93,10 +93,10 @@ TEST(a_scope_names_its_caller_method_and_bytecode)
 TEST(a_locked_object_is_on_the_stack_in_the_fp_or_a_constant)
 {
 	static const uint32_t locks[][2] = {
-		{ 0, 6 << 5 | 9 },	 /* narrow, in stack slot 6 */
+		{ 0, 6 << 5 | 9 }, /* narrow, in stack slot 6 */
 		{ 0, HOTSPOT_LOCATION_FP << 5 | 16 | 2 },
-		{ 6, 40 },		 /* replaced by its fields */
-		{ 0, 4 << 5 | 16 | 2 },	 /* in another register */
+		{ 6, 40 },		/* replaced by its fields */
+		{ 0, 4 << 5 | 16 | 2 }, /* in another register */
 		{ 2, 3 },
 	};
 	g_autoptr(GByteArray) bytes = g_byte_array_new();

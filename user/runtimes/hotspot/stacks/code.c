@@ -197,9 +197,9 @@ static bool find_callers(const struct code *code, const struct blob *blob, uint6
 	if (target_read_some(code->vm->target, pc - HOTSPOT_CODE_BEFORE, bytes, sizeof(bytes)) <=
 	    HOTSPOT_CODE_BEFORE)
 		return false;
-	info->caller_count =
-		hotspot_find_caller(bytes + HOTSPOT_CODE_BEFORE,
-				    !blob->frame_complete || pc < blob->frame_complete, info->callers);
+	info->caller_count = hotspot_find_caller(bytes + HOTSPOT_CODE_BEFORE,
+						 !blob->frame_complete || pc < blob->frame_complete,
+						 info->callers);
 	return true;
 }
 

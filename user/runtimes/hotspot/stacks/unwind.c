@@ -185,7 +185,8 @@ bool unwind_from_anchor(const struct span *span, const struct hotspot_anchor *an
 	struct unwinder reader = { .span = span };
 
 	*top_ret = (struct activation){
-		.pc = anchor->pc ? arch_strip_signature(anchor->pc) : return_address(&reader, anchor->sp),
+		.pc = anchor->pc ? arch_strip_signature(anchor->pc)
+				 : return_address(&reader, anchor->sp),
 		.sp = anchor->sp,
 		.fp = anchor->fp,
 	};
