@@ -38,16 +38,29 @@ vmtest-aarch64: aarch64-programs
 	@PINSNOOP_VM="-a aarch64 -r $(ARM_ROOT) -b $(ARM_BUILD)" $(VM_PYTEST) tests/e2e/test_kernels.py
 
 # The Java tests run in the guest, whose clock counts instructions, so they keep their own timing.
-ARM_JDKS := 21 25
+ARM_SUITE ?= trixie
+ARM_JDKS ?= 21 25
 ARM_JAVA_GUEST = tools/vm/run -c -a aarch64 -b $(ARM_BUILD) -r $$(tools/vm/fetch aarch64 root \
-	--suite trixie $(ARM_JDKS:%=openjdk-%-jdk-headless) libc-bin $(ARM_PACKAGES))
-ARM_JAVA_TESTS ?= tests/e2e/test_hotspot.py
+	--suite $(ARM_SUITE) $(ARM_JDKS:%=openjdk-%-jdk-headless) libc-bin $(ARM_PACKAGES))
+ARM_JAVA_PYTEST = PINSNOOP_JDK_VERSIONS="$(ARM_JDKS)" $(VM_PYTEST)
+# Emulation is too slow for those left out, which have 100,000 tasks or 256 carriers.
+ARM_PLAIN_TESTS ?= $(patsubst %,tests/e2e/test_java_%.py,findings waits differential) \
+	-k "not (100000 or Overload or stopped_tracer or lab or census)"
+ARM_SIGNED_TESTS ?= tests/e2e/test_hotspot.py tests/e2e/test_java_pins.py \
+	tests/e2e/test_java_processes.py::test_the_shop_sample
 
 $(ARM_BUILD)/guest-classes/%: $(wildcard tests/java/*.*) | aarch64-programs
+	@rm -rf $@
 	@JNI_CC=aarch64-linux-gnu-gcc $(PYTHON) -B tests/e2e/jvm.py $* $@ && touch $@
 
-vmtest-aarch64-java: $(ARM_JDKS:%=$(ARM_BUILD)/guest-classes/%)
-	@$(ARM_JAVA_GUEST) 6.12 $(VM_PYTEST) $(ARM_JAVA_TESTS)
+vmtest-aarch64-java: aarch64-programs $(ARM_JDKS:%=$(ARM_BUILD)/guest-classes/%)
+	@status=0; \
+	echo "Linux 6.1"; \
+	$(ARM_JAVA_GUEST) 6.1 env $(ARM_JAVA_PYTEST) $(ARM_PLAIN_TESTS) || status=1; \
+	echo "Linux 6.12, with 16 KiB pages and signed return addresses"; \
+	$(ARM_JAVA_GUEST) trixie/6.12-16k env JAVA_TOOL_OPTIONS=-XX:UseBranchProtection=standard \
+		$(ARM_JAVA_PYTEST) $(ARM_SIGNED_TESTS) || status=1; \
+	exit $$status
 
 setuptest:
 	@tools/setup setuptest

@@ -142,4 +142,4 @@ class Traced:
 
 if __name__ == "__main__":
     # mk/vm.mk compiles for an emulated machine on the host: VERSION FOLDER
-    shutil.copytree(classes(int(sys.argv[1])), sys.argv[2], dirs_exist_ok=True)
+    shutil.copytree(classes(int(sys.argv[1])), sys.argv[2])
