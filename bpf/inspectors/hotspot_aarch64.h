@@ -25,11 +25,8 @@ enum {
 
 /* A call leaves its return address in x30. */
 #define HOTSPOT_FRAMELESS ((struct hotspot_caller){ 0 })
-
-shared_inline __u64 hotspot_link(const struct registers *registers)
-{
-	return registers->known >> 30 & 1 ? registers->value[30] : 0;
-}
+#define hotspot_link(registers)                                                                    \
+	((registers)->known >> REGISTER_LR & 1 ? (registers)->value[REGISTER_LR] : 0)
 
 /* The pthread_mutex_t in a Parker, as glibc has it. */
 #define HOTSPOT_MUTEX_WORDS 6

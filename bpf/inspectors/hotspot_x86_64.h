@@ -25,11 +25,7 @@ enum {
 
 /* A call pushes its return address. */
 #define HOTSPOT_FRAMELESS ((struct hotspot_caller){ .bytes = 8, .saved_pc = true })
-
-shared_inline __u64 hotspot_link(const struct registers *registers __attribute__((unused)))
-{
-	return 0;
-}
+#define hotspot_link(registers) 0
 
 /* The pthread_mutex_t in a Parker. */
 #define HOTSPOT_MUTEX_WORDS 5
