@@ -35,7 +35,7 @@ uint64_t arch_thread_pointer(uint64_t pthread, uint64_t size)
 /*
  * glibc before 2.34 does not publish the size of its descriptor. But the word at the thread pointer
  * leads to the table of thread-local segments, and the first of those begins just after that word.
- * musl's descriptor, which begins with its own address, is followed by no such word.
+ * musl's descriptor, which begins with its own address, is laid out otherwise.
  */
 int arch_find_thread_pointer(struct target *target, uint64_t pthread)
 {
@@ -118,16 +118,11 @@ struct cfi_rule *arch_signal_rule(const uint8_t *code, size_t size)
 	    instruction_at(code + 4) != 0xd4000001)	      /* svc #0 */
 		return NULL;
 
-	struct cfi_rule *rule = g_malloc0(sizeof(*rule) + REGISTER_COUNT * sizeof(*rule->saved));
+	struct cfi_rule *rule = cfi_signal_rule_create();
 
-	rule->signal = true;
-	rule->return_register = REGISTER_PC;
-	rule->cfa.number = REGISTER_SP;
-	rule->saved_count = REGISTER_COUNT;
 	/* The context has x0 to x30, the sp and the pc in the order of our numbers. */
 	for (int number = 0; number < REGISTER_COUNT; number++)
-		rule->saved[number] =
-			(struct cfi_value){ .number = number, .offset = first + 8 * number };
+		rule->saved[number].offset = first + 8 * number;
 	return rule;
 }
 

@@ -109,6 +109,15 @@ static enum detection read_vm(struct hotspot *hotspot, const struct libjvm *libj
 	if (version_address && !version)
 		return DETECTION_PENDING;
 	hotspot->name = description_name(vm, tables);
+	vm->layout.musl = native_is_musl(libjvm->native);
+#ifndef __x86_64__
+	/* Its thread descriptor and its mutex, and so a Parker, have other sizes than glibc's. */
+	if (vm->layout.musl) {
+		fail(error, "%s uses musl, which can be read only on x86-64; use a build for glibc",
+		     hotspot->name);
+		return DETECTION_REFUSED;
+	}
+#endif
 	if (!versions_describe(tables, version, hotspot->name, &vm->at, &vm->jdk, error))
 		return DETECTION_REFUSED;
 	if (!has_started(vm) || !code_map_init(&map, vm))
@@ -242,9 +251,9 @@ static void describe_queue(struct runtime *runtime, const struct examined_task *
 }
 
 static enum holding holds(struct runtime *runtime, const struct examined_task *waiter,
-			  const struct examined_task *task)
+			  const struct examined_task *task, GArray *loans)
 {
-	return java_census_holds(hotspot_of(runtime)->census, waiter, task);
+	return java_census_holds(hotspot_of(runtime)->census, waiter, task, loans);
 }
 
 static const struct census_ops census_ops = {
