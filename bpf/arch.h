@@ -22,6 +22,7 @@ static __always_inline void arch_read_call(struct task_struct *task, const struc
 {
 	position->tls = task->thread.fsbase;
 	position->sp = regs->sp;
+	position->link = 0;
 	position->syscall = (__s32)regs->orig_ax;
 	position->args[0] = regs->di;
 	position->args[1] = regs->si;
@@ -73,6 +74,7 @@ static __always_inline void arch_read_call(struct task_struct *task, const struc
 {
 	position->tls = task->thread.uw.tp_value;
 	position->sp = regs->sp;
+	position->link = regs->regs[REGISTER_LR];
 	position->syscall = regs->syscallno;
 	position->args[0] = regs->orig_x0;
 	position->args[1] = regs->regs[1];

@@ -21,8 +21,9 @@
 
 /* What the kernel knows of where a thread is. */
 struct position {
-	__u64 tls; /* the thread pointer; 0: unknown */
-	__u64 sp;  /* 0: unknown, as for a running thread without the probes */
+	__u64 tls;  /* the thread pointer; 0: unknown */
+	__u64 sp;   /* 0: unknown, as for a running thread without the probes */
+	__u64 link; /* the link register; 0 without one, or without the probes */
 	__u64 args[3];
 	__s32 syscall;
 	__u32 inner_tid; /* as the target knows it */

@@ -56,16 +56,17 @@ shared_inline bool hotspot_in_libjvm(const struct hotspot_layout *layout, __u64 
  * A safepoint's barrier, which a thread can meet on its way out of any wait. The VM waits there for
  * an odd count to change, with its own call of syscall(). A monitor's waiter is deeper in libc.
  * musl's syscall() has a frame, which hides its caller. But its mutexes and conditions wait for 2,
- * or for a value with the top bit set.
+ * or for a value with the top bit set. The value must also do where /proc hides the link register.
  */
 shared_inline bool hotspot_at_safepoint(const struct hotspot_layout *layout,
 					const struct position *position)
 {
 	if ((__u32)position->args[1] != FUTEX_WAIT_PRIVATE || position->args[2] % 2 == 0)
 		return false;
-	if (layout->musl)
+	if (layout->musl || (!HOTSPOT_FRAMELESS.saved_pc && !position->link))
 		return (__s32)position->args[2] > 0;
-	return hotspot_in_libjvm(layout, hotspot_word(position->sp));
+	return hotspot_in_libjvm(layout, HOTSPOT_FRAMELESS.saved_pc ? hotspot_word(position->sp)
+								    : position->link);
 }
 
 /* A thread in the blocked state waits for something of the program's, or the VM paused it. */
