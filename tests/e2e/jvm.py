@@ -6,12 +6,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, ROOT, Bench, pins
+from harness import BUILD, PATIENCE, ROOT, Bench, pins
 
 SOURCES = ROOT / "tests/java"
 # A number is any update of that release, and a string such as "21.0.2" is one of them.
@@ -90,10 +91,13 @@ def javac(version, sources, *options):
 def classes(version):
     if version != feature(version):
         return classes(feature(version))
+    if (prebuilt := BUILD / f"guest-classes/{version}").is_dir():
+        return prebuilt
     folder = javac(version, SOURCES.glob("*.java"), "-source", str(version), *INTERNALS)
     include = home(version) / "include"
     flags = ["-O2", "-g", "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"]
-    subprocess.run(["cc", *flags, "-o", folder / "libpinjni.so", SOURCES / "pinjni.c"], check=True)
+    flags += ["-o", folder / "libpinjni.so", SOURCES / "pinjni.c"]
+    subprocess.run([os.environ.get("JNI_CC", "cc"), *flags], check=True)
     return folder
 
 
@@ -152,3 +156,8 @@ class Traced:
         ids = tasks(self.output, case)
         found = [pin for pin in self.pins if pin["task"]["id"] in ids]
         return [pin for pin in found if pin["duration_ns"] >= at_least]
+
+
+if __name__ == "__main__":
+    # mk/vm.mk compiles for an emulated machine on the host: VERSION FOLDER
+    shutil.copytree(classes(int(sys.argv[1])), sys.argv[2])

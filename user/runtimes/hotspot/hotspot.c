@@ -109,10 +109,6 @@ static enum detection read_vm(struct hotspot *hotspot, const struct libjvm *libj
 	if (version_address && !version)
 		return DETECTION_PENDING;
 	hotspot->name = description_name(vm, tables);
-	if (!HOTSPOT_CPU_IS_SUPPORTED) {
-		fail(error, "%s cannot be read on this CPU yet; trace it on x86-64", hotspot->name);
-		return DETECTION_REFUSED;
-	}
 	vm->layout.musl = native_is_musl(libjvm->native);
 #ifndef __x86_64__
 	/* Its thread descriptor and its mutex, and so a Parker, have other sizes than glibc's. */

@@ -1,5 +1,6 @@
 #include "runtimes/hotspot/vm/layout.h"
 
+#include "native/arch.h"
 #include "runtimes/hotspot/vm/eras.h"
 #include "runtimes/hotspot/vm/loaders.h"
 #include "runtimes/hotspot/vm/thread_key.h"
@@ -207,6 +208,18 @@ static bool is_plausible(const struct vm *vm, const struct java_thread *thread)
 	       tail.parker.condition_in_use >= -1 && tail.parker.condition_in_use <= 1;
 }
 
+/* By the oldest thread, which is not in the middle of starting. */
+static bool find_thread_pointer(struct vm *vm)
+{
+	const struct offsets *at = &vm->at;
+	uint64_t list = vm_word(vm, at->thread_list.address);
+	uint64_t oldest = vm_word(vm, vm_word(vm, list + at->thread_list.threads));
+	uint64_t pthread = vm_word(vm, vm_word(vm, oldest + at->thread.os) + at->os_thread.pthread);
+
+	vm->pthread_below = arch_find_thread_pointer(vm->target, pthread);
+	return vm->pthread_below >= 0;
+}
+
 bool layout_from_process(struct heap *heap, GError **error)
 {
 	g_autoptr(GArray) threads = NULL;
@@ -216,6 +229,8 @@ bool layout_from_process(struct heap *heap, GError **error)
 	eras_describe(heap->vm);
 	loaders_describe(heap->vm, heap_decode_class(heap, heap->vm->layout.task_class)->address);
 	heap_forget_classes(heap); /* they were read without their serials */
+	if (!find_thread_pointer(heap->vm))
+		return fail(error, "its C library lays out threads in another way");
 	threads = threads_read_all(heap);
 	if (!threads->len || !threads_mostly(heap->vm, threads, is_plausible))
 		return fail(error, "its threads are laid out in another way");
