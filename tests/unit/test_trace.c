@@ -503,7 +503,7 @@ TEST(what_a_later_version_adds_is_skipped)
 	assert_int_equal(read_records(RECORDS("\x0f\3abc"	  /* a new definition */
 					      "\x7f\2\x14?"	  /* a new event, 10 ns on */
 					      "\x17\7\2\1\2\3new" /* a loss with more fields */
-					      "\4\4\2\4\0\x63"	  /* a context with a new reason */
+					      "\4\4\2\4\0\x63"	  /* a template with a new reason */
 					      "\x12\3\2\5\1" /* a pin without its last fields */
 					      "\x1c\0"),
 				      &log, NULL),

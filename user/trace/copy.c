@@ -55,7 +55,7 @@ static size_t visit_event(struct pass pass, const struct event *event)
 {
 	visit_fields(&pass, event_fields[event->type], event);
 	if (is_pin_event(event->type)) {
-		visit_fields(&pass, pin_context_fields, event);
+		visit_fields(&pass, pin_template_fields, event);
 		visit_text(&pass, (const void **)&event->pin.who.task_name);
 	}
 	return sizeof(*event) + pass.used;

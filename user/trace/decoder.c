@@ -20,7 +20,7 @@ struct table {
 struct decoder {
 	struct catalog *catalog;
 	GArray *strings;
-	struct table contexts, frames, stacks;
+	struct table templates, frames, stacks;
 	GPtrArray *lists; /* of the current record */
 	size_t weight;
 	uint64_t expansion, expansion_limit;
@@ -216,13 +216,13 @@ static void define_string(struct decoder *decoder, struct cursor *record)
 	g_array_append_val(decoder->strings, string);
 }
 
-static void define_context(struct decoder *decoder, struct cursor *record)
+static void define_template(struct decoder *decoder, struct cursor *record)
 {
 	struct event event = { 0 };
 
-	read_fields(decoder, record, pin_context_fields, &event);
-	add_weight(decoder, CONTEXT_WEIGHT);
-	g_ptr_array_add(decoder->contexts.entries, g_memdup2(&event.pin, sizeof(event.pin)));
+	read_fields(decoder, record, pin_template_fields, &event);
+	add_weight(decoder, TEMPLATE_WEIGHT);
+	g_ptr_array_add(decoder->templates.entries, g_memdup2(&event.pin, sizeof(event.pin)));
 }
 
 /* The catalog has a budget only for stacks. */
@@ -266,7 +266,7 @@ static void define_stack(struct decoder *decoder, struct cursor *record)
 static void forget_strings(struct decoder *decoder)
 {
 	g_array_set_size(decoder->strings, 1);
-	g_ptr_array_set_size(decoder->contexts.entries, 1);
+	g_ptr_array_set_size(decoder->templates.entries, 1);
 	decoder->weight = 0;
 }
 
@@ -278,7 +278,7 @@ static void release_table(struct table *table)
 
 static void release_stacks(struct decoder *decoder)
 {
-	forget_strings(decoder); /* a context holds a stack */
+	forget_strings(decoder); /* a template holds a stack */
 	release_table(&decoder->frames);
 	release_table(&decoder->stacks);
 	if (catalog_collection_is_due(decoder->catalog))
@@ -288,14 +288,14 @@ static void release_stacks(struct decoder *decoder)
 static void read_pin(struct decoder *decoder, struct cursor *record, struct event *event)
 {
 	uint64_t end_ns = read_time(decoder, record), duration_ns = read_number(record);
-	const struct pin *context = read_reference(decoder, record, &decoder->contexts);
+	const struct pin *template = read_reference(decoder, record, &decoder->templates);
 	struct string *name = use_string(decoder, read_change(record, &decoder->task_name));
 
-	require(decoder, context && duration_ns <= end_ns, "a pin makes no sense");
-	if (!context)
+	require(decoder, template && duration_ns <= end_ns, "a pin makes no sense");
+	if (!template)
 		return;
 	event->time_ns = end_ns;
-	event->pin = *context;
+	event->pin = *template;
 	event->pin.start_ns = end_ns - duration_ns;
 	event->pin.duration_ns = duration_ns;
 	event->pin.who.task_name = name->text;
@@ -337,8 +337,8 @@ static enum decoded read_record(struct decoder *decoder, uint64_t kind, struct c
 	case RECORD_STACK:
 		define_stack(decoder, record);
 		break;
-	case RECORD_CONTEXT:
-		define_context(decoder, record);
+	case RECORD_TEMPLATE:
+		define_template(decoder, record);
 		break;
 	case RECORD_RESET:
 		forget_strings(decoder);
@@ -418,7 +418,7 @@ struct decoder *decoder_create(struct catalog *catalog)
 	decoder->catalog = catalog;
 	decoder->strings = g_array_new(false, true, sizeof(struct string));
 	g_array_set_clear_func(decoder->strings, clear_string);
-	decoder->contexts.entries = g_ptr_array_new_with_free_func(g_free);
+	decoder->templates.entries = g_ptr_array_new_with_free_func(g_free);
 	decoder->frames.entries = g_ptr_array_new_with_free_func((GDestroyNotify)frame_unref);
 	decoder->stacks.entries = g_ptr_array_new_with_free_func((GDestroyNotify)stack_unref);
 	decoder->lists = g_ptr_array_new_with_free_func(g_free);
@@ -430,7 +430,7 @@ void decoder_destroy(struct decoder *decoder)
 	if (!decoder)
 		return;
 	g_array_unref(decoder->strings);
-	g_ptr_array_unref(decoder->contexts.entries);
+	g_ptr_array_unref(decoder->templates.entries);
 	g_ptr_array_unref(decoder->frames.entries);
 	g_ptr_array_unref(decoder->stacks.entries);
 	g_ptr_array_unref(decoder->lists);

@@ -1,5 +1,5 @@
 /*
- * A string, frame, stack or context is defined at its first use, and goes by its number from then
+ * A string, frame, stack or template is defined at its first use, and goes by its number from then
  * on. There is no end to new ones, so the encoder tells the decoder to forget them now and then.
  */
 #include "trace/encoder.h"
@@ -20,7 +20,7 @@
 struct encoder {
 	record_consumer *consume;
 	void *context;
-	GHashTable *strings, *contexts; /* each maps to its number */
+	GHashTable *strings, *templates; /* each maps to its number */
 	GHashTable *frames, *stacks;
 	size_t frame_count, stack_count; /* released ones included */
 	size_t weight, text_bytes, referenced_bytes;
@@ -92,7 +92,7 @@ static size_t text_number(struct encoder *encoder, const char *text)
 		encoder->text_bytes += length;
 		return number;
 	}
-	if (encoder->weight + weight + CONTEXT_WEIGHT > TABLE_MAX_WEIGHT)
+	if (encoder->weight + weight + TEMPLATE_WEIGHT > TABLE_MAX_WEIGHT)
 		return 0;
 	encoder->weight += weight;
 	encoder->text_bytes += length;
@@ -195,19 +195,19 @@ static void put_fields(struct encoder *encoder, GString *out, const struct field
 	}
 }
 
-static size_t context_number(struct encoder *encoder, const struct event *event)
+static size_t template_number(struct encoder *encoder, const struct event *event)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 
-	put_fields(encoder, out, pin_context_fields, event);
+	put_fields(encoder, out, pin_template_fields, event);
 
-	size_t number = number_of(encoder->contexts, out);
+	size_t number = number_of(encoder->templates, out);
 
 	if (number)
 		return number;
-	encoder->weight += CONTEXT_WEIGHT;
-	put_record(encoder, RECORD_CONTEXT, out->str, out->len);
-	return number_anew(encoder->contexts, g_steal_pointer(&out));
+	encoder->weight += TEMPLATE_WEIGHT;
+	put_record(encoder, RECORD_TEMPLATE, out->str, out->len);
+	return number_anew(encoder->templates, g_steal_pointer(&out));
 }
 
 /* What changes least comes last, where it compresses together with the next record's start. */
@@ -218,7 +218,7 @@ static void put_pin(struct encoder *encoder, GString *out, const struct event *e
 
 	put_change(out, &encoder->time_ns, pin->start_ns + pin->duration_ns);
 	put_number(out, pin->duration_ns);
-	put_number(out, context_number(encoder, event));
+	put_number(out, template_number(encoder, event));
 	put_change(out, &encoder->task_name, name);
 	put_change(out, &g_array_index(encoder->task_ids, uint64_t, name), pin->who.task_id);
 	put_change(out, &encoder->pin_id, pin->id);
@@ -232,14 +232,14 @@ static void reset_strings(struct encoder *encoder)
 {
 	put_record(encoder, RECORD_RESET, "", 0);
 	g_hash_table_remove_all(encoder->strings);
-	g_hash_table_remove_all(encoder->contexts);
+	g_hash_table_remove_all(encoder->templates);
 	g_array_set_size(encoder->task_ids, 1);
 	encoder->weight = 0;
 }
 
 static void release_stacks(struct encoder *encoder)
 {
-	reset_strings(encoder); /* a context holds a stack */
+	reset_strings(encoder); /* a template holds a stack */
 	put_record(encoder, RECORD_RELEASE, "", 0);
 	g_hash_table_remove_all(encoder->frames);
 	g_hash_table_remove_all(encoder->stacks);
@@ -273,9 +273,9 @@ void encode_continued(struct encoder *encoder, uint64_t time_ns)
 	put_record(encoder, RECORD_CONTINUED, out->str, out->len);
 }
 
-static void free_context(void *context)
+static void free_template(void *template)
 {
-	g_string_free(context, true);
+	g_string_free(template, true);
 }
 
 struct encoder *encoder_create(record_consumer *consume, void *context)
@@ -285,8 +285,8 @@ struct encoder *encoder_create(record_consumer *consume, void *context)
 	encoder->consume = consume;
 	encoder->context = context;
 	encoder->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	encoder->contexts = g_hash_table_new_full((GHashFunc)g_string_hash,
-						  (GEqualFunc)g_string_equal, free_context, NULL);
+	encoder->templates = g_hash_table_new_full((GHashFunc)g_string_hash,
+						  (GEqualFunc)g_string_equal, free_template, NULL);
 	encoder->frames = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)frame_unref, NULL);
 	encoder->stacks = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)stack_unref, NULL);
 	encoder->event = g_string_new(NULL);
@@ -300,7 +300,7 @@ void encoder_destroy(struct encoder *encoder)
 	if (!encoder)
 		return;
 	g_hash_table_destroy(encoder->strings);
-	g_hash_table_destroy(encoder->contexts);
+	g_hash_table_destroy(encoder->templates);
 	g_hash_table_destroy(encoder->frames);
 	g_hash_table_destroy(encoder->stacks);
 	g_array_unref(encoder->task_ids);

@@ -70,7 +70,7 @@ static const struct field process_fields[] = FIELDS(
 	FIELD(process.build), FIELD(process.scope), FIELD(process.has_tasks),
 	FIELD(process.carriers), TEXTS(process.remedies), FIELD(process.age_ns), FIELD(process.wakeup_bug));
 
-const struct field pin_context_fields[] = FIELDS(
+const struct field pin_template_fields[] = FIELDS(
 	FIELD(pin.pid), FIELD(pin.who.tid), FIELD(pin.who.thread_name),
 	ENUM(pin.reason, REASON_COUNT, REASON_UNKNOWN),
 	ENUM(pin.operation, OPERATION_COUNT, OPERATION_UNKNOWN), FIELD(pin.syscall),

@@ -16,9 +16,9 @@
 /* Limits that a writer keeps to, and past which a reader stops. */
 #define CHUNK_MAX_BYTES (2 << 20) /* the content of one zstd frame */
 #define LIST_MAX_ITEMS 4096
-#define TABLE_MAX_WEIGHT (16 << 20) /* strings and contexts between two resets */
+#define TABLE_MAX_WEIGHT (16 << 20) /* strings and templates between two resets */
 #define STRING_WEIGHT 64	    /* plus its length */
-#define CONTEXT_WEIGHT 256
+#define TEMPLATE_WEIGHT 256
 #define TIME_MAX_NS (UINT64_C(1) << 60)
 
 /* What @file_bytes may expand to, counting each chunk and each use of a string. */
@@ -31,14 +31,14 @@ enum record_kind {
 	RECORD_STRING = 1,
 	RECORD_FRAME,
 	RECORD_STACK,
-	RECORD_CONTEXT,	   /* the fields that the pins of one site and carrier repeat */
-	RECORD_RESET,	   /* forget the strings and contexts */
+	RECORD_TEMPLATE,	   /* the fields that the pins of one site and carrier repeat */
+	RECORD_RESET,	   /* forget the strings and templates */
 	RECORD_CONTINUED,  /* the session goes on in the next file */
 	RECORD_RELEASE,	   /* the frames and stacks so far are not used again */
 	RECORD_EVENT = 16, /* plus the enum event_type */
 };
 
-/* Strings, frames, stacks and contexts go by their number, from 1 in order of definition. */
+/* Strings, frames, stacks and templates go by their number, from 1 in order of definition. */
 enum field_type {
 	FIELD_END,
 	FIELD_BOOL,
@@ -71,7 +71,7 @@ extern const struct field frame_fields[], stack_fields[];
 
 /* These are members of struct event. A pin is in two parts, after what its record begins with. */
 extern const struct field *const event_fields[EVENT_TYPE_COUNT];
-extern const struct field pin_context_fields[];
+extern const struct field pin_template_fields[];
 
 static inline bool is_pin_event(enum event_type type)
 {
