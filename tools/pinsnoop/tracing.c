@@ -17,6 +17,8 @@ enum {
 	OPTION_CARRIERS,
 	OPTION_IDLE_FRAME,
 	OPTION_APP,
+	OPTION_CONTEXT,
+	OPTION_NO_PEERS,
 };
 
 static const struct argp_option options[] = {
@@ -37,6 +39,10 @@ static const struct argp_option options[] = {
 	  "With --carriers, a wait under such a function is idle; repeatable", 0 },
 	{ "app", OPTION_APP, "PREFIX", 0,
 	  "Your code is the functions, files or modules that begin so; repeatable", 0 },
+	{ "context", OPTION_CONTEXT, "KEY", 0,
+	  "Record this key of a task's MDC or tags, beside its trace and span id; repeatable", 0 },
+	{ "no-peers", OPTION_NO_PEERS, NULL, 0,
+	  "Record no addresses or paths of what tasks wait on", 0 },
 	{ 0 },
 };
 
@@ -108,6 +114,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_APP:
 		argument_append(&tracing->app_prefixes, text);
 		break;
+	case OPTION_CONTEXT:
+		argument_append(&recorder->runtime.context_keys, text);
+		break;
+	case OPTION_NO_PEERS:
+		recorder->runtime.no_peers = true;
+		break;
 	case ARGP_KEY_SUCCESS:
 		check_options(state, recorder);
 		recorder->runtime.preloads =
@@ -129,6 +141,7 @@ void tracing_clear(struct tracing *tracing)
 	catalog_destroy(tracing->catalog);
 	g_free(tracing->app_prefixes);
 	g_free(tracing->recorder.runtime.idle_frames);
+	g_free(tracing->recorder.runtime.context_keys);
 	g_free((char *)tracing->recorder.command);
 }
 

@@ -100,6 +100,7 @@ static void describe(struct graph *graph, struct waiter *waiter)
 		waiter->stack = known_stack;
 	copy_task_ref(graph->names, &waiter->who);
 	copy_lock_wait(graph->names, &waiter->waiting_for);
+	copy_name(graph->names, &waiter->peer);
 	if (has_pin)
 		pins_update_wait(graph->pins, waiter);
 }

@@ -14,6 +14,7 @@ void copy_task_ref(GStringChunk *names, struct task_ref *task_ref)
 {
 	copy_name(names, &task_ref->task_name);
 	copy_name(names, &task_ref->thread_name);
+	copy_name(names, &task_ref->context);
 }
 
 void copy_lock_wait(GStringChunk *names, struct lock_wait *wait)

@@ -139,6 +139,7 @@ static void explain(struct pins *pins, struct open_pin *open, const struct sampl
 		return;
 	copy_task_ref(open->names, &pin.who);
 	copy_lock_wait(open->names, &pin.waiting_for);
+	copy_name(open->names, &pin.peer);
 	pin.id = open->pin.id;
 	pin.duration_ns = open->pin.duration_ns;
 	stack_unref(open->pin.stack);

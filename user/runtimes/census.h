@@ -36,6 +36,7 @@ struct examined_task {
 	uint64_t resource;
 	enum wait_kind kind;
 	const char *name, *pool; /* as census_queue.type and census_queue.pool */
+	const char *peer;
 	const struct stack *stack;
 	uint64_t stack_bytes;
 	uint64_t fingerprint; /* stays the same during a wait, and should differ in the next */

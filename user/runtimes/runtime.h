@@ -14,10 +14,12 @@ struct native;
 
 struct runtime_options {
 	bool tasks, mutexes;
-	bool preloads;		  /* the tag library, for the mutexes; else they take uprobes */
-	bool snapshot;		  /* only the present matters, and it is wanted soon */
-	const char *carriers;	  /* a glob on thread names, or NULL */
-	const char **idle_frames; /* a NULL-ended list of patterns, or NULL */
+	bool preloads;		   /* the tag library, for the mutexes; else they take uprobes */
+	bool snapshot;		   /* only the present matters, and it is wanted soon */
+	const char *carriers;	   /* a glob on thread names, or NULL */
+	const char **idle_frames;  /* a NULL-ended list of patterns, or NULL */
+	const char **context_keys; /* to record beside the trace and span id: NULL-ended, or NULL */
+	bool no_peers;
 };
 
 /* What an adapter works with. All of it outlives the adapter. */

@@ -286,7 +286,7 @@ struct encoder *encoder_create(record_consumer *consume, void *context)
 	encoder->context = context;
 	encoder->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	encoder->templates = g_hash_table_new_full((GHashFunc)g_string_hash,
-						  (GEqualFunc)g_string_equal, free_template, NULL);
+						   (GEqualFunc)g_string_equal, free_template, NULL);
 	encoder->frames = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)frame_unref, NULL);
 	encoder->stacks = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)stack_unref, NULL);
 	encoder->event = g_string_new(NULL);

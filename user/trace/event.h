@@ -50,6 +50,8 @@ struct task_ref {
 	const char *task_name;
 	int tid; /* 0: not on a thread, or unknown */
 	const char *thread_name;
+	const char
+		*context; /* see task_context.h; only of a pin's, a waiter's or an example's task */
 };
 
 static inline bool task_ref_is_known(const struct task_ref *who)
@@ -114,6 +116,7 @@ struct pin {
 	bool began_earlier;  /* than tracing, so the duration is a lower bound */
 	bool sampled;	     /* seen at intervals, so the duration is a lower bound */
 	uint64_t earlier_ns; /* it is known to have lasted this long before start_ns; else 0 */
+	const char *peer;    /* "10.0.3.7:5432", or the path of a file */
 };
 
 /* How one carrier spent the time since its previous such event. Comes about once a second. */
@@ -157,6 +160,7 @@ struct waiter {
 	struct lock_wait waiting_for;
 	bool timed;   /* its wait is known to have a timeout */
 	bool carrier; /* in a snapshot: it stands for the carrier with its tid */
+	const char *peer;
 };
 
 /*
@@ -220,6 +224,7 @@ struct census_group {
 	uint64_t left;		/* how many have left this stack since the previous census */
 	uint64_t waited_ns;	/* the longest that one was seen in its present wait */
 	struct task_ref examples[GROUP_EXAMPLES]; /* those that have waited longest */
+	const char *peer;			  /* of all of them */
 };
 
 /* The tasks and threads that wait for one lock, semaphore, pool or future, or for a carrier. */

@@ -41,7 +41,7 @@ static const struct field waiter_fields[] = FIELDS(
 	TASK_REF(who), ENUM(activity, ACTIVITY_COUNT, ACTIVITY_UNKNOWN), FIELD(stack),
 	FIELD(waiting_for.waiting), FIELD(waiting_for.lock), FIELD(waiting_for.address),
 	FIELD(waiting_for.free), TASK_REF(waiting_for.owner), TASK_REF(waiting_for.next),
-	FIELD(timed), FIELD(carrier));
+	FIELD(timed), FIELD(carrier), FIELD(who.context), FIELD(peer));
 #undef OWNER
 
 #define OWNER struct census_group
@@ -49,7 +49,8 @@ static const struct field group_fields[] = FIELDS(
 	ENUM(kind, WAIT_KIND_COUNT, WAIT_OTHER), FIELD(name), FIELD(stack), FIELD(tasks),
 	FIELD(stack_bytes), ENUM(activity, ACTIVITY_COUNT, ACTIVITY_UNKNOWN), FIELD(awaits),
 	FIELD(holds), FIELD(yields), FIELD(left), FIELD(waited_ns), TASK_REF(examples[0]),
-	TASK_REF(examples[1]), TASK_REF(examples[2]));
+	TASK_REF(examples[1]), TASK_REF(examples[2]), FIELD(examples[0].context),
+	FIELD(examples[1].context), FIELD(examples[2].context), FIELD(peer));
 #undef OWNER
 
 #define OWNER struct census_queue
@@ -68,7 +69,8 @@ static const struct field session_fields[] = FIELDS(
 static const struct field process_fields[] = FIELDS(
 	FIELD(process.pid), FIELD(process.name), FIELD(process.command), FIELD(process.runtime),
 	FIELD(process.build), FIELD(process.scope), FIELD(process.has_tasks),
-	FIELD(process.carriers), TEXTS(process.remedies), FIELD(process.age_ns), FIELD(process.wakeup_bug));
+	FIELD(process.carriers), TEXTS(process.remedies), FIELD(process.age_ns),
+	FIELD(process.wakeup_bug));
 
 const struct field pin_template_fields[] = FIELDS(
 	FIELD(pin.pid), FIELD(pin.who.tid), FIELD(pin.who.thread_name),
@@ -80,7 +82,7 @@ const struct field pin_template_fields[] = FIELDS(
 
 static const struct field pin_fields[] = FIELDS(
 	TASK_REF(pin.waiting_for.owner), TASK_REF(pin.waiting_for.next),
-	FIELD(pin.earlier_ns));
+	FIELD(pin.earlier_ns), FIELD(pin.who.context), FIELD(pin.peer));
 
 static const struct field carrier_fields[] = FIELDS(
 	FIELD(carrier.pid), FIELD(carrier.tid), FIELD(carrier.name), FIELD(carrier.running_ns),

@@ -31,7 +31,7 @@ enum record_kind {
 	RECORD_STRING = 1,
 	RECORD_FRAME,
 	RECORD_STACK,
-	RECORD_TEMPLATE,	   /* the fields that the pins of one site and carrier repeat */
+	RECORD_TEMPLATE,   /* the fields that the pins of one site and carrier repeat */
 	RECORD_RESET,	   /* forget the strings and templates */
 	RECORD_CONTINUED,  /* the session goes on in the next file */
 	RECORD_RELEASE,	   /* the frames and stacks so far are not used again */

@@ -59,7 +59,7 @@ static const char *keep(struct finding *finding, const char *text)
 static struct task_ref keep_task(struct finding *finding, const struct task_ref *who)
 {
 	return (struct task_ref){ who->task_id, keep(finding, who->task_name), who->tid,
-				  keep(finding, who->thread_name) };
+				  keep(finding, who->thread_name), keep(finding, who->context) };
 }
 
 void finding_set_resource(struct finding *finding, const struct census_queue *resource)

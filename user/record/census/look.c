@@ -163,6 +163,7 @@ struct entry *look_examine(struct look *look, const struct listed_task *task)
 	copy_task_ref(look->names, &state.who);
 	copy_name(look->names, &state.name);
 	copy_name(look->names, &state.pool);
+	copy_name(look->names, &state.peer);
 	stack_ref(state.stack);
 	entry = g_memdup2(&(struct entry){ .listed = *task, .state = state, .weight = 1 },
 			  sizeof(*entry));

@@ -6,9 +6,9 @@
 
 static json_t *example_json(const struct task_ref *who)
 {
-	return json_pack("{s:o, s:s?, s:o}", "id", id_json(who->task_id), "name",
-			 who->task_id ? who->task_name : who->thread_name, "tid",
-			 id_json(who->tid));
+	return json_pack("{s:o, s:s?, s:o, s:o}", "id", id_json(who->task_id), "name",
+			 who->task_id ? who->task_name : who->thread_name, "tid", id_json(who->tid),
+			 "context", context_json(who->context));
 }
 
 /* What the groups of a census and those of a finding share. */
@@ -18,11 +18,11 @@ static json_t *group_json(const struct census_group *group)
 
 	for (int i = 0; i < GROUP_EXAMPLES && task_ref_is_known(&group->examples[i]); i++)
 		json_array_append_new(examples, example_json(&group->examples[i]));
-	return json_pack("{s:s, s:s?, s:o, s:s, s:b, s:o, s:o}", "kind",
+	return json_pack("{s:s, s:s?, s:o, s:s, s:b, s:o, s:o, s:s?}", "kind",
 			 wait_kind_names[group->kind], "name", group->name, "tasks",
 			 count_json(group->tasks), "activity", activity_names[group->activity],
 			 "yields", group->yields, "waited_ns", count_json(group->waited_ns),
-			 "examples", examples);
+			 "examples", examples, "peer", group->peer);
 }
 
 static json_t *side_json(const GArray *groups, bool is_holders)

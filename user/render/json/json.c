@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "render/wording/describe.h"
 #include "trace/names.h"
+#include "trace/task_context.h"
 
 #define GRAPH_MAX_FRAMES 100000
 
@@ -110,9 +111,19 @@ json_t *stack_json(const struct stack *stack)
 
 static json_t *task_ref_json(const struct task_ref *who, const char *thread_key)
 {
-	return json_pack("{s:{s:o, s:s?}, s:{s:o, s:s?}}", thread_key, "tid", id_json(who->tid),
-			 "name", who->thread_name, "task", "id", id_json(who->task_id), "name",
-			 who->task_name);
+	return json_pack("{s:{s:o, s:s?}, s:{s:o, s:s?}, s:o}", thread_key, "tid",
+			 id_json(who->tid), "name", who->thread_name, "task", "id",
+			 id_json(who->task_id), "name", who->task_name, "context",
+			 context_json(who->context));
+}
+
+json_t *context_json(const char *context)
+{
+	json_t *object = context ? json_object() : json_null();
+
+	context_for_each(entry, context)
+		json_object_set_new(object, entry.key, json_string(entry.value));
+	return object;
 }
 
 static json_t *lock_wait_json(const struct lock_wait *wait)
@@ -149,13 +160,14 @@ json_t *bare_pin_json(const struct pin *pin, const char *site)
 
 	merge_json(object, task_ref_json(&pin->who, "carrier"));
 	return merge_json(
-		object, json_pack("{s:s, s:o, s:s, s:o, s:o, s:s?, s:o, s:b, s:b, s:b, s:o}",
-				  "reason", reason_names[pin->reason], "operation",
-				  operation_json(pin->operation), "site", site, "waiting_for",
-				  lock_wait_json(&pin->waiting_for), "id", count_json(pin->id),
-				  "syscall", pin->syscall, "futex", futex_json(pin), "lower_bound",
-				  pin_is_lower_bound(pin), "began_earlier", pin->began_earlier,
-				  "sampled", pin->sampled, "earlier_ns", id_json(pin->earlier_ns)));
+		object,
+		json_pack("{s:s, s:o, s:s, s:o, s:o, s:s?, s:o, s:b, s:b, s:b, s:o, s:s?}",
+			  "reason", reason_names[pin->reason], "operation",
+			  operation_json(pin->operation), "site", site, "waiting_for",
+			  lock_wait_json(&pin->waiting_for), "id", count_json(pin->id), "syscall",
+			  pin->syscall, "futex", futex_json(pin), "lower_bound",
+			  pin_is_lower_bound(pin), "began_earlier", pin->began_earlier, "sampled",
+			  pin->sampled, "earlier_ns", id_json(pin->earlier_ns), "peer", pin->peer));
 }
 
 static json_t *pin_json(const struct pin *pin)
@@ -178,11 +190,12 @@ json_t *graph_json(const struct graph_event *graph, const struct diagnosis *diag
 		bool fits = waiter->stack->frame_count <= frames_left;
 
 		merge_json(object,
-			   json_pack("{s:s, s:o, s:o, s:b, s:b}", "activity",
+			   json_pack("{s:s, s:o, s:o, s:b, s:b, s:s?}", "activity",
 				     activity_names[waiter->activity], "waiting_for",
 				     lock_wait_json(&waiter->waiting_for), "waits_on",
 				     node->next < 0 ? json_null() : json_integer(node->next),
-				     "in_deadlock", node->in_cycle, "timed", waiter->timed));
+				     "in_deadlock", node->in_cycle, "timed", waiter->timed, "peer",
+				     waiter->peer));
 		frames_left -= fits ? waiter->stack->frame_count : 0;
 		merge_json(object, stack_json(fits ? waiter->stack
 						   : &(struct stack){ .state = STACK_SHED }));

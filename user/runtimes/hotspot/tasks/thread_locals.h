@@ -1,0 +1,16 @@
+/* The thread-locals of a Thread: a virtual thread's own, not its carrier's. */
+#pragma once
+
+#include "runtimes/hotspot/vm/heap.h"
+
+struct thread_local
+{
+	oop key; /* the ThreadLocal; 0 if that was collected, which leaves the value behind */
+	oop value;
+};
+
+/*
+ * Appends a struct thread_local to @found for each that @thread has, inheritable ones too. False if
+ * there are too many to read them all. It comes after heap_begin().
+ */
+bool thread_locals_read(struct heap *heap, oop thread, GArray *found);
