@@ -21,8 +21,8 @@ export PINSNOOP_DEBUG=1
 uname -r >"$out/release"
 mkfifo /tmp/lab /tmp/output /tmp/input /tmp/messages
 
-$pinsnoop run --source bpf --cpu-threshold 20ms -o "$out/lab.pinsnoop" -- \\
-    sh -c "$lab pin && $lab cpu -d 1"
+$pinsnoop run --source bpf -o "$out/lab.pinsnoop" -- sh -c "$lab pin && true"
+$pinsnoop run --source bpf --cpu-threshold 20ms -o "$out/cpu.pinsnoop" -- $lab cpu -d 1
 
 $lab hang -d 900 >/tmp/lab &
 read -r ready </tmp/lab
@@ -72,7 +72,7 @@ def test_a_pin_has_its_frames_and_lock(recorded):
 
 
 def test_computing_is_a_pin(recorded):
-    found = through(pins(recorded / "lab.pinsnoop", "--reason", "CPU"), "check_for_fraud")
+    found = through(pins(recorded / "cpu.pinsnoop", "--reason", "CPU"), "check_for_fraud")
     assert {pin["task"]["name"] for pin in found} == {"fraud-check"}
     assert all(pin["duration_ns"] >= 20 * MS for pin in found)
 
