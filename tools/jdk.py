@@ -79,17 +79,25 @@ def install_from_conda(version: str) -> None:
     run("micromamba", "create", "-qy", "--prefix", prefix, *channel, f"openjdk={version}")
 
 
-def unpack_from_debian(version: str) -> None:
-    """It needs a newer libc than ours, so its programs are given the loader that came with it."""
-    suite, machine = STABLE_SUITES.get(version, "sid"), os.uname().machine
-    package = f"openjdk-{version}-jdk-headless"
-    root = Path(run(FETCH, machine, "root", "--suite", suite, package).strip())
-    home = next(root.glob(f"usr/lib/jvm/java-{version}-openjdk-*"))
-    libraries = root / f"usr/lib/{machine}-linux-gnu"
+def use_libraries(home: Path, libraries: Path) -> None:
+    """An unpacked JDK needs a newer libc than ours, and so the loader that came with it."""
     loader = next(libraries.glob("ld-linux-*.so.?"))
     for program in [*home.glob("bin/*"), home / "lib/jspawnhelper"]:
         run("patchelf", "--set-interpreter", loader, program)
         run("patchelf", "--force-rpath", "--set-rpath", f"$ORIGIN/../lib:{libraries}", program)
+
+
+def unpacked_libraries(home: Path) -> Path | None:
+    libraries = home.parent.parent / f"{os.uname().machine}-linux-gnu"
+    return libraries if home.is_relative_to(CACHE.resolve() / "vm") else None
+
+
+def unpack_from_debian(version: str) -> None:
+    suite, machine = STABLE_SUITES.get(version, "sid"), os.uname().machine
+    package = f"openjdk-{version}-jdk-headless"
+    root = Path(run(FETCH, machine, "root", "--suite", suite, package).strip())
+    home = next(root.glob(f"usr/lib/jvm/java-{version}-openjdk-*"))
+    use_libraries(home, root / f"usr/lib/{machine}-linux-gnu")
     (CACHE / f"jdk-{version}").unlink(missing_ok=True)
     (CACHE / f"jdk-{version}").symlink_to(home)
 

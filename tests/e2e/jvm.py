@@ -76,7 +76,10 @@ def home(version):
 def copy_of_jdk(version, folder):
     left_out = shutil.ignore_patterns("jmods", "src.zip", "ct.sym", "man", "legal", "include")
     copy = folder / "jdk"
-    return shutil.copytree(home(version), copy, ignore=left_out, ignore_dangling_symlinks=True)
+    shutil.copytree(home(version), copy, ignore=left_out, ignore_dangling_symlinks=True)
+    if libraries := finder.unpacked_libraries(home(version)):
+        finder.use_libraries(copy, shutil.copytree(libraries, folder / "libraries", symlinks=True))
+    return copy
 
 
 def javac(version, sources, *options):
