@@ -2,7 +2,7 @@
 
 import time
 
-from harness import PATIENCE, functions, json_lines, pinsnoop
+from harness import PATIENCE, functions, json_lines, pinsnoop, report
 
 
 def verdict(process, *options):
@@ -17,6 +17,16 @@ def verdict_with(process, kinds, *options):
     while not kinds <= kinds_of(found := verdict(process, *options)):
         assert time.monotonic() < deadline, found["headline"]
     return found
+
+
+def check_healthy(bench, process, duration, *snapshot_options):
+    """Neither a snapshot nor a trace beside it finds a stall, though both looked."""
+    tracer = bench.attach(process.pid, "-d", duration, "--threshold", "10s")
+    result = verdict(process, *snapshot_options)
+    tracer.finish()
+    assert result["waits_examined"] and kinds_of(result) <= {"pins"}
+    traced = report(tracer.trace)
+    assert traced["verdict"]["waits_examined"] and kinds_of(traced) <= {"pins"}
 
 
 def kinds_of(result):

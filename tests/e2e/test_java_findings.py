@@ -7,7 +7,7 @@ import time
 import pytest
 
 import jvm
-from findings import kinds_of, names, only, tasks_in, verdict, verdict_with
+from findings import check_healthy, names, only, tasks_in, verdict_with
 from harness import PINSNOOP, Bench, functions, needs_root, pinsnoop, report
 from jvm import each_jdk, each_jdk_and_zgc, start_stall
 
@@ -127,12 +127,7 @@ def test_pinned_tasks_that_wait_for_queued_ones_name_them(bench, version, case, 
 @each_jdk
 def test_a_healthy_service_has_no_finding(bench, version):
     process = start_stall(bench, version, "NegQuietServer", "NegHotLocks", "NegTimedCycles")
-    tracer = bench.attach(process.pid, "-d", "2500ms", "--threshold", "10s")
-    result = verdict(process, "--cpu-threshold", "0")
-    tracer.finish()
-    assert result["waits_examined"] and kinds_of(result) <= {"pins"}
-    traced = report(tracer.trace)
-    assert traced["verdict"]["waits_examined"] and kinds_of(traced) <= {"pins"}
+    check_healthy(bench, process, "2500ms", "--cpu-threshold", "0")
 
 
 def held_up_snapshot(bench, process):

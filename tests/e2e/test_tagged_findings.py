@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from findings import kinds_of, names, only, tasks_in, verdict, verdict_with
+from findings import check_healthy, names, only, tasks_in, verdict, verdict_with
 from harness import (
     PROGRAMS, ROOT, Bench, either_source, events, functions, json_lines, needs_root, pins, pinsnoop,
     report, wait_until,
@@ -123,13 +123,7 @@ def test_pinned_fibers_name_the_one_that_gets_no_carrier(bench):
 
 
 def test_a_healthy_service_has_no_finding(bench):
-    process = fibers(bench, *HEALTHY)
-    tracer = bench.attach(process.pid, "-d", "2s", "--threshold", "10s")
-    result = verdict(process, "--source", "proc")
-    tracer.finish()
-    assert result["waits_examined"] and kinds_of(result) <= {"pins"}
-    traced = report(tracer.trace)
-    assert traced["verdict"]["waits_examined"] and kinds_of(traced) <= {"pins"}
+    check_healthy(bench, fibers(bench, *HEALTHY), "2s", "--source", "proc")
 
 
 def test_a_cycle_with_timeouts_is_not_yet_a_deadlock(bench):

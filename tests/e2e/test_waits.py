@@ -8,18 +8,13 @@ import pytest
 
 import jvm
 from harness import LAB, ROOT, Bench, events, json_lines, needs_root, pinsnoop, report, wait_until
-from jvm import each_jdk
+from jvm import each_jdk, start_stall
 from synthetic import new_trace
 
 pytestmark = needs_root
 
 RELEASED_TRACE = ROOT / "tests/traces/format-1.pinsnoop"
 LOCK = "java.util.concurrent.locks.ReentrantLock"
-
-
-def start(bench, version, case, *options, carriers=2):
-    process = jvm.start_cases(bench, version, case, "Stay", options=options, carriers=carriers)
-    return jvm.proceed(process).expect("STUCK")
 
 
 def record(bench, process, seconds, *options):
@@ -43,7 +38,7 @@ def crowded(version):
     """A trace of SharedHelper, and the tables of its snapshots."""
     bench = Bench(jvm.new_folder())
     try:
-        process = start(bench, version, "SharedHelper")
+        process = start_stall(bench, version, "SharedHelper")
         tracer = bench.attach(process.pid, "-d", "1500ms")
         choices = {"all": [], "frame": ["--frame", "*.quote"], "task": ["--task", "restock-1"]}
         tables = {name: table("snapshot", process.pid, *args) for name, args in choices.items()}
@@ -103,7 +98,7 @@ def test_the_table_is_brief_unless_more_is_asked_for(bench):
     trace = crowded(25)[0]
     assert "SharedHelper.listen" not in table("report", trace)
     assert "SharedHelper.listen" in table("report", trace, "--top", 0)
-    detailed = record(bench, start(bench, 25, "SharedHelper"), 0.5, "--tasks")
+    detailed = record(bench, start_stall(bench, 25, "SharedHelper"), 0.5, "--tasks")
     text = table("report", detailed)
     assert "SharedHelper.listen" in text and len(re.findall(r'"order-\d+"', text)) == 3
 
@@ -150,7 +145,7 @@ def test_a_frame_chooses_the_waits_of_a_tagged_runtime(bench):
 
 
 def test_a_snapshot_counts_queued_tasks_that_have_no_stack(bench):
-    process = start(bench, 21, "PinnedOnFuture")
+    process = start_stall(bench, 21, "PinnedOnFuture")
     look = functools.partial(table, "snapshot", process.pid)
     text = wait_until(lambda: "of 8 tasks" in (seen := look()) and seen, "all the tasks")
     assert text.startswith(" 6 of 8 tasks") and 'queue "scheduler" 6 ' in text
@@ -166,7 +161,7 @@ def payments():
     bench = Bench(jvm.new_folder())
     try:
         processes = {
-            (version, fixed): start(bench, version, "Payments", f"-Dfixed={fixed}")
+            (version, fixed): start_stall(bench, version, "Payments", options=[f"-Dfixed={fixed}"])
             for version in (21, 25)
             for fixed in (False, True)
         }
@@ -201,7 +196,7 @@ def test_a_real_fix_is_better_and_its_undoing_worse(version):
 
 
 def test_a_hang_of_few_tasks_outweighs_the_delay_of_many(bench):
-    tracer = bench.attach(start(bench, 25, "JoinCycle").pid)
+    tracer = bench.attach(start_stall(bench, 25, "JoinCycle").pid)
     tracer.expect("HUNG: ").interrupt()
     result = diff(payments()[25, False], tracer.trace)
     assert result["change"] == "worse" and result["headline"].startswith("Tasks now hang.")

@@ -121,15 +121,13 @@ static enum change judge_times(struct diff *diff, unsigned tolerance)
 /* A hang outweighs any time, as tasks that hang may be few. */
 static enum change judge(struct diff *diff, unsigned tolerance)
 {
-	bool hung_before = report_assess(diff->before).severity == SEVERITY_HUNG;
-	bool hung_after = report_assess(diff->after).severity == SEVERITY_HUNG;
 	enum change change = judge_times(diff, tolerance);
 
-	if (hung_before != hung_after) {
+	if (diff->hung_before != diff->hung_after) {
 		diff->moved = false;
-		return hung_after ? CHANGE_WORSE : CHANGE_BETTER;
+		return diff->hung_after ? CHANGE_WORSE : CHANGE_BETTER;
 	}
-	return hung_after && change == CHANGE_BETTER ? CHANGE_SAME : change;
+	return diff->hung_after && change == CHANGE_BETTER ? CHANGE_SAME : change;
 }
 
 /* Tasks can wait in step, so a look counts as one sighting at most. */
@@ -149,6 +147,8 @@ static bool could_miss_move(const struct diff *diff)
 static void compare_waits(struct diff *diff, unsigned tolerance)
 {
 	diff->waits = wait_diff_create(diff->before, diff->after, tolerance);
+	diff->hung_before = report_assess(diff->before).severity == SEVERITY_HUNG;
+	diff->hung_after = report_assess(diff->after).severity == SEVERITY_HUNG;
 	follow_sites(diff);
 	diff->change = judge(diff, tolerance);
 	diff->within_chance =

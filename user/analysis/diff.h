@@ -31,6 +31,7 @@ struct diff {
 		*waits; /* NULL unless both reports have them, and then the rest is unset */
 	/* Pinned, in a wait that delays, or parked in place of a pin. */
 	struct rate delay_before, delay_after;
+	bool hung_before, hung_after;
 	bool moved;	    /* there is less pinned time, but tasks have gained nothing by that */
 	bool within_chance; /* the delays differ, but samples of one delay could as much */
 	bool too_few_looks; /* to see the waits that could have replaced the pins */

@@ -12,7 +12,6 @@
 #define MAX_RESOURCES 4096
 #define MAX_RESOURCES_EACH 128 /* of one kind and name */
 #define MAX_PATHS 4096
-#define LEAST_QUEUE 3 /* so many waiters of one resource would have been given a queue */
 
 struct census_totals {
 	struct task_totals *totals;
@@ -196,15 +195,6 @@ static void count(const struct census_totals *sums, struct sightings *seen,
 	seen->waited_ns = MAX(seen->waited_ns, group->waited_ns);
 }
 
-static bool is_held(const struct census_event *census, unsigned queue)
-{
-	census_for_each(group, census) {
-		if (group->holds == queue)
-			return true;
-	}
-	return false;
-}
-
 /* Before count(), which begins the look for @seen. */
 static void count_bytes(const struct census_totals *sums, const struct sightings *seen,
 			const struct census_group *group, struct held_bytes *now,
@@ -230,8 +220,8 @@ static void add_to_resource(struct census_totals *sums, struct resource_wait *pa
 	count(sums, &path->seen, group);
 	place->under_lock |= group->stack->lock_count || group->holds;
 	if (queue_of(sums, group))
-		part->held = part->held || is_held(sums->census, group->awaits);
-	else if (group->tasks >= LEAST_QUEUE ||
+		part->held = part->held || census_has_holders(sums->census, group->awaits);
+	else if (group->tasks >= MIN_QUEUE ||
 		 g_hash_table_contains(sums->queued_lines, place->frame))
 		place->of_several++;
 }

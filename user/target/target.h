@@ -14,6 +14,7 @@ struct mapping {
 	const char *path; /* in the target's mount namespace, without " (deleted)"; or "[vdso]" */
 };
 
+struct registers;
 struct target;
 
 struct target *target_open(int pid, GError **error);
@@ -78,3 +79,6 @@ int target_inner_tid(const struct target *target, int tid);
 
 /* The kernel's name for a thread, valid until the next call; NULL if it was never seen alive. */
 const char *target_thread_name(struct target *target, int tid);
+
+/* The sp and the pc of a thread that sleeps. False if it does not. */
+bool target_thread_registers(const struct target *target, int tid, struct registers *registers_ret);

@@ -4,8 +4,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "bpf/registers.h"
 #include "target/procfs.h"
 
 #define MAX_CACHED_NAMES 16384
@@ -91,4 +93,18 @@ const char *target_thread_name(struct target *target, int tid)
 				    g_utf8_make_valid(name, length - 1));
 	}
 	return g_hash_table_lookup(target->thread_names, GINT_TO_POINTER(tid));
+}
+
+bool target_thread_registers(const struct target *target, int tid, struct registers *registers_ret)
+{
+	char text[256], *pc, *sp;
+
+	/* It says "running", or ends in the sp and the pc. */
+	if (procfs_read(target_proc_dir(target), text, sizeof(text), "task/%d/syscall", tid) <= 0 ||
+	    !(pc = strrchr(text, ' ')) || !(sp = memrchr(text, ' ', pc - text)))
+		return false;
+	*registers_ret = (struct registers){ .known = 1ULL << REGISTER_SP | 1ULL << REGISTER_PC };
+	registers_ret->value[REGISTER_SP] = strtoull(sp, NULL, 16);
+	registers_ret->value[REGISTER_PC] = strtoull(pc, NULL, 16);
+	return registers_ret->value[REGISTER_SP];
 }

@@ -221,6 +221,9 @@ struct census_group {
 	struct task_ref examples[GROUP_EXAMPLES]; /* those that have waited longest */
 };
 
+/* Fewer waiters than this are no queue. */
+#define MIN_QUEUE 3
+
 /* The tasks and threads that wait for one lock, semaphore, pool or future, or for a carrier. */
 struct census_queue {
 	unsigned id; /* the same in later censuses of the process */

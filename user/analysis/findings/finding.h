@@ -100,3 +100,12 @@ static inline const struct census_group *census_group_at(const struct census_eve
 	for (unsigned group##_at = 0, group##_once = 1; group##_once; group##_once = 0)            \
 		for (const struct census_group *(group);                                           \
 		     ((group) = census_group_at(census, group##_at)); group##_at++)
+
+static inline bool census_has_holders(const struct census_event *census, unsigned queue_id)
+{
+	census_for_each(group, census) {
+		if (group->holds == queue_id)
+			return true;
+	}
+	return false;
+}

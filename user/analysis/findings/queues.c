@@ -34,15 +34,6 @@ static void end_episode(struct watch *watch, struct queue_watch *state)
 	*state = (struct queue_watch){ .seen_ns = state->seen_ns, .waiting = state->waiting };
 }
 
-static bool has_holders(const struct census_event *census, const struct census_queue *queue)
-{
-	census_for_each(group, census) {
-		if (group->holds == queue->id)
-			return true;
-	}
-	return false;
-}
-
 static bool is_standing(const struct watch *watch, const struct queue_watch *state,
 			const struct census_queue *queue)
 {
@@ -55,7 +46,7 @@ static bool is_standing(const struct watch *watch, const struct queue_watch *sta
 	if (queue->kind == WAIT_MUTEX)
 		return departed <= 1 + (double)state->waiting * interval_ns / SHORT_MEAN_WAIT_NS;
 	if (queue->kind == WAIT_SEMAPHORE && !queue->pool && queue->repeated)
-		return state->history || has_holders(&watch->census->census, queue);
+		return state->history || census_has_holders(&watch->census->census, queue->id);
 	return queue->pool || queue->kind == WAIT_SEMAPHORE || queue->kind == WAIT_QUEUE;
 }
 
@@ -94,7 +85,7 @@ static void remember_holders(const struct watch *watch, struct queue_watch *stat
 	const struct census_event *census = &watch->census->census;
 
 	/* A pool has many holders at once, and those are the ones to show. */
-	if (state->history && (is_pool ? has_holders(census, queue)
+	if (state->history && (is_pool ? census_has_holders(census, queue->id)
 				       : state->history->start_ns + HISTORY_NS < watch->now_ns))
 		g_clear_pointer(&state->history, finding_destroy);
 	state->history = state->history ?: watch_begin_finding(watch, FINDING_LOCK_QUEUE, NULL);

@@ -8,9 +8,6 @@
 
 #include "record/program.h"
 
-/* Fewer waiters than this are no queue. */
-#define MIN_QUEUE 3
-
 /* Something that listed tasks wait for. Only those that may matter have one of these. */
 struct resource {
 	const struct listed_task *waiter; /* the first */

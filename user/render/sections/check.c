@@ -1,7 +1,6 @@
 /* The result of a check. */
 #include "render/wording/check.h"
 #include "render/sections/sections.h"
-#include "render/wording/findings.h"
 #include "render/wording/verdict.h"
 
 #define TEST_MARGIN 20
@@ -53,12 +52,10 @@ static void add_stall(struct block *parent, const struct report *report,
 		      const struct finding *finding)
 {
 	struct block *section = add_section(parent, SECTION_FINDINGS, NULL);
-	g_autofree char *advice = finding_advice(finding, report);
 
 	add_finding_text(section, finding);
 	add_finding_sides(section, finding, &(struct report_options){ 0 });
-	add_gap(section);
-	add_field(section, "Advice", "%s", advice)->margin = (unsigned)strlen("Advice  ");
+	add_finding_advice(section, finding, report);
 }
 
 void add_stalls(struct block *parent, const struct check_result *result)

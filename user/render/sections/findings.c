@@ -129,10 +129,18 @@ void add_finding_sides(struct block *parent, const struct finding *finding,
 	add_side(parent, finding_holders_title(finding), finding->holders, true, options);
 }
 
+void add_finding_advice(struct block *parent, const struct finding *finding,
+			const struct report *report)
+{
+	g_autofree char *advice = finding_advice(finding, report);
+
+	add_gap(parent);
+	add_field(parent, "Advice", "%s", advice)->margin = (unsigned)strlen("Advice  ");
+}
+
 static void add_finding(struct block *parent, const struct report *report,
 			const struct finding *finding, const struct report_options *options)
 {
-	g_autofree char *advice = finding_advice(finding, report);
 	bool is_first = finding == report->findings->pdata[0];
 	struct block *section = add_section(parent, is_first ? SECTION_FINDINGS : NULL, NULL);
 
@@ -140,8 +148,7 @@ static void add_finding(struct block *parent, const struct report *report,
 	if (!is_first)
 		add_finding_text(section, finding);
 	add_finding_sides(section, finding, options);
-	add_gap(section);
-	add_field(section, "Advice", "%s", advice)->margin = (unsigned)strlen("Advice  ");
+	add_finding_advice(section, finding, report);
 	/* The graph that follows has the stacks of a hang. */
 	if (finding->graph)
 		return;

@@ -40,11 +40,13 @@ void add_caveats(struct block *parent, const GPtrArray *caveats);
 void add_findings(struct block *parent, const struct report *report,
 		  const struct report_options *options);
 
-/* The parts of one of those: its sentences, and who waits for whom. */
+/* The parts of one of those: its sentences, who waits for whom, and what to do. */
 void add_finding_text(struct block *parent, const struct finding *finding);
 void add_main_waiters(struct block *parent, const struct finding *finding); /* in one line */
 void add_finding_sides(struct block *parent, const struct finding *finding,
 		       const struct report_options *options);
+void add_finding_advice(struct block *parent, const struct finding *finding,
+			const struct report *report);
 
 void add_sites(struct block *parent, const struct report *report,
 	       const struct report_options *options);

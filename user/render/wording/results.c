@@ -1,6 +1,5 @@
 #include "render/wording/results.h"
 
-#include "analysis/severity.h"
 #include "base/duration.h"
 #include "base/text.h"
 #include "render/wording/describe.h"
@@ -29,9 +28,7 @@ static const char *describe_hangs(const struct diff *diff)
 		{ "Tasks no longer hang. ", "Tasks still hang. " },
 	};
 
-	return diff->waits ? sentences[report_assess(diff->before).severity == SEVERITY_HUNG]
-				      [report_assess(diff->after).severity == SEVERITY_HUNG]
-			   : "";
+	return sentences[diff->hung_before][diff->hung_after];
 }
 
 static void append_times(GString *text, const struct diff *diff)

@@ -3,7 +3,6 @@
 
 #include "runtimes/tagged/listing.h"
 #include "runtimes/tagged/task_list.h"
-#include "target/procfs.h"
 
 #define ATTEMPTS 3
 #define FINGERPRINT_WORDS 64
@@ -89,23 +88,6 @@ static void examine_unmounted(struct tagged *tagged, const struct pinsnoop_task 
 	examined->stack = native_intern(tagged->context.native, &tagged->stack);
 }
 
-/* Where a thread sleeps. False if it does not. */
-static bool read_registers(const struct tagged *tagged, int tid, struct registers *registers)
-{
-	char text[256], *last;
-
-	/* It says "running", or ends in the stack pointer and the pc. */
-	if (procfs_read(target_proc_dir(tagged->context.target), text, sizeof(text),
-			"task/%d/syscall", tid) <= 0 ||
-	    !(last = strrchr(text, ' ')))
-		return false;
-	*registers = (struct registers){ .known = 1ULL << REGISTER_PC | 1ULL << REGISTER_SP };
-	registers->value[REGISTER_PC] = g_ascii_strtoull(last, NULL, 16);
-	*last = '\0';
-	registers->value[REGISTER_SP] = g_ascii_strtoull(strrchr(text, ' ') ?: "", NULL, 16);
-	return registers->value[REGISTER_SP];
-}
-
 /* Any thread that sleeps, whether or not it says for what. */
 static void examine_sleeper(struct tagged *tagged, const struct record_head *record,
 			    const struct pinsnoop_task *task, const struct registers *registers,
@@ -129,7 +111,7 @@ static bool is_same_sleep(const struct tagged *tagged, const struct listed_task 
 	struct registers registers_now;
 	struct pinsnoop_status now;
 
-	return read_registers(tagged, listed->tid, &registers_now) &&
+	return target_thread_registers(tagged->context.target, listed->tid, &registers_now) &&
 	       registers_now.value[REGISTER_SP] == registers->value[REGISTER_SP] &&
 	       registers_now.value[REGISTER_PC] == registers->value[REGISTER_PC] &&
 	       target_value(tagged->context.target, listed->handle - HANDLE_IS_RECORD, &now) &&
@@ -152,14 +134,12 @@ static bool examine_thread(struct tagged *tagged, const struct listed_task *list
 		return false;
 	*examined = (struct examined_task){
 		.who = { listed->task_id, tagged_name(tagged->context.catalog, task.name),
-			 listed->tid,
-			 catalog_string(tagged->context.catalog,
-					target_thread_name(target, listed->tid)) },
+			 listed->tid, tagged_thread_name(tagged, listed->tid) },
 		.handle = listed->task_id ? record.status.task : listed->handle,
 		.activity = ACTIVITY_RUNNING,
 		.stack = no_stack(tagged, STACK_UNREADABLE),
 	};
-	if (record.status.pause_depth || !read_registers(tagged, listed->tid, &registers))
+	if (record.status.pause_depth || !target_thread_registers(target, listed->tid, &registers))
 		return true;
 	asleep = *examined;
 	examine_sleeper(tagged, &record, &task, &registers, &asleep);

@@ -3,12 +3,6 @@
 
 #include "runtimes/tagged/owners.h"
 
-/*
- * A listed task's handle is as pinsnoop_resource.owner: the address of a task that has no thread,
- * or else that of the thread's record with bit 0 set.
- */
-#define HANDLE_IS_RECORD 1
-
 /* As census_ops.begin(). It refills tagged->signals and tagged->owning_threads. */
 bool tagged_list(struct tagged *tagged, struct task_listing *listing);
 

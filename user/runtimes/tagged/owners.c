@@ -40,6 +40,12 @@ const char *tagged_lock_name(struct tagged *tagged, uint64_t awaited)
 								  : PINSNOOP_LOCK_WRITE);
 }
 
+const char *tagged_thread_name(struct tagged *tagged, int tid)
+{
+	return catalog_string(tagged->context.catalog,
+			      target_thread_name(tagged->context.target, tid));
+}
+
 static void remember(struct tagged *tagged, uint64_t task_id, uint64_t address)
 {
 	cache_limit(tagged->seen_tasks, MAX_SEEN_TASKS);
@@ -90,9 +96,7 @@ struct task_ref tagged_task_ref(struct tagged *tagged, const struct tagged_task_
 
 	if ((int64_t)saved->task_id <= 0) {
 		if (who.tid)
-			who.thread_name =
-				catalog_string(tagged->context.catalog,
-					       target_thread_name(tagged->context.target, who.tid));
+			who.thread_name = tagged_thread_name(tagged, who.tid);
 		return who;
 	}
 	who.task_id = saved->task_id;
@@ -126,9 +130,10 @@ struct tagged_task_ref tagged_read_owner(const struct tagged *tagged, uint64_t w
 	struct pinsnoop_status status;
 	struct pinsnoop_task task;
 
-	if (who & 1) {
-		target_value(tagged->context.target, who - 1, &status);
-		found.inner_tid = status.tid ?: (unsigned)tid_of_record(tagged, who - 1);
+	if (who & HANDLE_IS_RECORD) {
+		target_value(tagged->context.target, who - HANDLE_IS_RECORD, &status);
+		found.inner_tid =
+			status.tid ?: (unsigned)tid_of_record(tagged, who - HANDLE_IS_RECORD);
 		found.task = status.task;
 	}
 	if (found.task && target_value(tagged->context.target, found.task, &task)) {
@@ -171,7 +176,7 @@ struct tagged_task_ref tagged_read_taker(const struct tagged *tagged, uint64_t l
 	}
 	if (!taker)
 		return (struct tagged_task_ref){ .inner_tid = inner_tid };
-	mounted = tagged_read_owner(tagged, address | 1);
+	mounted = tagged_read_owner(tagged, address | HANDLE_IS_RECORD);
 	return mounted.task_id == taker ? mounted : (struct tagged_task_ref){ .task_id = taker };
 }
 

@@ -3,6 +3,12 @@
 
 #include "runtimes/tagged/adapter.h"
 
+/*
+ * A handle, a listed task's or pinsnoop_resource.owner, is the address of a task that has no
+ * thread, or else that of the thread's record with this bit set.
+ */
+#define HANDLE_IS_RECORD 1
+
 /* What a thread awaits is a struct pinsnoop_resource, or a pthread lock with one of these bits. */
 enum {
 	AWAITS_MUTEX = 1,
@@ -28,6 +34,8 @@ static inline uint64_t awaited_by_thread(const struct pinsnoop_status *status)
 const char *tagged_resource_name(struct tagged *tagged, uint64_t address, unsigned kind,
 				 const char name[PINSNOOP_NAME_SIZE]);
 const char *tagged_lock_name(struct tagged *tagged, uint64_t awaited);
+
+const char *tagged_thread_name(struct tagged *tagged, int tid);
 
 /* The address of a task, which it also reads; 0 if it is not found. */
 uint64_t tagged_find_task(struct tagged *tagged, uint64_t task_id, struct pinsnoop_task *task_ret);

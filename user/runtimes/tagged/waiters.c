@@ -81,9 +81,7 @@ static void describe_plain_thread(struct tagged *tagged, const struct sample *as
 	waiter->activity = ACTIVITY_BLOCKED;
 	waiter->timed = record_is_timed(&record);
 	if (!waiter->who.thread_name)
-		waiter->who.thread_name =
-			catalog_string(tagged->context.catalog,
-				       target_thread_name(tagged->context.target, waiter->who.tid));
+		waiter->who.thread_name = tagged_thread_name(tagged, waiter->who.tid);
 	if (record.status.blocked_on)
 		tagged_read_resource_wait(tagged, record.status.blocked_on, &waiter->waiting_for);
 	else if (record.status.wanted)
@@ -161,7 +159,8 @@ static void describe_running(struct tagged *tagged, struct waiter *waiter)
 {
 	uint64_t record = tagged_carrier_record(
 		tagged, target_inner_tid(tagged->context.target, waiter->who.tid));
-	struct tagged_task_ref now = tagged_read_owner(tagged, record ? record | 1 : 0);
+	struct tagged_task_ref now =
+		tagged_read_owner(tagged, record ? record | HANDLE_IS_RECORD : 0);
 
 	waiter->activity = ACTIVITY_RUNNING;
 	if ((int64_t)now.task_id > 0) {

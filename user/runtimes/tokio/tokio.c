@@ -10,7 +10,6 @@
  * cannot show block_in_place, which hands the worker's queue on; the inspector rules that out.
  */
 #include "runtimes/threads/threads.h"
-#include "target/procfs.h"
 
 #define CRATE_PATH "/tokio-1."
 #define MANGLED_PATH "5tokio7runtime"
@@ -117,16 +116,10 @@ static bool is_pin(struct threads *threads, const struct sample *sample,
 /* A worker that never sleeps for as long as the threshold gives no sample. */
 static bool sleeps_in_scheduler(struct threads *threads, int tid)
 {
-	struct registers registers = { .known = 1ULL << REGISTER_SP | 1ULL << REGISTER_PC };
-	char text[256], *pc, *sp;
+	struct registers registers;
 
-	/* The line ends in the sp and the pc. */
-	if (procfs_read(target_proc_dir(threads->context.target), text, sizeof(text),
-			"task/%d/syscall", tid) <= 0 ||
-	    !(pc = strrchr(text, ' ')) || !(sp = memrchr(text, ' ', pc - text)))
+	if (!target_thread_registers(threads->context.target, tid, &registers))
 		return false;
-	registers.value[REGISTER_SP] = strtoull(sp, NULL, 16);
-	registers.value[REGISTER_PC] = strtoull(pc, NULL, 16);
 	native_unwind_from(threads->context.native, &registers, NULL, NULL, &threads->stack);
 
 	struct frames_found found = scan_stack(&threads->stack);
